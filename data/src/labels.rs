@@ -1,0 +1,98 @@
+//! Text labels and their dense ids.
+
+use indexmap::IndexSet;
+
+/// Distinct labels, numbered in the order they were first seen. A label is always text, so `7`
+/// and `007` differ, and `NA` is not missing.
+#[derive(Clone, Debug, Default)]
+pub struct Labels(IndexSet<Box<str>, foldhash::fast::RandomState>);
+
+impl Labels {
+    /// The most labels of one kind; kernels hold ids as `i32`.
+    pub const LIMIT: usize = i32::MAX as usize;
+
+    /// The id of `label`, which is added if it is new.
+    pub fn intern(&mut self, label: &str) -> u32 {
+        self.id(label).unwrap_or_else(|| self.0.insert_full(label.into()).0 as u32)
+    }
+
+    /// The id of `label`, if it has one.
+    pub fn id(&self, label: &str) -> Option<u32> {
+        self.0.get_index_of(label).map(|index| index as u32)
+    }
+
+    /// The id of `label`, or else a message with its nearest spellings. `kind` is such as "entity".
+    pub fn find(&self, kind: &str, label: &str) -> Result<u32, String> {
+        self.id(label).ok_or_else(|| {
+            let spellings: Vec<_> =
+                nearest(label, self.iter(), 3).iter().map(|s| format!("`{s}`")).collect();
+            format!("unknown {kind} `{label}`; the nearest spellings are {}", spellings.join(", "))
+        })
+    }
+
+    /// The label of `id`.
+    pub fn label(&self, id: u32) -> &str {
+        &self.0[id as usize]
+    }
+
+    /// The labels in id order.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(AsRef::as_ref)
+    }
+
+    /// How many labels there are.
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+}
+
+/// Order matters, since it gives the ids.
+impl PartialEq for Labels {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter())
+    }
+}
+
+impl<'a> FromIterator<&'a str> for Labels {
+    fn from_iter<I: IntoIterator<Item = &'a str>>(labels: I) -> Self {
+        Self(labels.into_iter().map(Box::from).collect())
+    }
+}
+
+/// The `count` candidates that are spelled most like `word`, the nearest first. Letter case is
+/// ignored, and a candidate that contains the word counts as near.
+pub fn nearest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+    count: usize,
+) -> Vec<&'a str> {
+    // Comparing takes the product of the lengths, so only the start of a long text is compared.
+    let folded =
+        |text: &str| text.chars().take(100).flat_map(char::to_lowercase).collect::<String>();
+    let word = folded(word);
+    let mut best: Vec<(f64, &str)> = Vec::new();
+    for candidate in candidates {
+        let text = folded(candidate);
+        let edits = strsim::osa_distance(&word, &text) as f64;
+        let mut distance = edits / word.len().max(text.len()).max(1) as f64;
+        if text.contains(&word) {
+            distance *= 0.3;
+        }
+        best.insert(best.partition_point(|held| held.0 <= distance), (distance, candidate));
+        best.truncate(count);
+    }
+    best.into_iter().map(|(_, candidate)| candidate).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_spelling_comes_first() {
+        let labels = ["London", "Paris", "Parma", "/people/person/nationality"];
+        assert_eq!(nearest("paris", labels, 2), ["Paris", "Parma"]);
+        assert_eq!(nearest("Lodnon", labels, 1), ["London"]);
+        assert_eq!(nearest("nationality", labels, 1), ["/people/person/nationality"]);
+    }
+}

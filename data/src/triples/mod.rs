@@ -1,0 +1,148 @@
+//! Knowledge graphs: labelled triples in three splits, and the queries they pose.
+
+mod files;
+mod inspect;
+mod known;
+mod read;
+mod sample;
+mod sampler;
+mod split;
+
+pub use inspect::Inspection;
+pub use known::KnownAnswers;
+pub use read::read_queries;
+pub use sampler::{Batch, Sampler};
+pub use split::Splitter;
+
+use crate::Labels;
+
+/// The ids of a head, a relation and a tail.
+pub type Triple = [u32; 3];
+
+/// A part of the triples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Split {
+    /// Learned from.
+    Train,
+    /// Picks the best model.
+    Valid,
+    /// Only reported.
+    Test,
+}
+
+impl Split {
+    /// Every split, in the order that labels are numbered.
+    pub const ALL: [Self; 3] = [Self::Train, Self::Valid, Self::Test];
+
+    /// Its name in files and reports.
+    pub fn name(self) -> &'static str {
+        ["train", "valid", "test"][self as usize]
+    }
+}
+
+/// A knowledge graph.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Graph {
+    /// The entities of all splits, also those that training never sees.
+    pub entities: Labels,
+    /// The relations of all splits.
+    pub relations: Labels,
+    /// The triples of each [`Split`], in the order of their files.
+    pub splits: [Vec<Triple>; 3],
+}
+
+impl Graph {
+    /// The triples of one split.
+    pub fn triples(&self, split: Split) -> &[Triple] {
+        &self.splits[split as usize]
+    }
+
+    /// The labels of a triple.
+    pub fn labels(&self, [head, relation, tail]: Triple) -> [&str; 3] {
+        [self.entities.label(head), self.relations.label(relation), self.entities.label(tail)]
+    }
+
+    /// The triples of `other` under this graph's ids, or a message that names a label it lacks.
+    pub fn adopt(&self, other: &Self) -> Result<Self, String> {
+        let ids = |kind, ours: &Labels, theirs: &Labels| -> Result<Vec<u32>, String> {
+            theirs.iter().map(|label| ours.find(kind, label)).collect()
+        };
+        let entities = ids("entity", &self.entities, &other.entities)?;
+        let relations = ids("relation", &self.relations, &other.relations)?;
+        let adopt = |&[h, r, t]: &Triple| {
+            [entities[h as usize], relations[r as usize], entities[t as usize]]
+        };
+        Ok(Self {
+            entities: self.entities.clone(),
+            relations: self.relations.clone(),
+            splits: other.splits.each_ref().map(|triples| triples.iter().map(adopt).collect()),
+        })
+    }
+
+    fn intern(&mut self, [head, relation, tail]: [&str; 3]) -> Triple {
+        [self.entities.intern(head), self.relations.intern(relation), self.entities.intern(tail)]
+    }
+}
+
+/// The end of a triple that a query asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Missing {
+    /// `(anchor, relation, ?)`
+    Tail,
+    /// `(?, relation, anchor)`
+    Head,
+}
+
+/// A triple with one end missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Query {
+    /// The entity at the other end.
+    pub anchor: u32,
+    /// The relation.
+    pub relation: u32,
+    /// The end to find.
+    pub missing: Missing,
+}
+
+impl Query {
+    /// The two queries that a triple poses, each with its answer.
+    pub fn of([head, relation, tail]: Triple) -> [(Self, u32); 2] {
+        [
+            (Self { anchor: head, relation, missing: Missing::Tail }, tail),
+            (Self { anchor: tail, relation, missing: Missing::Head }, head),
+        ]
+    }
+
+    /// The triple that `answer` completes.
+    pub fn completed(self, answer: u32) -> Triple {
+        match self.missing {
+            Missing::Tail => [self.anchor, self.relation, answer],
+            Missing::Head => [answer, self.relation, self.anchor],
+        }
+    }
+}
+
+/// Which entities and relations some triples mention.
+struct Seen {
+    entities: Vec<bool>,
+    relations: Vec<bool>,
+}
+
+impl Seen {
+    fn in_triples<'a>(graph: &Graph, triples: impl IntoIterator<Item = &'a Triple>) -> Self {
+        let mut entities = vec![false; graph.entities.count()];
+        let mut relations = vec![false; graph.relations.count()];
+        for &[head, relation, tail] in triples {
+            entities[head as usize] = true;
+            relations[relation as usize] = true;
+            entities[tail as usize] = true;
+        }
+        Self { entities, relations }
+    }
+
+    fn covers(&self, &[head, relation, tail]: &Triple) -> bool {
+        self.entities[head as usize]
+            && self.relations[relation as usize]
+            && self.entities[tail as usize]
+    }
+}

@@ -1,0 +1,85 @@
+//! What the CPU forms share: borrowed matrices, and outputs filled on all cores.
+
+use burn::backend::{TensorMetadata, flex::FlexTensor};
+use burn::tensor::TensorData;
+use bytemuck::Pod;
+use rayon::prelude::*;
+use std::borrow::Cow;
+
+/// Values in one task of a pass over memory: enough to outweigh handing it to a thread.
+const TASK_VALUES: usize = 16 << 10;
+
+/// A row-major view of a two-dimensional tensor.
+pub struct Matrix<'a, T: Clone = f32> {
+    pub values: Cow<'a, [T]>,
+    pub height: usize,
+    pub width: usize,
+}
+
+impl<'a, T: Pod + burn::tensor::Element> Matrix<'a, T> {
+    /// Borrows the tensor's memory, and copies only a strided view.
+    pub fn of(tensor: &'a FlexTensor) -> Self {
+        let values = match tensor.as_slice() {
+            Some(values) => Cow::Borrowed(values),
+            None => Cow::Owned(tensor.to_contiguous().storage().to_vec()),
+        };
+        let [height, width] = tensor.shape().dims();
+        Self { values, height, width }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, index: usize) -> &[T] {
+        &self.values[index * self.width..][..self.width]
+    }
+}
+
+/// The tensor in a form whose `storage_mut` is its rows; the same memory, if it can be.
+pub fn row_major(tensor: FlexTensor) -> FlexTensor {
+    tensor.to_contiguous()
+}
+
+/// How many rows of this width make one task of a pass over memory.
+pub fn rows_per_task(width: usize) -> usize {
+    TASK_VALUES.div_ceil(width)
+}
+
+/// A new matrix, made in parallel by `fill(first_row, rows)` on zeroed groups of `task_rows` rows.
+pub fn fill_rows(
+    [height, width]: [usize; 2],
+    task_rows: usize,
+    fill: impl Fn(usize, &mut [f32]) + Sync,
+) -> Vec<f32> {
+    let len = height * width;
+    let mut values = Vec::with_capacity(len);
+    let tasks = values.spare_capacity_mut()[..len].par_chunks_mut(task_rows * width);
+    // Each task zeroes its own rows, which is parallel and leaves them in its cache.
+    tasks.enumerate().for_each(|(task, rows)| {
+        rows.fill(std::mem::MaybeUninit::new(0.0));
+        // SAFETY: the line above initialised them.
+        fill(task * task_rows, unsafe { rows.assume_init_mut() });
+    });
+    // SAFETY: the tasks cover the first `len` values.
+    unsafe { values.set_len(len) };
+    values
+}
+
+/// A new matrix, made in parallel by `fill(index, row)` on zeroed rows.
+pub fn map_rows(shape: [usize; 2], fill: impl Fn(usize, &mut [f32]) + Sync) -> FlexTensor {
+    let values = fill_rows(shape, rows_per_task(shape[1]), |first, rows| {
+        for (index, row) in (first..).zip(rows.chunks_exact_mut(shape[1])) {
+            fill(index, row);
+        }
+    });
+    tensor(values, shape)
+}
+
+pub fn tensor(values: Vec<f32>, shape: [usize; 2]) -> FlexTensor {
+    FlexTensor::from_data(TensorData::new(values, shape))
+}
+
+/// The ids in one query's `span` of a [`Skip`](crate::Skip) that fall in a block of candidates.
+pub fn skipped<'a>(ids: &'a Matrix<i32>, span: &[i32], first: u32, count: usize) -> &'a [i32] {
+    let list = &ids.values[span[0] as usize..span[1] as usize];
+    let position = |id: usize| list.partition_point(|&listed| (listed as usize) < id);
+    &list[position(first as usize)..position(first as usize + count)]
+}

@@ -1,0 +1,73 @@
+//! Dropout whose mask is a function of a key and the position, and so the same on every backend.
+
+mod backward;
+mod cpu;
+#[cfg(feature = "cube")]
+pub(crate) mod cube;
+
+use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
+use burn::tensor::{Tensor, TensorData};
+
+/// Zeroes each value with probability `rate`, and scales the others to keep the mean.
+///
+/// # Shapes
+/// `rows` and the result: `[batch, dim]`
+pub fn dropout(rows: Tensor<2>, rate: f32, key: u64) -> Tensor<2> {
+    assert!((0.0..1.0).contains(&rate), "dropout: the rate is {rate}");
+    if rate == 0.0 {
+        return rows;
+    }
+    Tensor::from_dispatch(Dispatch::dropout(rows.into_dispatch(), Mask::new(rate, key)))
+}
+
+/// The definition of [`dropout`].
+pub(crate) fn formula(rows: Tensor<2>, rate: f32, key: u64) -> Tensor<2> {
+    let (mask, [height, width]) = (Mask::new(rate, key), rows.dims());
+    let factors =
+        (0..height * width).map(|at| mask.factor((at / width) as u32, (at % width) as u32));
+    let factors = TensorData::new(factors.collect::<Vec<f32>>(), [height, width]);
+    Tensor::from_data(factors, &rows.device()) * rows
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Mask {
+    keys: [u32; 2],
+    /// A value is dropped if its random number is below this.
+    threshold: u32,
+    scale: f32,
+}
+
+impl Mask {
+    fn new(rate: f32, key: u64) -> Self {
+        Self {
+            keys: [key as u32, (key >> 32) as u32],
+            threshold: (f64::from(rate) * f64::from(u32::MAX)) as u32,
+            scale: 1.0 / (1.0 - rate),
+        }
+    }
+
+    #[inline(always)]
+    fn factor(self, row: u32, column: u32) -> f32 {
+        let random =
+            mix((mix(row ^ self.keys[0]) ^ self.keys[1]).wrapping_add(column.wrapping_mul(STRIDE)));
+        if random < self.threshold { 0.0 } else { self.scale }
+    }
+}
+
+/// 2³² over the golden ratio: the step from one column's counter to the next.
+const STRIDE: u32 = 0x9e37_79b9;
+// The multipliers of MurmurHash3's 32-bit finaliser.
+const FIRST_MULTIPLIER: u32 = 0x85eb_ca6b;
+const SECOND_MULTIPLIER: u32 = 0xc2b2_ae35;
+
+#[inline(always)]
+fn mix(x: u32) -> u32 {
+    let x = (x ^ (x >> 16)).wrapping_mul(FIRST_MULTIPLIER);
+    let x = (x ^ (x >> 13)).wrapping_mul(SECOND_MULTIPLIER);
+    x ^ (x >> 16)
+}
+
+#[backend_extension(Autodiff, Flex, Cube: cfg(feature = "cube"))]
+trait DropoutOp: Backend {
+    fn dropout(rows: FloatTensor<Self>, mask: Mask) -> FloatTensor<Self>;
+}

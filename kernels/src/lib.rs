@@ -1,0 +1,49 @@
+//! graphburn's custom Burn operations, and the devices that run them.
+//!
+//! Each operation is a folder: `mod.rs` has its contract and the plain tensor formula that
+//! defines it, `cpu.rs` its SIMD form, `cube.rs` its CubeCL form for WGPU and CUDA, and
+//! `backward.rs` its gradient. [`check`] holds every form to the formula.
+//!
+//! This crate is internal to graphburn, and its API may change in any release.
+
+#[macro_use]
+mod simd;
+
+pub mod check;
+mod cpu;
+#[cfg(feature = "cube")]
+mod cube;
+pub mod device;
+mod dropout;
+mod gather;
+mod loss;
+mod pairwise;
+#[cfg(all(test, feature = "cuda"))]
+mod ptx;
+mod rank;
+mod skip;
+mod top_k;
+mod update;
+
+pub use dropout::dropout;
+pub use gather::gather_rows;
+pub use loss::{Loss, contrastive_loss};
+pub use pairwise::{Metric, paired, pairwise};
+pub use rank::RankCounts;
+pub use skip::Skip;
+pub use top_k::TopK;
+pub use update::{Optimizer, Update, update_rows};
+
+/// Why an operation has no result.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A score was NaN, which loses every comparison and would pass for a good rank.
+    #[error("a score is NaN or infinite, so the model cannot rank")]
+    NotFinite,
+    /// The device failed while it computed or returned a tensor.
+    #[error("the device failed: {0}")]
+    Device(#[from] burn::tensor::TensorReadError),
+    /// The backend cannot be used on this machine.
+    #[error("{0}")]
+    Unavailable(String),
+}

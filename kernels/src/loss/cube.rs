@@ -1,0 +1,136 @@
+//! One cube for each query.
+
+use super::{Kernel, Loss, LossOp};
+use crate::cube::{ROW_UNITS, empty, grid, read, reduce, write};
+use burn::backend::{Cube, TensorMetadata};
+use burn_cubecl::tensor::CubeTensor;
+use cubecl::prelude::*;
+
+/// A [`Loss`] without its numbers, which would make a kernel for each value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    LogSigmoid,
+    Margin,
+    SampledSoftmax,
+    OneVsAll,
+}
+
+#[cube]
+fn softplus(x: f32) -> f32 {
+    let small = (-x.abs()).exp();
+    // `ln(1 + small)` would round a tiny `small` away.
+    let rest = select(small < 1e-3, small - 0.5 * small * small, (1.0 + small).ln());
+    select(x <= 0.0, 0.0, x) + rest
+}
+
+#[cube]
+fn sigmoid(x: f32) -> f32 {
+    let small = (-x.abs()).exp();
+    select(x <= 0.0, small, 1.0) / (1.0 + small)
+}
+
+/// `offset` is the margin or the correction.
+#[cube(launch)]
+#[allow(clippy::too_many_arguments)]
+pub fn loss_and_slopes(
+    positives: &Tensor<f32>,
+    negatives: &Tensor<f32>,
+    losses: &mut Tensor<f32>,
+    positive_slopes: &mut Tensor<f32>,
+    slopes: &mut Tensor<f32>,
+    offset: f32,
+    temperature: f32,
+    #[comptime] kind: Kind,
+) {
+    // A spare cube repeats the last row, since every unit must reach the barriers.
+    let row = min(CUBE_POS, negatives.shape(0) - 1);
+    let (unit, count) = (UNIT_POS as usize, negatives.shape(1));
+    let positive = read(positives, row, 0);
+
+    let mut own_peak = read(negatives, row, 0);
+    for j in range_stepped(unit, count, ROW_UNITS) {
+        own_peak = max(own_peak, read(negatives, row, j));
+    }
+    let peak = reduce::<f32>(own_peak, true);
+    let mut own_mass = 0f32;
+    for j in range_stepped(unit, count, ROW_UNITS) {
+        own_mass += ((read(negatives, row, j) - peak) * temperature).exp();
+    }
+    let mass = reduce::<f32>(own_mass, false);
+    let log_odds = peak + mass.ln() + offset - positive;
+
+    let mut own_total = 0f32;
+    let mut own_slopes = 0f32;
+    for j in range_stepped(unit, count, ROW_UNITS) {
+        let score = read(negatives, row, j);
+        let mut slope = ((score - peak) * temperature).exp() / mass;
+        if comptime!(kind == Kind::LogSigmoid) {
+            own_total += slope * softplus(score + offset);
+            slope *= sigmoid(score + offset) * 0.5;
+        } else if comptime!(kind == Kind::Margin) {
+            let excess = score + (offset - positive);
+            slope = select(excess <= 0.0, 0.0, slope);
+            own_total += slope * excess;
+        } else if comptime!(kind == Kind::SampledSoftmax) {
+            slope *= sigmoid(log_odds);
+        }
+        own_slopes += slope;
+        write(slopes, row, j, slope);
+    }
+
+    let mut loss = log_odds;
+    let mut positive_slope = -reduce::<f32>(own_slopes, false);
+    if comptime!(kind == Kind::LogSigmoid) {
+        loss = (softplus(-offset - positive) + reduce::<f32>(own_total, false)) * 0.5;
+        positive_slope = -sigmoid(-offset - positive) * 0.5;
+    } else if comptime!(kind == Kind::Margin) {
+        loss = reduce::<f32>(own_total, false);
+    } else if comptime!(kind == Kind::SampledSoftmax) {
+        loss = softplus(log_odds);
+    }
+    if unit == 0 {
+        write(losses, row, 0, loss);
+        write(positive_slopes, row, 0, positive_slope);
+    }
+}
+
+impl LossOp for Cube {
+    fn contrastive_loss(positives: CubeTensor, negatives: CubeTensor, loss: Loss) -> CubeTensor {
+        Self::loss_and_slopes(positives, negatives, loss).0
+    }
+}
+
+impl Kernel for Cube {
+    fn loss_and_slopes(
+        positives: CubeTensor,
+        negatives: CubeTensor,
+        loss: Loss,
+    ) -> (CubeTensor, [CubeTensor; 2]) {
+        let (kind, offset, temperature) = match loss {
+            Loss::LogSigmoid { margin, temperature } => (Kind::LogSigmoid, margin, temperature),
+            Loss::Margin { margin, temperature } => (Kind::Margin, margin, temperature),
+            Loss::SampledSoftmax { correction } => (Kind::SampledSoftmax, correction, 1.0),
+            Loss::OneVsAll => (Kind::OneVsAll, 0.0, 1.0),
+        };
+        let [batch, count] = negatives.shape().dims();
+        let outputs = [1, 1, count].map(|width| empty(&negatives, [batch, width]));
+        let (cubes, dim) = grid(&negatives, batch, ROW_UNITS);
+        let [positives, negatives] = [positives, negatives].map(CubeTensor::into_tensor_arg);
+        let [a, b, c] = outputs.clone().map(CubeTensor::into_tensor_arg);
+        let [losses, slopes @ ..] = outputs;
+        loss_and_slopes::launch(
+            &losses.client,
+            cubes,
+            dim,
+            positives,
+            negatives,
+            a,
+            b,
+            c,
+            offset,
+            temperature,
+            kind,
+        );
+        (losses, slopes)
+    }
+}

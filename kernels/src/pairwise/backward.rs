@@ -1,0 +1,70 @@
+//! The gradient of pairwise scores, written once for all backends.
+
+use super::{Kernels, Metric, Pairs, PairwiseOp, Side, Sum};
+use burn::backend::autodiff::{
+    checkpoint::{base::Checkpointer, strategy::CheckpointStrategy},
+    grads::Gradients,
+    ops::{Backward, NodeGuard, Ops, OpsKind},
+};
+use burn::backend::{Autodiff, tensor::FloatTensor};
+
+/// Its inputs are the queries, the candidates and, if there are three, the shifts.
+#[derive(Debug)]
+struct PairwiseBackward;
+
+impl<B: Kernels, const INPUTS: usize> Backward<B, INPUTS> for PairwiseBackward {
+    /// The operands, and the scores if the gradient divides by them.
+    type State = (Pairs<FloatTensor<B>>, Option<FloatTensor<B>>);
+
+    fn backward(self, ops: Ops<Self::State, INPUTS>, grads: &mut Gradients, _: &mut Checkpointer) {
+        let (pairs, scores) = ops.state;
+        let mut weights = grads.consume::<B>(&ops.node);
+        if let Some(scores) = scores {
+            weights = B::float_neg(B::float_div(weights, scores));
+        }
+        for (input, parent) in ops.parents.into_iter().enumerate() {
+            let Some(parent) = parent else { continue };
+            let gradient = match input {
+                0 => B::sum_slopes(&pairs, Side::Queries, &weights),
+                1 => B::sum_slopes(&pairs, Side::Candidates, &weights),
+                _ => B::float_mul(B::sum_terms(&pairs, Sum::ShiftSlope), weights.clone()),
+            };
+            grads.register::<B>(parent.id, gradient);
+        }
+    }
+}
+
+fn track<B: Kernels, C: CheckpointStrategy, const INPUTS: usize>(
+    pairs: Pairs<FloatTensor<B>>,
+    nodes: [NodeGuard; INPUTS],
+) -> FloatTensor<Autodiff<B, C>> {
+    let scores = B::sum_terms(&pairs, Sum::Score);
+    let divisor = pairs.metric.is_euclidean().then(|| scores.clone());
+    let step = Backward::<B, INPUTS>::prepare::<C>(PairwiseBackward, nodes);
+    match step.compute_bound().stateful() {
+        OpsKind::Tracked(step) => step.finish((pairs, divisor), scores),
+        OpsKind::UnTracked(step) => step.finish(scores),
+    }
+}
+
+impl<B: Kernels, C: CheckpointStrategy> PairwiseOp for Autodiff<B, C> {
+    fn pairwise(
+        queries: FloatTensor<Self>,
+        candidates: FloatTensor<Self>,
+        metric: Metric,
+    ) -> FloatTensor<Self> {
+        let [(queries, a), (candidates, b)] = [queries, candidates].map(|t| t.into_parts());
+        track::<B, C, 2>(Pairs { metric, queries, candidates, shifts: None }, [a, b])
+    }
+
+    fn shifted(
+        queries: FloatTensor<Self>,
+        candidates: FloatTensor<Self>,
+        shifts: FloatTensor<Self>,
+        metric: Metric,
+    ) -> FloatTensor<Self> {
+        let [(queries, a), (candidates, b), (shifts, c)] =
+            [queries, candidates, shifts].map(|t| t.into_parts());
+        track::<B, C, 3>(Pairs { metric, queries, candidates, shifts: Some(shifts) }, [a, b, c])
+    }
+}

@@ -1,0 +1,270 @@
+//! Both loops in the manner of a matrix product: one operand is packed so that it streams, and a
+//! tile of sums, a few rows by two vectors, stays in registers.
+
+// A tile's arrays are indexed together by counters, which the compiler unrolls into registers.
+#![allow(clippy::needless_range_loop)]
+
+use super::terms::{add_term, finish, slopes};
+use super::{Kernels, Metric, Pairs, Side, Sum, pairwise_op};
+use crate::cpu::{Matrix, fill_rows, rows_per_task, tensor};
+use crate::simd::{Lanes, lane_count};
+use burn::backend::{Flex, flex::FlexTensor};
+use pulp::Simd;
+
+/// Rows of a tile, at most. Twelve sums and their operands fill AVX2's sixteen registers.
+const TILE: usize = 6;
+/// Output rows of a task, which all reuse a packed panel while it is in the first-level cache.
+const TASK: usize = 4 * TILE;
+/// Rows of the other side whose slopes are added in one go; this bounds a panel's size.
+const BLOCK: usize = 256;
+
+/// Evaluates `$body` with `$name` as a constant, in a copy of its own for each listed value.
+macro_rules! specialized {
+    ($value:expr, $name:ident: $type:ty = $(($a:path, $b:path))|+ => $body:expr) => {
+        match $value {
+            $(($a, $b) => {
+                const $name: $type = ($a, $b);
+                $body
+            })+
+            #[allow(unreachable_patterns)]
+            other => unreachable!("no pairwise kernel for {other:?}"),
+        }
+    };
+}
+
+pairwise_op!(Flex, FlexTensor);
+
+impl Kernels for Flex {
+    fn sum_terms(pairs: &Pairs<FlexTensor>, sum: Sum) -> FlexTensor {
+        use {Metric::*, Sum::*};
+        let pairs = borrow(pairs);
+        let panels = transposed_panels(&pairs.candidates);
+        let shape = [pairs.queries.height, pairs.candidates.height];
+        let values = fill_rows(shape, TASK, |first, out| {
+            specialized!((pairs.metric, sum), KIND: (Metric, Sum) =
+                (Dot, Score) | (L1, Score) | (L2, Score) | (Modulus, Score)
+                | (ProjectedL1, Score) | (ProjectedL1, ShiftSlope)
+                | (ProjectedL2, Score) | (ProjectedL2, ShiftSlope)
+                => vectorized!(|simd| sum_terms(simd, KIND, &pairs, &panels, first, out)))
+        });
+        tensor(values, shape)
+    }
+
+    fn sum_slopes(pairs: &Pairs<FlexTensor>, side: Side, weights: &FlexTensor) -> FlexTensor {
+        use {Metric::*, Side::*};
+        let (pairs, weights) = (borrow(pairs), Matrix::of(weights));
+        let panels = column_panels(pairs.rows(side.other()), pairs.metric.parts(side.other()));
+        let shape = [pairs.rows(side).height, pairs.rows(side).width];
+        let values = fill_rows(shape, TASK, |first, out| {
+            specialized!((pairs.metric, side), KIND: (Metric, Side) =
+                (Dot, Queries) | (L1, Queries) | (L2, Queries) | (Modulus, Queries)
+                | (Dot, Candidates) | (L1, Candidates) | (L2, Candidates) | (Modulus, Candidates)
+                | (ProjectedL1, Queries) | (ProjectedL1, Candidates)
+                | (ProjectedL2, Queries) | (ProjectedL2, Candidates)
+                => vectorized!(|simd| sum_slopes(simd, KIND, &pairs, &panels, &weights, first, out)))
+        });
+        tensor(values, shape)
+    }
+}
+
+fn borrow(pairs: &Pairs<FlexTensor>) -> Pairs<Matrix<'_>> {
+    Pairs {
+        metric: pairs.metric,
+        queries: Matrix::of(&pairs.queries),
+        candidates: Matrix::of(&pairs.candidates),
+        shifts: pairs.shifts.as_ref().map(Matrix::of),
+    }
+}
+
+/// `[panels, width, 2 lanes]`: each panel is a group of rows, transposed and padded with zeros.
+fn transposed_panels(rows: &Matrix) -> Vec<f32> {
+    let span = 2 * lane_count();
+    let shape = [rows.height.div_ceil(span), rows.width * span];
+    fill_rows(shape, rows_per_task(shape[1]), |first, panels| {
+        let first = first * span;
+        for (panel, top) in panels.chunks_exact_mut(shape[1]).zip((first..).step_by(span)) {
+            for lane in 0..span.min(rows.height - top) {
+                for (slots, &value) in panel.chunks_exact_mut(span).zip(rows.row(top + lane)) {
+                    slots[lane] = value;
+                }
+            }
+        }
+    })
+}
+
+/// `[panels, parts, height, 2 lanes]`: each panel is a group of columns, padded with zeros.
+fn column_panels(rows: &Matrix, parts: usize) -> Vec<f32> {
+    let (span, depth) = (2 * lane_count(), rows.width / parts);
+    let shape = [depth.div_ceil(span) * parts, rows.height * span];
+    fill_rows(shape, 1, |index, panel| {
+        let (left, part) = (index / parts * span, index % parts);
+        vectorized!(|simd| {
+            for (row, slots) in panel.chunks_exact_mut(span).enumerate() {
+                store(load(simd, &rows.row(row)[part * depth..][..depth], left), slots, 0);
+            }
+        })
+    })
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> [Lanes<S>; 2] {
+    [Lanes::load(simd, values, at, 0.0), Lanes::load(simd, values, at + S::F32_LANES, 0.0)]
+}
+
+#[inline(always)]
+fn store<S: Simd>(vectors: [Lanes<S>; 2], values: &mut [f32], at: usize) {
+    vectors[0].store(values, at);
+    vectors[1].store(values, at + S::F32_LANES);
+}
+
+/// The first and the last `len` items: the two parts of a row, or its only part twice.
+#[inline(always)]
+fn parts<T>(row: &[T], len: usize) -> [&[T]; 2] {
+    [&row[..len], &row[row.len() - len..][..len]]
+}
+
+/// Fills the output rows from `first` on. Lanes run over candidates.
+#[inline(always)]
+fn sum_terms<S: Simd>(
+    simd: S,
+    kind: (Metric, Sum),
+    pairs: &Pairs<Matrix>,
+    panels: &[f32],
+    first: usize,
+    out: &mut [f32],
+) {
+    let (count, width) = (pairs.candidates.height, pairs.candidates.width);
+    let (rows, depth) = (out.len() / count, width / kind.0.parts(Side::Candidates));
+    let zero = Lanes::splat(simd, 0.0);
+    let panels = S::as_simd_f32s(panels).0.as_chunks::<2>().0.chunks_exact(width);
+    for (panel, left) in panels.zip((0..).step_by(2 * S::F32_LANES)) {
+        let panel = parts(panel, depth);
+        for top in (0..rows).step_by(TILE) {
+            let mut queries = [[&[][..]; 2]; TILE];
+            let mut shifts = [[zero; 2]; TILE];
+            for r in 0..TILE {
+                // A short tile repeats its last row.
+                let row = first + (top + r).min(rows - 1);
+                queries[r] = parts(pairs.queries.row(row), depth);
+                if let (true, Some(all)) = (kind.0.is_projected(), &pairs.shifts) {
+                    shifts[r] = load(simd, all.row(row), left);
+                }
+            }
+            let mut totals = [[zero; 2]; TILE];
+            for k in 0..depth {
+                for r in 0..TILE {
+                    let query = [zero.all(queries[r][0][k]), zero.all(queries[r][1][k])];
+                    for v in 0..2 {
+                        let candidate = [Lanes(simd, panel[0][k][v]), Lanes(simd, panel[1][k][v])];
+                        totals[r][v] = add_term(kind, totals[r][v], query, candidate, shifts[r][v]);
+                    }
+                }
+            }
+            for r in 0..TILE {
+                if top + r < rows {
+                    let results = [finish(kind, totals[r][0]), finish(kind, totals[r][1])];
+                    store(results, &mut out[(top + r) * count..][..count], left);
+                }
+            }
+        }
+    }
+}
+
+/// [`TASK`] own rows by [`BLOCK`] other rows of a `[batch, candidates]` matrix, copied in the
+/// matrix's orientation, so that both sides read it at small, constant strides.
+struct Window(Box<[f32; TASK * BLOCK]>);
+
+impl Window {
+    fn new() -> Self {
+        Self(Box::new([0.0; TASK * BLOCK]))
+    }
+
+    #[inline(always)]
+    fn copy(&mut self, side: Side, matrix: &Matrix, own: usize, other: usize) {
+        let (top, left, stride) = match side {
+            Side::Queries => (own, other, BLOCK),
+            Side::Candidates => (other, own, TASK),
+        };
+        let len = stride.min(matrix.width - left);
+        for (slots, row) in self.0.chunks_exact_mut(stride).zip(top..matrix.height) {
+            slots[..len].copy_from_slice(&matrix.row(row)[left..][..len]);
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, side: Side, own: usize, other: usize) -> f32 {
+        match side {
+            Side::Queries => self.0[own * BLOCK + other],
+            Side::Candidates => self.0[other * TASK + own],
+        }
+    }
+}
+
+/// Adds to the output rows from `first` on. Lanes run along the width.
+#[inline(always)]
+fn sum_slopes<S: Simd>(
+    simd: S,
+    kind @ (metric, side): (Metric, Side),
+    pairs: &Pairs<Matrix>,
+    panels: &[f32],
+    all_weights: &Matrix,
+    first: usize,
+    out: &mut [f32],
+) {
+    let (own_rows, others) = (pairs.rows(side), pairs.rows(side.other()).height);
+    let (width, own_parts) = (own_rows.width, metric.parts(side));
+    let (rows, depth) = (out.len() / width, width / own_parts);
+    // A distance keeps its own values in registers beside the sums, so fewer rows fit.
+    let tile = if matches!(metric, Metric::Dot) { TILE } else { 3 / own_parts };
+    let zero = Lanes::splat(simd, 0.0);
+    let (mut weights, mut shifts) = (Window::new(), Window::new());
+    let panels = S::as_simd_f32s(panels).0.as_chunks::<2>().0;
+
+    for start in (0..others).step_by(BLOCK) {
+        let len = BLOCK.min(others - start);
+        weights.copy(side, all_weights, first, start);
+        if let Some(all) = &pairs.shifts {
+            shifts.copy(side, all, first, start);
+        }
+        let panels = panels.chunks_exact(others * metric.parts(side.other()));
+        for (panel, left) in panels.zip((0..).step_by(2 * S::F32_LANES)) {
+            let [low, high] = parts(panel, others);
+            let panel = [&low[start..][..len], &high[start..][..len]];
+            for top in (0..rows).step_by(tile) {
+                // Lets the compiler drop the window's bounds checks.
+                assert!(top <= TASK - tile);
+                let mut own = [[[zero; 2]; 2]; TILE];
+                let mut totals = own;
+                for r in 0..tile {
+                    let row = (top + r).min(rows - 1);
+                    let values = parts(own_rows.row(first + row), depth);
+                    let sums = parts(&out[row * width..][..width], depth);
+                    own[r] = [load(simd, values[0], left), load(simd, values[1], left)];
+                    totals[r] = [load(simd, sums[0], left), load(simd, sums[1], left)];
+                }
+                for j in 0..len {
+                    for r in 0..tile {
+                        let weight = zero.all(weights.get(side, top + r, j));
+                        let shift = zero.all(shifts.get(side, top + r, j));
+                        for v in 0..2 {
+                            let other = [Lanes(simd, panel[0][j][v]), Lanes(simd, panel[1][j][v])];
+                            let slopes = slopes(kind, [own[r][0][v], own[r][1][v]], other, shift);
+                            for part in 0..own_parts {
+                                totals[r][part][v] =
+                                    weight.mul_add(slopes[part], totals[r][part][v]);
+                            }
+                        }
+                    }
+                }
+                for r in 0..tile {
+                    for part in 0..own_parts {
+                        if top + r < rows {
+                            let sums = &mut out[(top + r) * width + part * depth..][..depth];
+                            store(totals[r][part], sums, left);
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! One cube for each query.
+
+use super::RankOp;
+use crate::cube::{ROW_UNITS, grid, index, is_finite, read, reduce, skip_position, writable};
+use burn::backend::{Cube, TensorMetadata};
+use burn_cubecl::tensor::CubeTensor;
+use cubecl::prelude::*;
+
+#[cube]
+fn add_count(counts: &mut Tensor<i32>, #[comptime] column: usize, own: i32) {
+    let total = reduce::<i32>(own, false);
+    if UNIT_POS == 0 && CUBE_POS < counts.shape(0) {
+        let at = index(&*counts, CUBE_POS, column);
+        counts[at] += total;
+    }
+}
+
+#[cube(launch)]
+pub fn count_rivals(
+    scores: &Tensor<f32>,
+    answers: &Tensor<f32>,
+    skip_ids: &Tensor<i32>,
+    skip_spans: &Tensor<i32>,
+    counts: &mut Tensor<i32>,
+    first: u32,
+) {
+    let query = min(CUBE_POS, scores.shape(0) - 1);
+    let (unit, count, first) = (UNIT_POS as usize, scores.shape(1), first as usize);
+    let answer = read(answers, query, 0);
+    let mut above = 0i32;
+    let mut level = 0i32;
+    let mut broken = i32::cast_from(!is_finite(answer));
+    for j in range_stepped(unit, count, ROW_UNITS) {
+        let score = read(scores, query, j);
+        above += i32::cast_from(score > answer);
+        level += i32::cast_from(score == answer);
+        broken |= i32::cast_from(!is_finite(score));
+    }
+    let start = skip_position(skip_ids, skip_spans, query, first);
+    let end = skip_position(skip_ids, skip_spans, query, first + count);
+    for at in range_stepped(start + unit, end, ROW_UNITS) {
+        let score = read(scores, query, read(skip_ids, 0, at) as usize - first);
+        above -= i32::cast_from(score > answer);
+        level -= i32::cast_from(score == answer);
+    }
+    add_count(counts, 0usize, above);
+    add_count(counts, 1usize, level);
+    add_count(counts, 2usize, broken);
+}
+
+impl RankOp for Cube {
+    fn count_rivals(
+        scores: CubeTensor,
+        answers: CubeTensor,
+        skip_ids: CubeTensor,
+        skip_spans: CubeTensor,
+        counts: CubeTensor,
+        first: u32,
+    ) -> CubeTensor {
+        let counts = writable(counts);
+        let (cubes, dim) = grid(&counts, scores.shape()[0], ROW_UNITS);
+        let [scores, answers, ids, spans, target] =
+            [scores, answers, skip_ids, skip_spans, counts.clone()]
+                .map(CubeTensor::into_tensor_arg);
+        count_rivals::launch(
+            &counts.client,
+            cubes,
+            dim,
+            scores,
+            answers,
+            ids,
+            spans,
+            target,
+            first,
+        );
+        counts
+    }
+}

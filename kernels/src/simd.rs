@@ -1,0 +1,209 @@
+//! Portable SIMD with operators, over the instruction set that `pulp` finds at run time.
+//!
+//! Code gets an instruction set only by being inlined into [`vectorized!`], so everything that
+//! touches [`Lanes`] is `#[inline(always)]`, closures included.
+
+use pulp::Simd;
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+/// Evaluates `$body` compiled for the best instruction set of this processor.
+macro_rules! vectorized {
+    (|$simd:ident| $body:expr) => {
+        match pulp::Arch::new() {
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V4($simd) => vectorized!(@on $simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V3($simd) => vectorized!(@on $simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            pulp::Arch::Neon($simd) => vectorized!(@on $simd, $body),
+            _ => {
+                let $simd = pulp::Scalar::new();
+                vectorized!(@on $simd, $body)
+            }
+        }
+    };
+    (@on $simd:ident, $body:expr) => {
+        pulp::Simd::vectorize($simd, #[inline(always)] || $body)
+    };
+}
+
+/// How many floats a vector of this processor holds.
+pub fn lane_count() -> usize {
+    fn of<S: Simd>(_: S) -> usize {
+        S::F32_LANES
+    }
+    vectorized!(|simd| of(simd))
+}
+
+/// One vector of floats.
+#[derive(Clone, Copy)]
+pub struct Lanes<S: Simd>(pub S, pub S::f32s);
+
+macro_rules! operator {
+    ($trait:ident, $method:ident, $intrinsic:ident) => {
+        impl<S: Simd> $trait for Lanes<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0, self.0.$intrinsic(self.1, other.1))
+            }
+        }
+        impl<S: Simd> $trait<f32> for Lanes<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: f32) -> Self {
+                self.$method(self.all(other))
+            }
+        }
+    };
+}
+operator!(Add, add, add_f32s);
+operator!(Sub, sub, sub_f32s);
+operator!(Mul, mul, mul_f32s);
+operator!(Div, div, div_f32s);
+
+impl<S: Simd> Neg for Lanes<S> {
+    type Output = Self;
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self(self.0, self.0.neg_f32s(self.1))
+    }
+}
+
+impl<S: Simd> Lanes<S> {
+    #[inline(always)]
+    pub fn splat(simd: S, value: f32) -> Self {
+        Self(simd, simd.splat_f32s(value))
+    }
+
+    /// `value` in every lane of a vector like this one.
+    #[inline(always)]
+    pub fn all(self, value: f32) -> Self {
+        Self::splat(self.0, value)
+    }
+
+    /// The floats from `values[at]` on, with `padding` in the lanes past the end.
+    #[inline(always)]
+    pub fn load(simd: S, values: &[f32], at: usize, padding: f32) -> Self {
+        if let Some(whole) = values.get(at..at + S::F32_LANES) {
+            return Self(simd, S::as_simd_f32s(whole).0[0]);
+        }
+        let rest = values.get(at..).unwrap_or_default();
+        let mut lanes = [simd.splat_f32s(padding)];
+        bytemuck::cast_slice_mut(&mut lanes)[..rest.len()].copy_from_slice(rest);
+        Self(simd, lanes[0])
+    }
+
+    /// Writes from `values[at]` on, and drops the lanes past the end.
+    #[inline(always)]
+    pub fn store(self, values: &mut [f32], at: usize) {
+        if let Some(whole) = values.get_mut(at..at + S::F32_LANES) {
+            S::as_mut_simd_f32s(whole).0[0] = self.1;
+        } else if let Some(rest) = values.get_mut(at..) {
+            rest.copy_from_slice(&bytemuck::cast_slice(&[self.1])[..rest.len()]);
+        }
+    }
+
+    /// `self * factor + addend`
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(self.0, self.0.mul_add_e_f32s(self.1, factor.1, addend.1))
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        Self(self.0, self.0.abs_f32s(self.1))
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self(self.0, self.0.sqrt_f32s(self.1))
+    }
+
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        Self(self.0, self.0.max_f32s(self.1, other.1))
+    }
+
+    /// −1, 0 or 1.
+    #[inline(always)]
+    pub fn sign(self) -> Self {
+        let (simd, zero) = (self.0, self.all(0.0).1);
+        let unit = simd.or_f32s(simd.and_f32s(self.1, self.all(-0.0).1), self.all(1.0).1);
+        Self(simd, simd.select_f32s(simd.equal_f32s(self.1, zero), zero, unit))
+    }
+
+    /// `then` where `self <= bound`, and `otherwise` elsewhere, which includes NaN.
+    #[inline(always)]
+    pub fn at_most(self, bound: f32, then: Self, otherwise: Self) -> Self {
+        let mask = self.0.less_than_or_equal_f32s(self.1, self.all(bound).1);
+        Self(self.0, self.0.select_f32s(mask, then.1, otherwise.1))
+    }
+
+    #[inline(always)]
+    pub fn sum(self) -> f32 {
+        self.0.reduce_sum_f32s(self.1)
+    }
+
+    #[inline(always)]
+    pub fn largest(self) -> f32 {
+        self.0.reduce_max_f32s(self.1)
+    }
+
+    /// The polynomial with these coefficients, highest power first.
+    #[inline(always)]
+    fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
+        let mut sum = self.all(coefficients[0]);
+        for &coefficient in &coefficients[1..] {
+            sum = sum.mul_add(self, self.all(coefficient));
+        }
+        sum
+    }
+
+    /// `e^x` for `x <= 0`. It keeps NaN, and flushes tiny results to 0 before they can turn
+    /// into subnormal gradients, which some processors handle a hundred times slower.
+    #[inline(always)]
+    pub fn exp_negative(self) -> Self {
+        use std::f32::consts::{LN_2, LOG2_E};
+        // Adding 1.5 * 2^23 rounds to an integer n, and leaves n + 127 in the lowest bits.
+        const ROUND: f32 = 12_582_912.0 + 127.0;
+        const TAYLOR: [f32; 7] = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
+        let simd = self.0;
+        let rounded = self.mul_add(self.all(LOG2_E), self.all(ROUND));
+        let rest = (rounded - ROUND).mul_add(self.all(-LN_2), self);
+        let bits = simd.transmute_u32s_f32s(rounded.1);
+        let power = simd.transmute_f32s_u32s(simd.wrapping_dyn_shl_u32s(bits, simd.splat_u32s(23)));
+        self.at_most(-32.0, self.all(0.0), rest.polynomial(TAYLOR) * Self(simd, power))
+    }
+
+    /// `ln(1 + x)` for `0 <= x <= 1`, as `2 atanh(x / (2 + x))`.
+    #[inline(always)]
+    pub fn ln_1p_unit(self) -> Self {
+        const SERIES: [f32; 6] = [2.0 / 11.0, 2.0 / 9.0, 2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0, 2.0];
+        let z = self / (self + 2.0);
+        z * (z * z).polynomial(SERIES)
+    }
+}
+
+/// The offset of each vector that covers `values`.
+#[inline(always)]
+pub fn offsets<S: Simd>(values: &[f32]) -> impl Iterator<Item = usize> + use<S> {
+    (0..values.len()).step_by(S::F32_LANES)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exp_and_ln_match_the_standard_library() {
+        for i in 0..=3000 {
+            let (x, unit) = (i as f32 / -100.0, i as f32 / 3000.0);
+            let exp = vectorized!(|simd| Lanes::splat(simd, x).exp_negative().largest());
+            let ln = vectorized!(|simd| Lanes::splat(simd, unit).ln_1p_unit().largest());
+            assert!((exp / x.exp() - 1.0).abs() < 1e-6, "exp({x}) = {exp}");
+            assert!((ln - unit.ln_1p()).abs() < 3e-7, "ln_1p({unit}) = {ln}");
+        }
+        assert!(vectorized!(|simd| Lanes::splat(simd, f32::NAN).exp_negative().sum()).is_nan());
+    }
+}

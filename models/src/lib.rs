@@ -1,0 +1,10 @@
+//! graphburn's models, as Burn modules. Nothing here opens a file or starts a thread.
+//!
+//! A model receives rows that were already pulled, so it cannot tell where its tables live.
+//!
+//! This crate is internal to graphburn, and its API may change in any release.
+
+mod link;
+pub mod scores;
+
+pub use link::{LinkBatch, LinkModel, Regularization};

@@ -1,0 +1,110 @@
+//! Link prediction: a score function, a loss and their regularisers.
+
+use crate::scores::{Score, halves};
+use burn::module::Module;
+use burn::tensor::{Bool, Tensor};
+use graphburn_kernels::{Loss, contrastive_loss, dropout, paired, pairwise};
+use std::sync::Arc;
+
+/// What keeps a model from learning its training triples by heart.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Regularization {
+    /// The dropout rate of entity rows.
+    pub entity_dropout: f32,
+    /// The dropout rate of relation rows.
+    pub relation_dropout: f32,
+    /// The weight of N3: the sum of `|x|³` over the three rows of a triple (Lacroix et al. 2018).
+    pub n3: f32,
+}
+
+/// The rows of one training step.
+#[derive(Clone, Debug)]
+pub struct LinkBatch {
+    /// `[batch, dim]`: the entity that each query gives.
+    pub anchors: Tensor<2>,
+    /// `[batch, relation width]`
+    pub relations: Tensor<2>,
+    /// `[batch, 1]`: which queries follow their relation row backwards, if any can.
+    pub backwards: Option<Tensor<2, Bool>>,
+    /// `[batch, dim]`: the true answers.
+    pub answers: Tensor<2>,
+    /// `[candidates, dim]`: the negatives, which all queries share.
+    pub negatives: Tensor<2>,
+    /// A dropout key for each of anchors, relations, answers and negatives.
+    pub keys: [u64; 4],
+}
+
+/// Scores and trains on rows that live outside it.
+#[derive(Module, Debug)]
+pub struct LinkModel {
+    #[module(skip)]
+    score: Arc<dyn Score>,
+    #[module(skip)]
+    regularization: Regularization,
+}
+
+impl LinkModel {
+    /// A model of this score function.
+    pub fn new(score: Arc<dyn Score>, regularization: Regularization) -> Self {
+        Self { score, regularization }
+    }
+
+    /// The rows to compare with candidates. The shapes are those of [`LinkBatch`].
+    pub fn queries(
+        &self,
+        anchors: Tensor<2>,
+        relations: Tensor<2>,
+        backwards: Option<Tensor<2, Bool>>,
+    ) -> Tensor<2> {
+        let relations = match backwards {
+            Some(backwards) => {
+                let (mask, inverse) =
+                    (backwards.expand(relations.dims()), self.score.inverse(relations.clone()));
+                relations.mask_where(mask, inverse)
+            }
+            None => relations,
+        };
+        self.score.query(anchors, relations)
+    }
+
+    /// The `[batch, candidates]` scores of [`Self::queries`] against `[candidates, dim]` entities.
+    pub fn scores(&self, queries: Tensor<2>, candidates: Tensor<2>) -> Tensor<2> {
+        pairwise(self.score.metric(), queries, candidates)
+    }
+
+    /// The mean loss of a query in training, with dropout and N3.
+    pub fn forward(&self, batch: LinkBatch, loss: Loss) -> Tensor<1> {
+        let Regularization { entity_dropout, relation_dropout, n3 } = self.regularization;
+        let penalty =
+            (n3 > 0.0).then(|| self.cubes(&batch) * (n3 / batch.anchors.dims()[0] as f32));
+
+        let anchors = dropout(batch.anchors, entity_dropout, batch.keys[0]);
+        let relations = dropout(batch.relations, relation_dropout, batch.keys[1]);
+        let answers = dropout(batch.answers, entity_dropout, batch.keys[2]);
+        let negatives = dropout(batch.negatives, entity_dropout, batch.keys[3]);
+
+        let queries = self.queries(anchors, relations, batch.backwards);
+        let positives = paired(self.score.metric(), queries.clone(), answers);
+        let loss = contrastive_loss(loss, positives, self.scores(queries, negatives)).mean();
+        penalty.into_iter().fold(loss, Tensor::add)
+    }
+
+    fn cubes(&self, batch: &LinkBatch) -> Tensor<1> {
+        let cubes = |rows: &Tensor<2>| {
+            if self.score.is_complex() {
+                let [real, imaginary] = halves(rows.clone().square());
+                let squares = real + imaginary;
+                // The tiny term keeps the root's gradient finite at 0.
+                ((squares.clone() + 1e-24).sqrt() * squares).sum()
+            } else {
+                (rows.clone().abs() * rows.clone().square()).sum()
+            }
+        };
+        let entities = cubes(&batch.anchors) + cubes(&batch.answers);
+        match self.score.has_angles() {
+            // A rotation has modulus 1, whatever its angle.
+            true => entities,
+            false => entities + cubes(&batch.relations),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+use super::{Score, complex_product, halves};
+use burn::{module::Module, tensor::Tensor};
+use graphburn_kernels::Metric;
+
+/// `Re Σ hₖ rₖ conj(tₖ)` over `dim / 2` complex numbers (Trouillon et al. 2016).
+#[derive(Module, Debug)]
+pub struct ComplEx;
+
+impl Score for ComplEx {
+    fn query(&self, heads: Tensor<2>, relations: Tensor<2>) -> Tensor<2> {
+        complex_product(halves(heads), halves(relations))
+    }
+
+    fn inverse(&self, relations: Tensor<2>) -> Tensor<2> {
+        let [real, imaginary] = halves(relations);
+        Tensor::cat(vec![real, -imaginary], 1)
+    }
+
+    fn metric(&self) -> Metric {
+        Metric::Dot
+    }
+
+    fn is_complex(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,21 @@
+use super::Score;
+use burn::{module::Module, tensor::Tensor};
+use graphburn_kernels::Metric;
+
+/// `Σ hₖ rₖ tₖ` (Yang et al. 2015). It is symmetric, so only reciprocal relations give it a direction.
+#[derive(Module, Debug)]
+pub struct DistMult;
+
+impl Score for DistMult {
+    fn query(&self, heads: Tensor<2>, relations: Tensor<2>) -> Tensor<2> {
+        heads * relations
+    }
+
+    fn inverse(&self, relations: Tensor<2>) -> Tensor<2> {
+        relations
+    }
+
+    fn metric(&self) -> Metric {
+        Metric::Dot
+    }
+}
