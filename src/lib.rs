@@ -1,1 +1,17 @@
-//! x
+//! Graph learning in pure Rust, on CPU, WGPU or CUDA.
+//!
+//! The stable interface is the `graphburn` command, which the README describes.
+//! `docs/architecture.md` is the map of this crate.
+
+mod cli;
+mod config;
+mod error;
+mod files;
+mod learner;
+mod link;
+mod rows;
+mod run;
+mod stop;
+mod weights;
+
+pub use cli::main;

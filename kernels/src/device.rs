@@ -129,23 +129,22 @@ fn wgpu_devices() -> Result<Vec<Device>, Error> {
 #[cfg(feature = "cuda")]
 fn cuda_devices() -> Result<Vec<Device>, Error> {
     let devices = enumerate(burn::tensor::DeviceType::Cuda);
+    if devices.is_empty() {
+        return Err(Error::Unavailable("no NVIDIA driver or GPU was found".into()));
+    }
     // SAFETY: this only tries to load the NVRTC shared library.
-    let has_nvrtc = || unsafe { cudarc::nvrtc::sys::is_culib_present() };
-    let has_headers = || {
-        cubecl::cuda::install::cuda_path()
-            .is_some_and(|root| root.join("include/cuda_runtime.h").exists())
-    };
-    let advice = if devices.is_empty() {
-        "no NVIDIA driver or GPU was found"
-    } else if !has_nvrtc() {
-        "an NVIDIA driver is here, but NVRTC, which compiles the kernels, is not; install the \
-         CUDA 13 toolkit, or its packages cuda-nvrtc, cuda-cudart-dev and cuda-cccl, and put the \
-         folder with libnvrtc on the library path (LD_LIBRARY_PATH)"
-    } else if !has_headers() {
-        "NVRTC is here, but the CUDA headers are not; install the CUDA 13 toolkit, or its packages \
-         cuda-cudart-dev and cuda-cccl, and set CUDA_PATH to the folder with include/cuda_runtime.h"
-    } else {
-        return Ok(devices);
-    };
-    Err(Error::Unavailable(advice.into()))
+    if !unsafe { cudarc::nvrtc::sys::is_culib_present() } {
+        return Err(Error::Incomplete(
+            "an NVIDIA driver is here, but NVRTC, which compiles the kernels, is not; install the \
+             CUDA 13 toolkit, and put the folder with libnvrtc on the library path (LD_LIBRARY_PATH)",
+        ));
+    }
+    let root = cubecl::cuda::install::cuda_path();
+    if !root.is_some_and(|root| root.join("include/cuda_runtime.h").exists()) {
+        return Err(Error::Incomplete(
+            "NVRTC is here, but the CUDA headers are not; install the CUDA 13 toolkit, and set \
+             CUDA_PATH to the folder with include/cuda_runtime.h",
+        ));
+    }
+    Ok(devices)
 }

@@ -21,7 +21,7 @@ mod pairwise;
 #[cfg(all(test, feature = "cuda"))]
 mod ptx;
 mod rank;
-mod skip;
+mod tally;
 mod top_k;
 mod update;
 
@@ -30,7 +30,7 @@ pub use gather::gather_rows;
 pub use loss::{Loss, contrastive_loss};
 pub use pairwise::{Metric, paired, pairwise};
 pub use rank::RankCounts;
-pub use skip::Skip;
+pub use tally::{Skip, Tally};
 pub use top_k::TopK;
 pub use update::{Optimizer, Update, update_rows};
 
@@ -43,7 +43,10 @@ pub enum Error {
     /// The device failed while it computed or returned a tensor.
     #[error("the device failed: {0}")]
     Device(#[from] burn::tensor::TensorReadError),
-    /// The backend cannot be used on this machine.
+    /// The backend has no device on this machine, or is not in this build.
     #[error("{0}")]
     Unavailable(String),
+    /// The backend has a device, but lacks software that the user can install.
+    #[error("{0}")]
+    Incomplete(&'static str),
 }

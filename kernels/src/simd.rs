@@ -23,8 +23,15 @@ macro_rules! vectorized {
         }
     };
     (@on $simd:ident, $body:expr) => {
-        pulp::Simd::vectorize($simd, #[inline(always)] || $body)
+        pulp::Simd::vectorize($simd, $crate::simd::once(#[inline(always)] || $body))
     };
+}
+
+/// Makes a closure `FnOnce` and nothing more. Any other is called through a shim, which the
+/// compiler may leave out of line, and so without the instruction set.
+#[inline(always)]
+pub fn once<R, F: FnOnce() -> R>(closure: F) -> F {
+    closure
 }
 
 /// How many floats a vector of this processor holds.
@@ -125,12 +132,13 @@ impl<S: Simd> Lanes<S> {
         Self(self.0, self.0.max_f32s(self.1, other.1))
     }
 
-    /// −1, 0 or 1.
+    /// The sign of `self − other`: −1, 0 or 1, for any difference from 2⁻⁶⁴ up. It magnifies both
+    /// and clamps, which takes half the instructions of compares once a loop has hoisted the products.
     #[inline(always)]
-    pub fn sign(self) -> Self {
-        let (simd, zero) = (self.0, self.all(0.0).1);
-        let unit = simd.or_f32s(simd.and_f32s(self.1, self.all(-0.0).1), self.all(1.0).1);
-        Self(simd, simd.select_f32s(simd.equal_f32s(self.1, zero), zero, unit))
+    pub fn sign_above(self, other: Self) -> Self {
+        const MAGNIFIER: f32 = (1u128 << 64) as f32;
+        let floored = (self * MAGNIFIER - other * MAGNIFIER).max(self.all(-1.0));
+        Self(self.0, self.0.min_f32s(floored.1, self.all(1.0).1))
     }
 
     /// `then` where `self <= bound`, and `otherwise` elsewhere, which includes NaN.

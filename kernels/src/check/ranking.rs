@@ -3,7 +3,7 @@
 
 use super::inputs::{LAYOUTS, Layout, matrix, number, values};
 use super::{Case, launches_per_second};
-use crate::{Error, RankCounts, Skip, TopK, rank, top_k};
+use crate::{Error, RankCounts, Skip, Tally, TopK, rank, top_k};
 use burn::tensor::{Device, Tensor, TensorData};
 
 /// `[queries, candidates, block]`

@@ -5,8 +5,10 @@ use super::{Case, difference, launches_per_second, wait_for};
 use crate::{Error, Loss, Metric, contrastive_loss, dropout, pairwise};
 use burn::tensor::{Device, Tensor};
 
-/// `[batch, candidates, dim]`. The last exposes drivers that cut long loops short, as Mesa 22.3 does.
-const SIZES: [[usize; 3]; 5] = [[1, 1, 2], [5, 7, 6], [67, 261, 38], [259, 33, 70], [1, 2, 70_000]];
+/// `[batch, candidates, dim]`
+const SIZES: [[usize; 3]; 4] = [[1, 1, 2], [5, 7, 6], [67, 261, 38], [259, 33, 70]];
+/// Exposes drivers that cut long loops short, as Mesa 22.3 does. Only sums that are exact use it.
+const LONG_SIZE: [usize; 3] = [1, 2, 70_000];
 const TIMED_SIZE: [usize; 3] = [1024, 256, 256];
 const DROPOUT: (f32, u64) = (0.3, 0x0123_4567_89ab_cdef);
 
@@ -95,7 +97,8 @@ impl Case for Operation {
             self.inputs(size, device).into_iter().map(layout).collect::<Vec<_>>()
         };
         let mut worst = 0f64;
-        for size in SIZES {
+        let is_exact = matches!(self, Self::Pairwise(Metric::Dot | Metric::L1));
+        for size in SIZES.into_iter().chain(is_exact.then_some(LONG_SIZE)) {
             let want =
                 differentiate(&self.inputs(size, &Device::flex()), |x| self.formula(x), weigh);
             for layout in LAYOUTS {

@@ -135,14 +135,16 @@ fn sum_terms<S: Simd>(
 ) {
     let (count, width) = (pairs.candidates.height, pairs.candidates.width);
     let (rows, depth) = (out.len() / count, width / kind.0.parts(Side::Candidates));
+    // A distance needs registers for its differences, so fewer rows fit.
+    let tile = if matches!(kind.0, Metric::Dot) { TILE } else { 4 };
     let zero = Lanes::splat(simd, 0.0);
     let panels = S::as_simd_f32s(panels).0.as_chunks::<2>().0.chunks_exact(width);
     for (panel, left) in panels.zip((0..).step_by(2 * S::F32_LANES)) {
         let panel = parts(panel, depth);
-        for top in (0..rows).step_by(TILE) {
+        for top in (0..rows).step_by(tile) {
             let mut queries = [[&[][..]; 2]; TILE];
             let mut shifts = [[zero; 2]; TILE];
-            for r in 0..TILE {
+            for r in 0..tile {
                 // A short tile repeats its last row.
                 let row = first + (top + r).min(rows - 1);
                 queries[r] = parts(pairs.queries.row(row), depth);
@@ -152,7 +154,7 @@ fn sum_terms<S: Simd>(
             }
             let mut totals = [[zero; 2]; TILE];
             for k in 0..depth {
-                for r in 0..TILE {
+                for r in 0..tile {
                     let query = [zero.all(queries[r][0][k]), zero.all(queries[r][1][k])];
                     for v in 0..2 {
                         let candidate = [Lanes(simd, panel[0][k][v]), Lanes(simd, panel[1][k][v])];
@@ -160,7 +162,7 @@ fn sum_terms<S: Simd>(
                     }
                 }
             }
-            for r in 0..TILE {
+            for r in 0..tile {
                 if top + r < rows {
                     let results = [finish(kind, totals[r][0]), finish(kind, totals[r][1])];
                     store(results, &mut out[(top + r) * count..][..count], left);
@@ -191,12 +193,16 @@ impl Window {
         }
     }
 
+    /// # Safety
+    /// `own` is below [`TASK`], and `other` below [`BLOCK`].
     #[inline(always)]
-    fn get(&self, side: Side, own: usize, other: usize) -> f32 {
-        match side {
-            Side::Queries => self.0[own * BLOCK + other],
-            Side::Candidates => self.0[other * TASK + own],
-        }
+    unsafe fn get(&self, side: Side, own: usize, other: usize) -> f32 {
+        let at = match side {
+            Side::Queries => own * BLOCK + other,
+            Side::Candidates => other * TASK + own,
+        };
+        // SAFETY: the caller's bounds keep it below `TASK * BLOCK`.
+        unsafe { *self.0.get_unchecked(at) }
     }
 }
 
@@ -215,7 +221,7 @@ fn sum_slopes<S: Simd>(
     let (width, own_parts) = (own_rows.width, metric.parts(side));
     let (rows, depth) = (out.len() / width, width / own_parts);
     // A distance keeps its own values in registers beside the sums, so fewer rows fit.
-    let tile = if matches!(metric, Metric::Dot) { TILE } else { 3 / own_parts };
+    let tile = if matches!(metric, Metric::Dot) { TILE } else { 4 / own_parts };
     let zero = Lanes::splat(simd, 0.0);
     let (mut weights, mut shifts) = (Window::new(), Window::new());
     let panels = S::as_simd_f32s(panels).0.as_chunks::<2>().0;
@@ -231,8 +237,7 @@ fn sum_slopes<S: Simd>(
             let [low, high] = parts(panel, others);
             let panel = [&low[start..][..len], &high[start..][..len]];
             for top in (0..rows).step_by(tile) {
-                // Lets the compiler drop the window's bounds checks.
-                assert!(top <= TASK - tile);
+                assert!(top + tile <= TASK);
                 let mut own = [[[zero; 2]; 2]; TILE];
                 let mut totals = own;
                 for r in 0..tile {
@@ -244,8 +249,11 @@ fn sum_slopes<S: Simd>(
                 }
                 for j in 0..len {
                     for r in 0..tile {
-                        let weight = zero.all(weights.get(side, top + r, j));
-                        let shift = zero.all(shifts.get(side, top + r, j));
+                        // SAFETY: `top + tile <= TASK` is asserted, and `j < len <= BLOCK`.
+                        let (weight, shift) = unsafe {
+                            (weights.get(side, top + r, j), shifts.get(side, top + r, j))
+                        };
+                        let (weight, shift) = (zero.all(weight), zero.all(shift));
                         for v in 0..2 {
                             let other = [Lanes(simd, panel[0][j][v]), Lanes(simd, panel[1][j][v])];
                             let slopes = slopes(kind, [own[r][0][v], own[r][1][v]], other, shift);

@@ -20,9 +20,10 @@ fn delta<S: Simd>(
     if metric.is_projected() { shift.mul_add(query[1], delta) } else { delta }
 }
 
+/// The slope of the norm of `a − b`, in `a`.
 #[inline(always)]
-fn norm_slope<S: Simd>(metric: Metric, delta: Lanes<S>) -> Lanes<S> {
-    if metric.is_euclidean() { delta } else { delta.sign() }
+fn norm_slope<S: Simd>(metric: Metric, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
+    if metric.is_euclidean() { a - b } else { a.sign_above(b) }
 }
 
 #[inline(always)]
@@ -39,9 +40,9 @@ pub fn add_term<S: Simd>(
     candidate: Parts<S>,
     shift: Lanes<S>,
 ) -> Lanes<S> {
-    let delta = delta(metric, query, candidate, shift);
+    let (delta, zero) = (delta(metric, query, candidate, shift), total.all(0.0));
     match (sum, metric) {
-        (Sum::ShiftSlope, _) => norm_slope(metric, delta).mul_add(query[1], total),
+        (Sum::ShiftSlope, _) => norm_slope(metric, delta, zero).mul_add(query[1], total),
         (_, Metric::Dot) => query[0].mul_add(candidate[0], total),
         (_, Metric::L1 | Metric::ProjectedL1) => total + delta.abs(),
         (_, Metric::L2 | Metric::ProjectedL2) => delta.mul_add(delta, total),
@@ -68,19 +69,19 @@ pub fn slopes<S: Simd>(
     shift: Lanes<S>,
 ) -> Parts<S> {
     // A score rises as either row moves towards the other.
-    let towards = other[0] - own[0];
+    let (towards, zero) = (other[0] - own[0], shift.all(0.0));
     match (metric, side) {
         (Metric::Dot, _) => other,
-        (Metric::L1 | Metric::L2, _) => [norm_slope(metric, towards); 2],
+        (Metric::L1 | Metric::L2, _) => [norm_slope(metric, other[0], own[0]); 2],
         (Metric::Modulus, _) => {
             let imaginary = other[1] - own[1];
             let scale = shift.all(1.0) / modulus(towards, imaginary);
             [towards * scale, imaginary * scale]
         }
         (_, Side::Queries) => {
-            let slope = norm_slope(metric, (-shift).mul_add(own[1], towards));
+            let slope = norm_slope(metric, (-shift).mul_add(own[1], towards), zero);
             [slope, slope * shift]
         }
-        (_, Side::Candidates) => [norm_slope(metric, delta(metric, other, own, shift)); 2],
+        (_, Side::Candidates) => [norm_slope(metric, delta(metric, other, own, shift), zero); 2],
     }
 }

@@ -4,7 +4,7 @@ mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
-use crate::{Error, Skip};
+use crate::{Error, Skip, Tally};
 use burn::backend::tensor::{FloatTensor, IntTensor};
 use burn::backend::{Backend, Dispatch, backend_extension};
 use burn::tensor::{Int, Tensor};
@@ -25,9 +25,13 @@ impl RankCounts {
         assert_eq!(answers.dims(), [skip.queries(), 1], "rank: one answer a query");
         Self { answers, counts: skip.for_each_query(&[0; 3]), skip }
     }
+}
 
-    /// Counts `scores`, `[queries, candidates]`, whose columns have the ids from `first` on.
-    pub fn add(self, scores: Tensor<2>, first: u32) -> Self {
+impl Tally for RankCounts {
+    /// The answer's rank, from 1, with ties at their mean rank.
+    type Item = f64;
+
+    fn add(self, scores: Tensor<2>, first: u32) -> Self {
         assert_eq!(scores.dims()[0], self.skip.queries(), "rank: one row of scores a query");
         let counts = Dispatch::count_rivals(
             scores.into_dispatch(),
@@ -40,8 +44,7 @@ impl RankCounts {
         Self { counts: Tensor::from_dispatch(counts), ..self }
     }
 
-    /// Each answer's rank, from 1, with ties at their mean rank.
-    pub fn finish(self) -> Result<Vec<f64>, Error> {
+    fn finish(self) -> Result<Vec<Self::Item>, Error> {
         let counts = self.counts.try_into_vec_as::<i32>()?;
         let rank = |&[above, level, broken]: &[i32; 3]| match broken {
             0 => Ok(1.0 + f64::from(above) + f64::from(level) / 2.0),

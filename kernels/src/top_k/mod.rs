@@ -4,7 +4,7 @@ mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
-use crate::{Error, Skip};
+use crate::{Error, Skip, Tally};
 use burn::backend::tensor::{FloatTensor, IntTensor};
 use burn::backend::{Backend, Dispatch, backend_extension};
 use burn::tensor::{Int, Tensor};
@@ -33,9 +33,13 @@ impl TopK {
     pub fn new(k: usize, skip: Skip) -> Self {
         Self { best: skip.for_each_query(&[FREE, 0].repeat(k)), skip }
     }
+}
 
-    /// Merges `scores`, `[queries, candidates]`, whose columns have the ids from `first` on.
-    pub fn add(self, scores: Tensor<2>, first: u32) -> Self {
+impl Tally for TopK {
+    /// Ids and scores, best first; fewer than `k` if there were not as many.
+    type Item = Vec<(u32, f32)>;
+
+    fn add(self, scores: Tensor<2>, first: u32) -> Self {
         assert_eq!(scores.dims()[0], self.skip.queries(), "top-k: one row of scores a query");
         let best = Dispatch::merge_best(
             scores.into_dispatch(),
@@ -47,8 +51,7 @@ impl TopK {
         Self { best: Tensor::from_dispatch(best), ..self }
     }
 
-    /// Each query's ids and scores, best first; fewer than `k` if there were not as many.
-    pub fn finish(self) -> Result<Vec<Vec<(u32, f32)>>, Error> {
+    fn finish(self) -> Result<Vec<Self::Item>, Error> {
         let width = self.best.dims()[1];
         let decode = |&[key, id]: &[i32; 2]| match key {
             FREE => None,

@@ -1,9 +1,24 @@
-//! The candidates that each query of a ranking must ignore.
+//! What rank counting and top-k share: they see scores a block at a time, and ignore some ids.
 
+use crate::Error;
 use burn::tensor::{DType, Device, Int, Tensor, TensorData};
 use std::ops::Range;
 
-/// For each query, a sorted list of distinct ids. Queries may share a list.
+/// What some queries keep while blocks of their scores stream past.
+pub trait Tally: Sized {
+    /// The result of one query.
+    type Item;
+
+    /// Takes in `scores`, `[queries, candidates]`, whose columns have the ids from `first` on.
+    #[must_use]
+    fn add(self, scores: Tensor<2>, first: u32) -> Self;
+
+    /// Reads the results, or fails if a score was not finite.
+    fn finish(self) -> Result<Vec<Self::Item>, Error>;
+}
+
+/// The candidates to ignore: for each query, a sorted list of distinct ids.
+/// Queries may share a list.
 #[derive(Clone, Debug)]
 pub struct Skip {
     /// `[1, ids]`: all the lists, one after another.

@@ -1,0 +1,110 @@
+//! The command line. Each command has a file with its flags, its work and its report.
+
+mod bench;
+mod compute;
+mod data;
+mod devices;
+mod evaluate;
+mod export;
+mod messages;
+mod predict;
+mod train;
+mod trained;
+
+use crate::error::{Error, Result};
+use clap::{Parser, Subcommand};
+use serde::Serialize;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+/// Graph learning from one TOML file, on CPU, WGPU or CUDA.
+#[derive(Parser)]
+#[command(
+    name = "graphburn",
+    version,
+    after_help = "Start with: graphburn train --config transe.toml"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as one JSON object
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+    /// Print no progress and no warnings
+    #[arg(long, global = true, help_heading = "Output")]
+    quiet: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Train(train::Args),
+    Evaluate(evaluate::Args),
+    Predict(predict::Args),
+    Export(export::Args),
+    #[command(subcommand)]
+    Data(data::Command),
+    Bench(bench::Args),
+    Devices(devices::Args),
+}
+
+/// Where results go: stdout, as text or as JSON.
+#[derive(Clone, Copy)]
+struct Output {
+    json: bool,
+}
+
+impl Output {
+    fn print(self, report: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        let text = if self.json {
+            serde_json::to_string(report).map_err(io::Error::from)
+        } else {
+            Ok(text())
+        };
+        match text.and_then(|text| writeln!(io::stdout(), "{text}")) {
+            // A reader such as `head` has seen enough.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::writing("stdout".as_ref(), error))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Runs the `graphburn` command with the arguments of this process.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    messages::init(cli.quiet);
+    let output = Output { json: cli.json };
+    let outcome = match cli.command {
+        Command::Train(args) => args.run(output),
+        Command::Evaluate(args) => args.run(output),
+        Command::Predict(args) => args.run(output),
+        Command::Export(args) => args.run(output),
+        Command::Data(command) => command.run(output),
+        Command::Bench(args) => args.run(output),
+        Command::Devices(args) => args.run(output),
+    };
+    outcome.map_or_else(
+        |error| {
+            tracing::error!("{error}");
+            ExitCode::from(error.exit_code())
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Rows of text, with their columns lined up.
+fn aligned<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    // Padding to one very long cell would make every row as long.
+    const MAX_WIDTH: usize = 100;
+    let rows: Vec<_> = rows.into_iter().collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(MAX_WIDTH)
+    });
+    let line = |row: &[String; N]| {
+        let cells: Vec<_> =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        cells.join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}

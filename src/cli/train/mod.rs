@@ -1,0 +1,162 @@
+mod folder;
+mod resume;
+mod suggestion;
+
+use super::{Output, compute::Compute, data};
+use crate::config::{Config, Layers, SAMPLE};
+use crate::error::{Error, Result};
+use crate::learner::{Learner, Metrics, Plan, Task};
+use crate::link::{self, LinkTask};
+use crate::run::{LockedRun, Progress, Run};
+use crate::stop::Stop;
+use crate::weights::Weights;
+use graphburn_data::triples::{Graph, Inspection, Split};
+use graphburn_kernels::device::Backend;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+/// Train a model, or continue a run
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  graphburn train --config transe.toml
+  graphburn train --config complex.toml --data triples.csv --set model.dim=128 --out runs/mine
+  graphburn train --out runs/mine --resume")]
+pub struct Args {
+    /// A TOML file, or a preset: transe.toml, distmult.toml, complex.toml, rotate.toml, transh.toml
+    #[arg(long, value_name = "FILE", required_unless_present_all = ["resume", "out"])]
+    config: Option<PathBuf>,
+    /// A file of triples, or a folder of train, valid and test files
+    #[arg(long, value_name = "PATH")]
+    data: Option<PathBuf>,
+    /// Set a config key, such as model.dim=128
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// The run's folder [default: a new one in checkpoints/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Continue from the run's newest whole checkpoint
+    #[arg(long)]
+    resume: bool,
+    #[command(flatten)]
+    compute: Compute,
+}
+
+#[derive(Serialize)]
+struct Report {
+    run: String,
+    backend: Backend,
+    steps: u64,
+    /// The step of the model that the metrics describe.
+    best_step: u64,
+    seconds: f64,
+    loss: Option<f64>,
+    valid: Option<Metrics>,
+    test: Option<Metrics>,
+}
+
+impl Args {
+    pub fn run(self, output: Output) -> Result<()> {
+        let start = Instant::now();
+        let config = self.config()?;
+        let folder = self
+            .out
+            .clone()
+            .unwrap_or_else(|| folder::default(self.config.as_deref(), &config, self.resume));
+        let earlier = match (Run::exists(&folder), self.resume) {
+            (true, true) => Some(LockedRun::lock(Run::open(&folder)?)?),
+            (true, false) => return Err(LockedRun::occupied(&folder)),
+            (false, _) => None,
+        };
+        let processor = self.compute.open()?;
+        let graph = link::read_graph(&config)?;
+        describe(&graph, &config);
+        let task = LinkTask::new(&graph, &config, &processor);
+        task.check_step_size()?;
+
+        let stop = Stop::on_signals()?;
+        let checkpoint = earlier
+            .as_ref()
+            .map(|run| resume::checkpoint(run, &config, &graph, &task))
+            .transpose()?;
+        let (progress, weights) = match checkpoint.flatten() {
+            Some(checkpoint) => (
+                checkpoint.progress.clone(),
+                checkpoint.weights(&task.tables(), &config, &processor)?,
+            ),
+            None => (Progress::default(), Weights::initial(&task.tables(), &config, &processor)?),
+        };
+        let run = match earlier {
+            Some(run) => run.store_config(&config).map(|()| run)?,
+            None => LockedRun::create(&folder, &config, &link::store::FILES, || {
+                link::store::write(&folder, &graph)
+            })?,
+        };
+        tracing::info!("run: {}, from step {}", folder.display(), progress.step);
+        let progress =
+            Learner::new(&task, Plan::new(&config, &task), weights, progress, &run)?.fit(&stop)?;
+
+        let (mut valid, mut test) = (None, None);
+        if config.eval.enabled {
+            let weights =
+                run.run.checkpoints().model()?.weights(&task.tables(), &config, &processor)?;
+            let evaluate = |split| match graph.triples(split) {
+                [] => Ok(None),
+                triples => task.evaluate(&weights, triples, &stop).map(Some),
+            };
+            valid = evaluate(Split::Valid)?;
+            test = if config.eval.test { evaluate(Split::Test)? } else { None };
+        }
+        let report = Report {
+            run: folder.to_string_lossy().into(),
+            backend: processor.backend,
+            steps: progress.step,
+            best_step: progress.model_step(),
+            seconds: start.elapsed().as_secs_f64(),
+            loss: progress.loss,
+            valid,
+            test,
+        };
+        output.print(&report, || report.text() + &suggestion::text(&report.run, &graph))
+    }
+
+    fn config(&self) -> Result<Config> {
+        let mut layers = Layers::default();
+        match (&self.config, &self.out) {
+            (Some(config), _) => drop(layers.file_or_preset(config)?),
+            (None, Some(out)) => layers = Run::open(out)?.layers()?,
+            (None, None) => return Err(Error::Input("give --config".into())),
+        }
+        layers.assignments(&self.set)?.data(self.data.as_deref())?.resolve()
+    }
+}
+
+fn describe(graph: &Graph, config: &Config) {
+    let inspection = Inspection::of(graph);
+    if config.data.path == Path::new(SAMPLE) {
+        return tracing::info!(
+            "data: a generated catalogue of clothes, with {}",
+            data::summary(&inspection)
+        );
+    }
+    tracing::info!("data: {}", data::summary(&inspection));
+    data::warn_of(&inspection);
+    if config.eval.enabled && inspection.valid == 0 {
+        tracing::warn!(
+            "there are no validation triples, so the run keeps its last model and cannot stop early"
+        );
+    }
+}
+
+impl Report {
+    fn text(&self) -> String {
+        let Self { run, steps, best_step, seconds, .. } = self;
+        let mut text = format!(
+            "{run}: {steps} steps in {seconds:.1} s; the model is that of step {best_step}\n"
+        );
+        for (split, metrics) in [("valid", &self.valid), ("test", &self.test)] {
+            text.extend(metrics.iter().map(|metrics| format!("{split:5}  filtered {metrics}\n")));
+        }
+        text
+    }
+}

@@ -1,0 +1,237 @@
+//! The settings of a run. `docs/config.md` explains each key, and a test keeps it complete.
+
+mod layers;
+mod rules;
+
+pub use layers::Layers;
+
+use graphburn_data::table::{Column, Format, Separator};
+use graphburn_data::triples::Splitter;
+use graphburn_kernels::Optimizer;
+use graphburn_models::scores::{Kind, Norm};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// The name of the generated sample, in place of a path.
+pub const SAMPLE: &str = "sample";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub seed: u64,
+    pub data: Data,
+    pub model: Model,
+    pub loss: Loss,
+    pub train: Train,
+    pub eval: Eval,
+    pub store: Store,
+}
+
+impl Config {
+    pub fn splitter(&self) -> Splitter {
+        Splitter {
+            seed: self.seed,
+            valid_fraction: self.data.valid_fraction,
+            test_fraction: self.data.test_fraction,
+        }
+    }
+
+    pub fn to_toml(&self) -> Result<String, toml::ser::Error> {
+        toml::to_string(self)
+    }
+
+    /// Every key, such as `model.dim`, with its value, which is null if it is unset.
+    fn flattened(&self) -> BTreeMap<String, serde_json::Value> {
+        use serde_json::Value::Object;
+        let Ok(Object(top)) = serde_json::to_value(self) else { return BTreeMap::new() };
+        let entries = top.into_iter().flat_map(|(name, value)| match value {
+            Object(section) => {
+                section.into_iter().map(|(key, value)| (format!("{name}.{key}"), value)).collect()
+            }
+            value => vec![(name, value)],
+        });
+        entries.collect()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Data {
+    pub path: PathBuf,
+    pub valid_fraction: f64,
+    pub test_fraction: f64,
+    pub separator: Option<Separator>,
+    pub header: Option<bool>,
+    pub skip_rows: u64,
+    pub columns: Option<Vec<Column>>,
+}
+
+impl Default for Data {
+    fn default() -> Self {
+        Self {
+            path: SAMPLE.into(),
+            valid_fraction: 0.05,
+            test_fraction: 0.05,
+            separator: None,
+            header: None,
+            skip_rows: 0,
+            columns: None,
+        }
+    }
+}
+
+impl Data {
+    pub fn format(&self) -> Format {
+        Format {
+            separator: self.separator,
+            header: self.header,
+            skip_rows: self.skip_rows,
+            columns: self.columns.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Model {
+    pub kind: Kind,
+    pub dim: usize,
+    pub norm: Norm,
+    pub reciprocal: bool,
+    pub dropout: f64,
+    pub relation_dropout: Option<f64>,
+    pub init_scale: f64,
+}
+
+impl Default for Model {
+    fn default() -> Self {
+        Self {
+            kind: Kind::TransE,
+            dim: 256,
+            norm: Norm::L1,
+            reciprocal: true,
+            dropout: 0.0,
+            relation_dropout: None,
+            init_scale: 0.04,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LossKind {
+    LogSigmoid,
+    SampledSoftmax,
+    #[serde(alias = "1-vs-all")]
+    OneVsAll,
+    Margin,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Loss {
+    pub kind: LossKind,
+    pub negatives: usize,
+    pub margin: f64,
+    pub temperature: f64,
+    pub n3: f64,
+}
+
+impl Default for Loss {
+    fn default() -> Self {
+        Self {
+            kind: LossKind::SampledSoftmax,
+            negatives: 256,
+            margin: 9.0,
+            temperature: 1.0,
+            n3: 0.0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Schedule {
+    Constant,
+    Linear,
+    Cosine,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Train {
+    pub batch_size: usize,
+    pub optimizer: Optimizer,
+    pub learning_rate: f64,
+    pub schedule: Schedule,
+    pub warmup_steps: u64,
+    pub epochs: Option<u64>,
+    pub steps: Option<u64>,
+    pub max_minutes: Option<f64>,
+    pub checkpoint_every: Option<u64>,
+    pub log_every: u64,
+}
+
+impl Default for Train {
+    fn default() -> Self {
+        Self {
+            batch_size: 1024,
+            optimizer: Optimizer::Adagrad,
+            learning_rate: 0.05,
+            schedule: Schedule::Constant,
+            warmup_steps: 0,
+            epochs: None,
+            steps: None,
+            max_minutes: None,
+            checkpoint_every: None,
+            log_every: 50,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Eval {
+    pub enabled: bool,
+    pub test: bool,
+    pub every: u64,
+    pub patience: u64,
+    pub max_triples: usize,
+}
+
+impl Default for Eval {
+    fn default() -> Self {
+        Self { enabled: true, test: true, every: 1, patience: 10, max_triples: 5000 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StoreKind {
+    #[default]
+    Auto,
+    Device,
+    Host,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Store {
+    pub kind: StoreKind,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_exactly_the_keys_and_their_defaults() {
+        let rows = include_str!("../../docs/config.md").lines().filter_map(|line| {
+            let cells: Vec<_> =
+                line.strip_prefix("| `")?.split(" | ").map(|cell| cell.trim_matches('`')).collect();
+            Some((cells[0].to_string(), serde_json::from_str(cells[1]).unwrap_or_default()))
+        });
+        assert_eq!(rows.collect::<BTreeMap<_, _>>(), Config::default().flattened());
+    }
+}

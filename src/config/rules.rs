@@ -1,0 +1,102 @@
+//! The values that types alone cannot refuse, and what may change when a run resumes.
+
+use super::Config;
+use std::ops::RangeBounds;
+
+const MAX_DIM: u64 = 16_384;
+const MAX_BATCH: u64 = 1 << 20;
+/// Keeps products of counts within 64 bits.
+const MAX_COUNT: u64 = 1_000_000_000_000;
+
+/// Keys that do not change what a run has learned so far. Data is compared by its content.
+const FREE_ON_RESUME: [&str; 10] = [
+    "data.",
+    "store.",
+    "train.epochs",
+    "train.steps",
+    "train.max_minutes",
+    "train.checkpoint_every",
+    "train.log_every",
+    "eval.enabled",
+    "eval.test",
+    "eval.patience",
+];
+
+/// A key, and what is wrong with its value.
+pub type Fault = (&'static str, String);
+
+fn require(key: &'static str, holds: bool, rule: &str) -> Result<(), Fault> {
+    if holds { Ok(()) } else { Err((key, rule.into())) }
+}
+
+fn count(key: &'static str, value: impl Into<Option<u64>>, most: u64) -> Result<(), Fault> {
+    let holds = value.into().is_none_or(|value| (1..=most).contains(&value));
+    require(key, holds, &format!("must be from 1 to {most}"))
+}
+
+/// The number must also be finite as an `f32`, in which kernels compute.
+fn number(
+    key: &'static str,
+    value: impl Into<Option<f64>>,
+    range: impl RangeBounds<f32>,
+    rule: &str,
+) -> Result<(), Fault> {
+    let holds = value
+        .into()
+        .is_none_or(|value| (value as f32).is_finite() && range.contains(&(value as f32)));
+    require(key, holds, &format!("must be a number {rule}"))
+}
+
+impl Config {
+    pub(super) fn check(&self) -> Result<(), Fault> {
+        let Self { data, model, loss, train, eval, .. } = self;
+        let share =
+            |key, value: Option<f64>| number(key, value, 0.0..1.0, "of at least 0 and below 1");
+        let not_negative = |key, value: f64| number(key, value, 0.0.., "of at least 0");
+
+        share("data.valid_fraction", Some(data.valid_fraction))?;
+        share("data.test_fraction", Some(data.test_fraction))?;
+        let leaves_training = data.valid_fraction + data.test_fraction < 1.0;
+        require(
+            "data.test_fraction",
+            leaves_training,
+            "must add up to less than 1 with data.valid_fraction",
+        )?;
+        count("model.dim", model.dim as u64, MAX_DIM)?;
+        let whole_numbers = model.dim % 2 == 0 || !model.kind.init(model.norm).is_complex();
+        require(
+            "model.dim",
+            whole_numbers,
+            "must be even, since this model's rows hold complex numbers",
+        )?;
+        share("model.dropout", Some(model.dropout))?;
+        share("model.relation_dropout", model.relation_dropout)?;
+        not_negative("model.init_scale", model.init_scale)?;
+        count("loss.negatives", loss.negatives as u64, MAX_BATCH)?;
+        not_negative("loss.margin", loss.margin)?;
+        not_negative("loss.temperature", loss.temperature)?;
+        not_negative("loss.n3", loss.n3)?;
+        count("train.batch_size", train.batch_size as u64, MAX_BATCH)?;
+        number("train.learning_rate", train.learning_rate, f32::MIN_POSITIVE.., "above 0")?;
+        count("train.epochs", train.epochs, MAX_COUNT)?;
+        count("train.steps", train.steps, MAX_COUNT)?;
+        number("train.max_minutes", train.max_minutes, f32::MIN_POSITIVE.., "above 0")?;
+        count("train.checkpoint_every", train.checkpoint_every, MAX_COUNT)?;
+        count("train.log_every", train.log_every, 100_000)?;
+        count("eval.every", eval.every, MAX_COUNT)?;
+        count("eval.max_triples", eval.max_triples as u64, MAX_COUNT)
+    }
+
+    /// Each change from `stored` that would make a resumed run a different run.
+    pub fn conflicts_with(&self, stored: &Self) -> Vec<String> {
+        let old = stored.flattened();
+        let fixed = self
+            .flattened()
+            .into_iter()
+            .filter(|(key, _)| !FREE_ON_RESUME.iter().any(|free| key.starts_with(free)));
+        fixed
+            .filter(|(key, value)| old[key] != *value)
+            .map(|(key, value)| format!("{key} was {} and is now {value}", old[&key]))
+            .collect()
+    }
+}

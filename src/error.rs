@@ -1,0 +1,60 @@
+//! Why a command failed, which decides its exit code.
+
+use std::fmt::Display;
+use std::path::Path;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Bad usage, or a bad config, data set or run folder.
+    #[error("{0}")]
+    Input(String),
+    /// Anything else, such as a full disk or a failed device.
+    #[error("{0}")]
+    Failure(String),
+    /// Training or ranking met a number that is NaN or infinite.
+    #[error("{0}")]
+    NotFinite(String),
+    /// A signal asked to stop.
+    #[error("stopped by a signal")]
+    Interrupted,
+}
+
+impl Error {
+    /// A fault of the file or folder that the user gave.
+    pub fn in_file(path: &Path, cause: impl Display) -> Self {
+        graphburn_data::Error::in_file(path, cause).into()
+    }
+
+    pub fn writing(path: &Path, cause: impl Display) -> Self {
+        Self::Failure(format!("cannot write {}: {cause}", path.display()))
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        if matches!(self, Self::Input(_)) { 2 } else { 1 }
+    }
+}
+
+impl From<graphburn_data::Error> for Error {
+    fn from(error: graphburn_data::Error) -> Self {
+        Self::Input(error.to_string())
+    }
+}
+
+impl From<graphburn_kernels::Error> for Error {
+    fn from(error: graphburn_kernels::Error) -> Self {
+        use graphburn_kernels::Error::*;
+        match error {
+            NotFinite => Self::NotFinite(error.to_string()),
+            Device(_) => Self::Failure(error.to_string()),
+            Unavailable(_) | Incomplete(_) => Self::Input(error.to_string()),
+        }
+    }
+}
+
+impl From<burn::tensor::TensorReadError> for Error {
+    fn from(error: burn::tensor::TensorReadError) -> Self {
+        graphburn_kernels::Error::from(error).into()
+    }
+}

@@ -1,0 +1,61 @@
+//! Writes files so that a crash or a full disk leaves the old content or the new, never a mix.
+
+use crate::error::{Error, Result};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+/// The ending of a file that is still being written.
+pub const PARTIAL: &str = "partial";
+
+/// Replaces `path` with what `fill` writes. An [`Error`] that `fill` wraps with
+/// [`io::Error::other`] comes back as it is.
+pub fn replace(
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> Result<()> {
+    let partial = path.with_added_extension(PARTIAL);
+    let attempt = || {
+        let mut writer = BufWriter::with_capacity(1 << 20, File::create(&partial)?);
+        fill(&mut writer)?;
+        writer.into_inner()?.sync_all()?;
+        fs::rename(&partial, path)?;
+        sync_folder_of(path)
+    };
+    attempt().map_err(|error| {
+        fs::remove_file(&partial).ok();
+        error.downcast().unwrap_or_else(|error| Error::writing(path, error))
+    })
+}
+
+pub fn replace_with(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, |file| file.write_all(content.as_ref()))
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    if path.is_file() {
+        return Err(Error::in_file(path, "this is a file, but a folder is needed"));
+    }
+    fs::create_dir_all(path)
+        .and_then(|()| sync_folder_of(path))
+        .map_err(|error| Error::writing(path, error))
+}
+
+/// Fails if `folder` has any of `names`, which belong to someone else.
+pub fn refuse_to_overwrite(folder: &Path, names: &[&str]) -> Result<()> {
+    match names.iter().find(|name| folder.join(name).exists()) {
+        Some(name) => Err(Error::in_file(
+            folder,
+            format!("{name} would be overwritten; choose another --out"),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Makes a new name survive a power cut. Only Unix can open a folder, or needs to.
+fn sync_folder_of(path: &Path) -> io::Result<()> {
+    match std::path::absolute(path)?.parent() {
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        _ => Ok(()),
+    }
+}

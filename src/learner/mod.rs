@@ -1,0 +1,194 @@
+//! The one training loop: prefetch, step, log, validate, stop early and checkpoint.
+//!
+//! Everything it does at a step follows from the [`Progress`] alone, and doing it twice changes
+//! nothing. That is why a run that was killed anywhere ends as one that was not.
+
+mod display;
+mod plan;
+mod task;
+
+pub use plan::Plan;
+pub use task::{Metrics, Task, prefetch};
+
+use crate::error::{Error, Result};
+use crate::run::{Best, Checkpoints, LockedRun, Log, Progress};
+use crate::stop::Stop;
+use crate::weights::Weights;
+use burn::tensor::Tensor;
+use display::Display;
+use serde_json::json;
+use std::time::Instant;
+
+pub struct Learner<'a, T> {
+    task: &'a T,
+    plan: Plan,
+    weights: Weights,
+    progress: Progress,
+    /// The progress in the newest checkpoint.
+    saved: Progress,
+    /// The losses of the latest steps. They are read together, as each read stalls a GPU.
+    unread: Vec<Tensor<1>>,
+    checkpoints: Checkpoints,
+    log: Log,
+    display: Display,
+}
+
+impl<'a, T: Task> Learner<'a, T> {
+    /// Continues `run` from `weights`, which are those of `progress`.
+    pub fn new(
+        task: &'a T,
+        plan: Plan,
+        weights: Weights,
+        progress: Progress,
+        run: &LockedRun,
+    ) -> Result<Self> {
+        let checkpoints = run.run.checkpoints();
+        checkpoints.prune(&progress)?;
+        let (log, display) = (run.log(&progress)?, Display::new(plan.fraction(&progress)));
+        Ok(Self {
+            task,
+            plan,
+            weights,
+            saved: progress.clone(),
+            progress,
+            unread: Vec::new(),
+            checkpoints,
+            log,
+            display,
+        })
+    }
+
+    /// Trains to the end. Whatever cuts that short, the error says what is saved.
+    pub fn fit(mut self, stop: &Stop) -> Result<Progress> {
+        let error = match self.train(stop) {
+            Ok(()) => return Ok(self.progress),
+            Err(Error::Interrupted) => self.save().err().unwrap_or(Error::Interrupted),
+            Err(error) => error,
+        };
+        let kept = match self.saved.step {
+            0 => "there is no checkpoint yet".into(),
+            step => format!("the checkpoint of step {step} is kept"),
+        };
+        Err(match error {
+            Error::NotFinite(cause) => Error::NotFinite(format!(
+                "{cause}; {kept}. Try a new run with a lower train.learning_rate"
+            )),
+            error => Error::Failure(format!("{error}; {kept}. Add --resume to continue")),
+        })
+    }
+
+    fn train(&mut self, stop: &Stop) -> Result<()> {
+        std::thread::scope(|scope| {
+            let (start, earlier_seconds) = (Instant::now(), self.progress.seconds);
+            for batch in prefetch(scope, self.task, self.progress.step) {
+                self.close_step(stop)?;
+                if self.plan.is_finished(&self.progress) {
+                    break;
+                }
+                stop.check()?;
+                let update = self.plan.update(&self.progress);
+                self.unread.push(self.weights.descend(update, |tape| self.task.loss(batch, tape)));
+                self.progress.step += 1;
+                if self.plan.is_timed() {
+                    self.progress.seconds = earlier_seconds + start.elapsed().as_secs_f64();
+                }
+                if !self.plan.validates() {
+                    self.progress.best = None;
+                }
+                self.display.advance(self.plan.fraction(&self.progress));
+            }
+            if self.plan.stops_early(&self.progress) {
+                self.display.line(&format!(
+                    "stopped early, after {} validations with no gain",
+                    self.progress.stale
+                ));
+            }
+            Ok(())
+        })
+    }
+
+    /// Does what is due after the step just taken.
+    fn close_step(&mut self, stop: &Stop) -> Result<()> {
+        let validates = self.plan.needs_validation(&self.progress);
+        if validates || self.plan.logs(&self.progress) {
+            self.log_loss()?;
+        }
+        if validates {
+            self.validate(stop)?;
+        }
+        if self.plan.saves(&self.progress) {
+            self.progress.mark_restore_point();
+            self.save()?;
+        }
+        Ok(())
+    }
+
+    fn read_losses(&mut self) -> Result<()> {
+        if self.unread.is_empty() {
+            return Ok(());
+        }
+        let first = self.progress.step + 1 - self.unread.len() as u64;
+        let losses = Tensor::cat(std::mem::take(&mut self.unread), 0).try_into_vec_as::<f64>()?;
+        for (step, loss) in (first..).zip(losses) {
+            if !loss.is_finite() {
+                return Err(Error::NotFinite(format!(
+                    "the loss turned NaN or infinite at step {step}"
+                )));
+            }
+            self.progress.loss = Some(loss);
+            self.progress.unlogged_loss += loss;
+            self.progress.unlogged_steps += 1;
+        }
+        Ok(())
+    }
+
+    fn log_loss(&mut self) -> Result<()> {
+        self.read_losses()?;
+        if self.progress.unlogged_steps > 0 {
+            let loss = self.progress.unlogged_loss / self.progress.unlogged_steps as f64;
+            self.log.append(
+                &json!({ "step": self.progress.step, "epoch": self.epoch(), "loss": loss }),
+            )?;
+            (self.progress.unlogged_loss, self.progress.unlogged_steps) = (0.0, 0);
+            self.display.status(self.status());
+        }
+        Ok(())
+    }
+
+    fn validate(&mut self, stop: &Stop) -> Result<()> {
+        let metrics = self.task.validate(&self.weights, stop)?;
+        let (step, merit) = (self.progress.step, self.task.merit(&metrics));
+        self.log.append(&json!({ "step": step, "epoch": self.epoch(), "valid": metrics }))?;
+        let is_best = self.progress.best.is_none_or(|best| merit > best.merit);
+        self.progress.validated = step;
+        self.progress.stale += 1;
+        if is_best {
+            (self.progress.best, self.progress.stale) = (Some(Best { step, merit }), 0);
+        }
+        self.display.line(&format!(
+            "{}  valid {metrics}{}",
+            self.status(),
+            if is_best { "  *" } else { "" }
+        ));
+        Ok(())
+    }
+
+    fn save(&mut self) -> Result<()> {
+        self.read_losses()?;
+        self.progress.log_bytes = self.log.sync()?;
+        if self.progress != self.saved {
+            self.checkpoints.save(&self.progress, &self.weights)?;
+            self.saved = self.progress.clone();
+        }
+        Ok(())
+    }
+
+    fn epoch(&self) -> f64 {
+        self.progress.step as f64 / self.plan.steps_per_epoch as f64
+    }
+
+    fn status(&self) -> String {
+        let (step, loss) = (self.progress.step, self.progress.loss.unwrap_or(f64::NAN));
+        format!("epoch {:>5.1}  step {step:>6}  loss {loss:.4}", self.epoch())
+    }
+}

@@ -1,0 +1,52 @@
+//! What a checkpoint holds besides the weights. Randomness has no state, so this is all of it.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    /// Steps taken.
+    pub step: u64,
+    /// The loss of the last step.
+    pub loss: Option<f64>,
+    /// The losses since the last line of the log, summed.
+    pub unlogged_loss: f64,
+    pub unlogged_steps: u64,
+    /// The length of the log.
+    pub log_bytes: u64,
+    /// The step that was last validated.
+    pub validated: u64,
+    pub best: Option<Best>,
+    /// Validations since the best.
+    pub stale: u64,
+    /// Time trained under a time limit. Without one it stays 0, so that equal runs have equal bytes.
+    pub seconds: f64,
+    /// The last two scheduled checkpoints, each with the step of its model. A checkpoint that a
+    /// signal caused is not among them, so it leaves no trace in the finished run.
+    pub restore_points: Vec<[u64; 2]>,
+}
+
+/// The best validation so far. Its model is the checkpoint of that step.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Best {
+    pub step: u64,
+    pub merit: f64,
+}
+
+impl Progress {
+    /// The step whose weights answer queries: the best, or else the last.
+    pub fn model_step(&self) -> u64 {
+        self.best.map_or(self.step, |best| best.step)
+    }
+
+    pub fn mark_restore_point(&mut self) {
+        self.restore_points.retain(|&[step, _]| step != self.step);
+        self.restore_points.push([self.step, self.model_step()]);
+        self.restore_points.drain(..self.restore_points.len().saturating_sub(2));
+    }
+
+    /// Whether the checkpoint of `step` must be kept.
+    pub fn needs(&self, step: u64) -> bool {
+        [self.step, self.model_step()].contains(&step)
+            || self.restore_points.as_flattened().contains(&step)
+    }
+}
