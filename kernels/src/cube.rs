@@ -93,3 +93,8 @@ pub fn grid(beside: &CubeTensor, cubes: usize, units: usize) -> (CubeCount, Cube
     let dim = CubeDim::new_1d(units as u32);
     (calculate_cube_count_elemwise(&beside.client, cubes * units, dim), dim)
 }
+
+/// A grid with a unit for each value of `out`, and perhaps more.
+pub fn grid_of_values(out: &CubeTensor) -> (CubeCount, CubeDim) {
+    grid(out, out.meta.num_elements().div_ceil(ROW_UNITS), ROW_UNITS)
+}

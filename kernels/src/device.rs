@@ -61,8 +61,7 @@ pub struct Processor {
 }
 
 impl Processor {
-    /// The CPU, which is always there.
-    pub fn cpu() -> Self {
+    fn cpu() -> Self {
         let (threads, lanes) = (rayon::current_num_threads(), crate::simd::lane_count());
         Self {
             backend: Backend::Cpu,

@@ -17,6 +17,7 @@ pub mod device;
 mod dropout;
 mod gather;
 mod loss;
+mod n3;
 mod pairwise;
 #[cfg(all(test, feature = "cuda"))]
 mod ptx;
@@ -28,6 +29,7 @@ mod update;
 pub use dropout::dropout;
 pub use gather::gather_rows;
 pub use loss::{Loss, contrastive_loss};
+pub use n3::n3;
 pub use pairwise::{Metric, paired, pairwise};
 pub use rank::RankCounts;
 pub use tally::{Skip, Tally};

@@ -2,7 +2,7 @@
 
 use crate::pairwise::{Side, Sum};
 use crate::{
-    Metric, Optimizer, cube::ROW_UNITS, dropout, gather, loss, pairwise, rank, top_k, update,
+    Metric, Optimizer, cube::ROW_UNITS, dropout, gather, loss, n3, pairwise, rank, top_k, update,
 };
 use cubecl::cuda::{CudaCompilationOptions, CudaCompiler, install};
 use cubecl::ir::{HardwareProperties, MemoryDeviceProperties};
@@ -87,6 +87,10 @@ fn every_kernel_compiles() {
     }
     for optimizer in [Optimizer::Adagrad, Optimizer::RowAdagrad, Optimizer::Adam] {
         compile!(UpdateRows, ROW_UNITS, t(), buffer(), t(), (), optimizer);
+    }
+    for is_complex in [false, true] {
+        compile!(n3::cube::sums::Sums, ROW_UNITS, t(), t(), is_complex);
+        compile!(n3::cube::slopes::Slopes, ROW_UNITS, t(), t(), t(), is_complex);
     }
     compile!(dropout::cube::dropout::Dropout, ROW_UNITS, t(), t(), (), (), (), ());
     compile!(gather::cube::gather_rows::GatherRows, ROW_UNITS, t(), buffer(), t());

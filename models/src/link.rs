@@ -1,9 +1,9 @@
 //! Link prediction: a score function, a loss and their regularisers.
 
-use crate::scores::{Score, halves};
+use crate::scores::Score;
 use burn::module::Module;
 use burn::tensor::{Bool, Tensor};
-use graphburn_kernels::{Loss, contrastive_loss, dropout, paired, pairwise};
+use graphburn_kernels::{Loss, contrastive_loss, dropout, n3, paired, pairwise};
 use std::sync::Arc;
 
 /// What keeps a model from learning its training triples by heart.
@@ -75,8 +75,7 @@ impl LinkModel {
     /// The mean loss of a query in training, with dropout and N3.
     pub fn forward(&self, batch: LinkBatch, loss: Loss) -> Tensor<1> {
         let Regularization { entity_dropout, relation_dropout, n3 } = self.regularization;
-        let penalty =
-            (n3 > 0.0).then(|| self.cubes(&batch) * (n3 / batch.anchors.dims()[0] as f32));
+        let penalty = (n3 > 0.0).then(|| self.cubes(&batch) * n3);
 
         let anchors = dropout(batch.anchors, entity_dropout, batch.keys[0]);
         let relations = dropout(batch.relations, relation_dropout, batch.keys[1]);
@@ -85,21 +84,13 @@ impl LinkModel {
 
         let queries = self.queries(anchors, relations, batch.backwards);
         let positives = paired(self.score.metric(), queries.clone(), answers);
-        let loss = contrastive_loss(loss, positives, self.scores(queries, negatives)).mean();
-        penalty.into_iter().fold(loss, Tensor::add)
+        let losses = contrastive_loss(loss, positives, self.scores(queries, negatives));
+        penalty.into_iter().fold(losses, Tensor::add).mean()
     }
 
-    fn cubes(&self, batch: &LinkBatch) -> Tensor<1> {
-        let cubes = |rows: &Tensor<2>| {
-            if self.score.is_complex() {
-                let [real, imaginary] = halves(rows.clone().square());
-                let squares = real + imaginary;
-                // The tiny term keeps the root's gradient finite at 0.
-                ((squares.clone() + 1e-24).sqrt() * squares).sum()
-            } else {
-                (rows.clone().abs() * rows.clone().square()).sum()
-            }
-        };
+    /// `[batch, 1]`: the N3 of each triple.
+    fn cubes(&self, batch: &LinkBatch) -> Tensor<2> {
+        let cubes = |rows: &Tensor<2>| n3(rows.clone(), self.score.is_complex());
         let entities = cubes(&batch.anchors) + cubes(&batch.answers);
         match self.score.has_angles() {
             // A rotation has modulus 1, whatever its angle.

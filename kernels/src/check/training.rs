@@ -2,7 +2,7 @@
 
 use super::inputs::{LAYOUTS, Layout, matrix};
 use super::{Case, difference, launches_per_second, wait_for};
-use crate::{Error, Loss, Metric, contrastive_loss, dropout, pairwise};
+use crate::{Error, Loss, Metric, contrastive_loss, dropout, n3, pairwise};
 use burn::tensor::{Device, Tensor};
 
 /// `[batch, candidates, dim]`
@@ -17,6 +17,7 @@ enum Operation {
     Pairwise(Metric),
     Loss(&'static str, Loss),
     Dropout,
+    N3 { is_complex: bool },
 }
 
 pub fn cases() -> Vec<Box<dyn Case>> {
@@ -26,6 +27,8 @@ pub fn cases() -> Vec<Box<dyn Case>> {
         Operation::Loss("sampled-softmax", Loss::SampledSoftmax { correction: 1.5 }),
         Operation::Loss("one-vs-all", Loss::OneVsAll),
         Operation::Dropout,
+        Operation::N3 { is_complex: false },
+        Operation::N3 { is_complex: true },
     ];
     let all = Metric::ALL.map(Operation::Pairwise).into_iter().chain(others);
     all.map(|operation| Box::new(operation) as _).collect()
@@ -41,7 +44,7 @@ impl Operation {
             }
             // Spread widely, to reach the tails of the exponentials.
             Self::Loss(..) => vec![input([batch, 1], 1) * 8.0, input([batch, count], 2) * 8.0],
-            Self::Dropout => vec![input([batch, dim], 1)],
+            Self::Dropout | Self::N3 { .. } => vec![input([batch, dim], 1)],
         }
     }
 
@@ -50,6 +53,7 @@ impl Operation {
         match self {
             Self::Pairwise(metric) => pairwise(metric, input(0), input(1)),
             Self::Loss(_, loss) => contrastive_loss(loss, input(0), input(1)),
+            Self::N3 { is_complex } => n3(input(0), is_complex),
             Self::Dropout => dropout(input(0), DROPOUT.0, DROPOUT.1),
         }
     }
@@ -61,6 +65,7 @@ impl Operation {
                 metric.formula(input(0).unsqueeze_dim(1), input(1).unsqueeze_dim(0))
             }
             Self::Loss(_, loss) => loss.formula(input(0), input(1)),
+            Self::N3 { is_complex } => n3::formula(input(0), is_complex),
             Self::Dropout => dropout::formula(input(0), DROPOUT.0, DROPOUT.1),
         }
     }
@@ -88,6 +93,7 @@ impl Case for Operation {
             }
             Self::Loss(name, _) => format!("loss {name}"),
             Self::Dropout => "dropout".into(),
+            Self::N3 { is_complex } => if *is_complex { "n3 complex" } else { "n3 real" }.into(),
         }
     }
 
@@ -121,7 +127,7 @@ impl Case for Operation {
         let (unit, work) = match self {
             Self::Pairwise(_) => ("terms/s", batch * count * dim),
             Self::Loss(..) => ("scores/s", batch * count),
-            Self::Dropout => ("values/s", batch * dim),
+            Self::Dropout | Self::N3 { .. } => ("values/s", batch * dim),
         };
         Ok((unit, launches * work as f64))
     }

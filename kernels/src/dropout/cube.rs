@@ -1,7 +1,7 @@
 //! One unit for each value. Integer arithmetic wraps on a GPU.
 
 use super::{DropoutOp, FIRST_MULTIPLIER, Mask, SECOND_MULTIPLIER, STRIDE};
-use crate::cube::{ROW_UNITS, empty, grid, read, write};
+use crate::cube::{empty, grid_of_values, read, write};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
@@ -32,7 +32,7 @@ pub fn dropout(
 impl DropoutOp for Cube {
     fn dropout(rows: CubeTensor, mask: Mask) -> CubeTensor {
         let out = empty(&rows, rows.shape().dims());
-        let (cubes, dim) = grid(&out, out.shape().num_elements().div_ceil(ROW_UNITS), ROW_UNITS);
+        let (cubes, dim) = grid_of_values(&out);
         let [rows, target] = [rows, out.clone()].map(CubeTensor::into_tensor_arg);
         let Mask { keys: [first, second], threshold, scale } = mask;
         dropout::launch(&out.client, cubes, dim, rows, target, first, second, threshold, scale);

@@ -1,7 +1,7 @@
 //! One unit for each value.
 
 use super::GatherOp;
-use crate::cube::{ROW_UNITS, empty, grid, read, upload, write};
+use crate::cube::{empty, grid_of_values, read, upload, write};
 use burn::backend::Cube;
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
@@ -17,7 +17,7 @@ pub fn gather_rows(table: &Tensor<f32>, ids: &[u32], out: &mut Tensor<f32>) {
 impl GatherOp for Cube {
     fn gather_rows(table: CubeTensor, ids: &[u32], width: usize) -> CubeTensor {
         let out = empty(&table, [ids.len(), width]);
-        let (cubes, dim) = grid(&out, (ids.len() * width).div_ceil(ROW_UNITS), ROW_UNITS);
+        let (cubes, dim) = grid_of_values(&out);
         let [table, target] = [table, out.clone()].map(CubeTensor::into_tensor_arg);
         gather_rows::launch(&out.client, cubes, dim, table, upload(&out, ids), target);
         out

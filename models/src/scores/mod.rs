@@ -109,7 +109,7 @@ impl From<Norm> for i64 {
 }
 
 /// The left and right half of each row.
-pub(crate) fn halves(rows: Tensor<2>) -> [Tensor<2>; 2] {
+fn halves(rows: Tensor<2>) -> [Tensor<2>; 2] {
     let half = rows.dims()[1] / 2;
     [0, half].map(|start| rows.clone().narrow(1, start, half))
 }

@@ -1,0 +1,40 @@
+//! The N3 regulariser (Lacroix et al. 2018), fused with its gradient.
+
+mod backward;
+mod cpu;
+#[cfg(feature = "cube")]
+pub(crate) mod cube;
+
+use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
+use burn::tensor::Tensor;
+
+/// `Σₖ |xₖ|³` for each row. A complex row holds all real parts, then all imaginary parts.
+///
+/// # Shapes
+/// - `rows`: `[batch, dim]`
+/// - result: `[batch, 1]`
+pub fn n3(rows: Tensor<2>, is_complex: bool) -> Tensor<2> {
+    assert!(!is_complex || rows.dims()[1].is_multiple_of(2), "n3: a complex row has an even width");
+    Tensor::from_dispatch(Dispatch::n3(rows.into_dispatch(), is_complex))
+}
+
+/// The definition of [`n3`].
+pub(crate) fn formula(rows: Tensor<2>, is_complex: bool) -> Tensor<2> {
+    let ([batch, dim], parts) = (rows.dims(), 1 + usize::from(is_complex));
+    let squares = rows.square().reshape([batch, parts, dim / parts]).sum_dim(1);
+    squares.powf_scalar(1.5).sum_dim(2).reshape([batch, 1])
+}
+
+#[backend_extension(Autodiff, Flex, Cube: cfg(feature = "cube"))]
+trait N3Op: Backend {
+    fn n3(rows: FloatTensor<Self>, is_complex: bool) -> FloatTensor<Self>;
+}
+
+trait Kernel: N3Op {
+    /// `out[i, k] = 3 |xₖ| rows[i, k] weights[i]`, which divides by nothing, and so is safe at 0.
+    fn n3_gradient(
+        rows: FloatTensor<Self>,
+        weights: FloatTensor<Self>,
+        is_complex: bool,
+    ) -> FloatTensor<Self>;
+}
