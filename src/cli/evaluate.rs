@@ -28,7 +28,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let mut trained = Trained::open(&self.run, || self.compute.open())?;
+        let mut trained = Trained::open(&self.run, &self.compute)?;
         if let Some(path) = self.data {
             trained.config.data.path = path.clone();
             let other = link::read_graph(&trained.config)?;

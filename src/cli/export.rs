@@ -1,7 +1,6 @@
-use super::{Output, trained::Trained};
+use super::{Output, compute::Compute, trained::Trained};
 use crate::error::Result;
 use crate::link::export::FILES;
-use graphburn_kernels::device::Processor;
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -13,11 +12,13 @@ pub struct Args {
     /// The folder to write
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    #[command(flatten)]
+    compute: Compute,
 }
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let trained = Trained::open(&self.run, || Ok(Processor::cpu()))?;
+        let trained = Trained::open(&self.run, &self.compute)?;
         let (task, weights) = trained.model()?;
         task.export(&weights, &self.out)?;
         let out = self.out.to_string_lossy();

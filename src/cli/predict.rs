@@ -68,7 +68,7 @@ impl Args {
                 "the answers would overwrite the queries; choose another --out",
             ));
         }
-        let trained = Trained::open(&self.run, || self.compute.open())?;
+        let trained = Trained::open(&self.run, &self.compute)?;
         let graph = &trained.graph;
         let queries = match &self.queries {
             Some(path) => read_queries(path, graph)?,

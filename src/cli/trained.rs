@@ -1,5 +1,6 @@
 //! Opens a run to use its model.
 
+use super::compute::Compute;
 use crate::config::Config;
 use crate::error::Result;
 use crate::learner::Task;
@@ -18,12 +19,12 @@ pub struct Trained {
 }
 
 impl Trained {
-    pub fn open(folder: &Path, processor: impl FnOnce() -> Result<Processor>) -> Result<Self> {
+    pub fn open(folder: &Path, compute: &Compute) -> Result<Self> {
         let run = Run::open(folder)?;
         let mut config = run.layers()?.resolve()?;
         // Where the tables were in training says nothing about this machine.
         config.store = Default::default();
-        Ok(Self { config, graph: link::store::read(folder)?, processor: processor()?, run })
+        Ok(Self { config, graph: link::store::read(folder)?, processor: compute.open()?, run })
     }
 
     /// The task, and the weights of its best checkpoint.

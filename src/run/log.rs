@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use serde::Serialize;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
 pub struct Log {
@@ -16,10 +16,9 @@ impl Log {
     /// Opens the log and cuts it back to `len`, since the steps after that will be taken again.
     pub(super) fn open(path: PathBuf, len: u64) -> Result<Self> {
         let open = || {
-            let file = File::options().create(true).write(true).truncate(false).open(&path)?;
-            let len = len.min(file.metadata()?.len());
-            file.set_len(len)?;
-            io::Result::Ok((File::options().append(true).open(&path)?, len))
+            let mut file = File::options().create(true).write(true).truncate(false).open(&path)?;
+            file.set_len(len.min(file.metadata()?.len()))?;
+            file.seek(SeekFrom::End(0)).map(|len| (file, len))
         };
         let (file, len) = open().map_err(|error| Error::writing(&path, error))?;
         Ok(Self { path, file, len })

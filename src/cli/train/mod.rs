@@ -121,11 +121,12 @@ impl Args {
     }
 
     fn config(&self) -> Result<Config> {
-        let mut layers = Layers::default();
-        match (&self.config, &self.out) {
-            (Some(config), _) => drop(layers.file_or_preset(config)?),
-            (None, Some(out)) => layers = Run::open(out)?.layers()?,
-            (None, None) => return Err(Error::Input("give --config".into())),
+        let mut layers = match (&self.config, &self.out) {
+            (None, Some(out)) => Run::open(out)?.layers()?,
+            _ => Layers::default(),
+        };
+        if let Some(config) = &self.config {
+            layers.file_or_preset(config)?;
         }
         layers.assignments(&self.set)?.data(self.data.as_deref())?.resolve()
     }
