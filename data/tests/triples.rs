@@ -1,0 +1,226 @@
+//! Reading, splitting, inspecting and sampling knowledge graphs.
+
+use graphburn_data::table::{Column, Format, Separator};
+use graphburn_data::triples::*;
+use std::collections::{BTreeSet, HashSet};
+use std::io::Write;
+
+const SPLITTER: Splitter = Splitter { seed: 0, valid_fraction: 0.1, test_fraction: 0.1 };
+const WHOLE: Splitter = Splitter { seed: 0, valid_fraction: 0.0, test_fraction: 0.0 };
+
+fn read_folder(
+    files: &[(&str, &[u8])],
+    format: &Format,
+    splitter: &Splitter,
+) -> Result<Graph, String> {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        std::fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    Graph::read(folder.path(), format, splitter).map_err(|error| error.to_string())
+}
+
+fn read(text: impl AsRef<[u8]>) -> Result<Graph, String> {
+    read_folder(&[("g.csv", text.as_ref())], &Format::default(), &WHOLE)
+}
+
+fn labelled(graph: &Graph, split: Split) -> Vec<String> {
+    graph.triples(split).iter().map(|&triple| graph.labels(triple).join("\t")).collect()
+}
+
+#[test]
+fn labels_are_text() {
+    let graph = read("NA\tr\tnull\n007\tr\t7\nna\tr\t7.0\n").unwrap();
+    assert_eq!(graph.entities.iter().collect::<Vec<_>>(), ["NA", "null", "007", "7", "na", "7.0"]);
+}
+
+#[test]
+fn a_file_as_people_save_it_equals_the_clean_one() {
+    let clean = "Paris, TX\tin\tUSA\nZürich\tin\tthe Alps\nUSA\tborders\tMexico\n";
+    let utf16: Vec<u8> =
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let forms = [
+        clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
+        clean.trim_end().into(),
+        format!("\u{feff}{clean}"),
+        clean.replace('\t', ";"),
+        clean.replace('\t', " | "),
+        clean.replace('\n', "\t\t\n\n \n\t\t\n"),
+        clean.replace("Paris, TX", "\"Paris, TX\"").replace('\t', ", "),
+        clean.replace("Paris, TX", "\"Paris, TX\"").replace("the Alps", "\"the Alps\"").replace('\t', "  "),
+        format!("HEAD\tRelation\ttail\n{clean}"),
+        format!("My places, as of May\t\t\n\nSubject\tPredicate\tObject\n{clean}"),
+        format!("sep=;\nhead_id;relation_id;tail_id\n{}", clean.replace('\t', ";")),
+        ",source,target,type,note\n0,\"Paris, TX\",USA,in,\n1,Zürich,the Alps,in,x\n2,USA,Mexico,borders\n".into(),
+    ];
+    let want = read(clean).unwrap();
+    assert_eq!(labelled(&want, Split::Train), clean.lines().collect::<Vec<_>>());
+    for form in forms.iter().map(String::as_bytes).chain([&utf16[..]]) {
+        assert_eq!(read(form).as_ref(), Ok(&want), "{}", String::from_utf8_lossy(form));
+    }
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    gzip.write_all(clean.as_bytes()).unwrap();
+    assert_eq!(
+        read_folder(&[("G.TSV.GZ", &gzip.finish().unwrap())], &Format::default(), &WHOLE),
+        Ok(want)
+    );
+}
+
+#[test]
+fn a_bad_file_is_refused_with_its_line_and_cause() {
+    let long = [b"a\tr\t", &[b'x'; 2 << 20][..]].concat();
+    let odd_header = format!("who,verb,what\n{}", "a,r,b\n".repeat(9));
+    let cases: [(&[u8], &str); 10] = [
+        (b"a\tr\tb\n\nc\tr\n", "g.csv:3: expected 3 fields (head, relation, tail), found 2"),
+        (b"a,r,b\nc,r,d\nParis, TX,r,d\n", "g.csv:3: expected 3 fields, found 4"),
+        (b"a\tr\tb\nc\t\td\n", "g.csv:2: the relation is empty"),
+        (b"a\tr\tb\nZ\xfcrich\tr\tb\n", "g.csv:2: this is not UTF-8"),
+        (
+            b"Title\na\tr\tb\nc\tr\td\n",
+            "g.csv:1: expected 3 fields (head, relation, tail), found 1; if this is a title, set data.skip_rows",
+        ),
+        (b"a,b;r,s;c\nd,e;r,s;f\n", "set data.separator"),
+        (b"a\tr\tb\nhead\trelation\ttail\n", "g.csv:1: this looks like data"),
+        (odd_header.as_bytes(), "g.csv:1: `who, verb, what` may be a header"),
+        (b"\n\n", "g.csv: the file has no triples"),
+        (&long, "g.csv:1: the line is longer"),
+    ];
+    for (text, message) in cases {
+        let error = read(text).unwrap_err();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn the_format_settles_what_is_ambiguous() {
+    let with = |format: Format, text: &str| {
+        labelled(
+            &read_folder(&[("g.txt", text.as_bytes())], &format, &WHOLE).unwrap(),
+            Split::Train,
+        )
+    };
+    let names = ["Who", "verb", "what"].map(|name| Column::Name(name.into())).into();
+    let numbers = [1, 3, 2].map(|number: usize| Column::Number(number.try_into().unwrap())).into();
+    assert_eq!(
+        with(Format { columns: Some(names), ..Format::default() }, "what,x,who,verb\nb,1,a,r\n"),
+        ["a\tr\tb"]
+    );
+    assert_eq!(
+        with(
+            Format { columns: Some(numbers), skip_rows: 1, ..Format::default() },
+            "1\na b r 0.5\n"
+        ),
+        ["a\tr\tb"]
+    );
+    assert_eq!(
+        with(Format { header: Some(true), ..Format::default() }, "x,y,z\na,r,b\n"),
+        ["a\tr\tb"]
+    );
+    assert_eq!(with(Format { header: Some(false), ..Format::default() }, "s,p,o\n"), ["s\tp\to"]);
+    assert_eq!(
+        with(Format { separator: Some(Separator::Semicolon), ..Format::default() }, "a,b;r,s;c\n"),
+        ["a,b\tr,s\tc"]
+    );
+}
+
+#[test]
+fn a_folder_is_read_by_its_file_names() {
+    let files: [(&str, &[u8]); 4] = [
+        ("Train.csv", b"a,r,b"),
+        ("dev.tsv", b"b\tr\tc"),
+        ("test.txt", b"c r a"),
+        ("notes.txt", b"x"),
+    ];
+    let graph = read_folder(&files, &Format::default(), &SPLITTER).unwrap();
+    assert_eq!(graph.splits, [[[0, 0, 1]], [[1, 0, 2]], [[2, 0, 0]]]);
+    let error =
+        |files: &[(&str, &[u8])]| read_folder(files, &Format::default(), &SPLITTER).unwrap_err();
+    assert!(error(&files[1..]).contains("but found dev.tsv, notes.txt, test.txt"));
+    assert!(
+        error(&[files[0], ("train.txt", b"a r b")])
+            .contains("Train.csv, train.txt could each be the train file")
+    );
+}
+
+#[test]
+fn a_triple_keeps_its_side_when_the_file_grows_or_is_reordered() {
+    let lines: Vec<_> =
+        (0..6000).map(|i| format!("e{}\tr{}\te{}\n", i % 101, i % 7, i % 89)).collect();
+    let sides = |lines: Vec<String>, seed| {
+        let graph = read_folder(
+            &[("g.tsv", lines.concat().as_bytes())],
+            &Format::default(),
+            &Splitter { seed, ..SPLITTER },
+        )
+        .unwrap();
+        Split::ALL.map(|split| BTreeSet::from_iter(labelled(&graph, split)))
+    };
+    let (before, after) =
+        (sides(lines[..3000].into(), 0), sides(lines.iter().rev().cloned().collect(), 0));
+    assert!(before.iter().zip(&after).all(|(before, after)| before.is_subset(after)));
+    assert_eq!(after.iter().map(BTreeSet::len).sum::<usize>(), 6000);
+    assert!(after[1..].iter().all(|side| (500..700).contains(&side.len())));
+    assert_ne!(sides(lines, 1), after);
+}
+
+#[test]
+fn whatever_is_held_out_was_seen_in_training() {
+    let text: String =
+        (0..2000).map(|i| format!("e{}\tr{}\te{}\n", i / 2, i % 900, i * 7 % 1500)).collect();
+    let graph = read_folder(&[("g.tsv", text.as_bytes())], &Format::default(), &SPLITTER).unwrap();
+    let train = graph.triples(Split::Train);
+    let entities: HashSet<_> = train.iter().flat_map(|triple| [triple[0], triple[2]]).collect();
+    let relations: HashSet<_> = train.iter().map(|triple| triple[1]).collect();
+    assert_eq!(
+        [entities.len(), relations.len()],
+        [graph.entities.count(), graph.relations.count()]
+    );
+    assert!(graph.triples(Split::Test).len() > 50);
+}
+
+#[test]
+fn inspection_counts_duplicates_unseen_entities_and_leaks() {
+    let files: [(&str, &[u8]); 3] = [
+        ("train.txt", b"a r b\nb r c\na r b\n"),
+        ("valid.txt", b"b r c\nx r a\n"),
+        ("test.txt", b"b r a\nx r y\n"),
+    ];
+    let found = Inspection::of(&read_folder(&files, &Format::default(), &SPLITTER).unwrap());
+    assert_eq!(
+        [found.entities, found.relations, found.train, found.valid, found.test],
+        [5, 1, 3, 2, 2]
+    );
+    assert_eq!(
+        [
+            found.duplicates,
+            found.unseen_entities,
+            found.unseen_triples,
+            found.leaked,
+            found.leaked_reversed
+        ],
+        [1, 2, 2, 1, 1]
+    );
+    assert!(
+        found.warnings[2].contains("leak from training")
+            && found.warnings[2].ends_with("(b, r, c)")
+    );
+}
+
+#[test]
+fn an_epoch_has_every_query_and_the_next_another_order() {
+    let graph = Graph::sample(0, &SPLITTER);
+    let sampler = Sampler::new(&graph, 3, 1000, Some(50));
+    let batches: Vec<_> = (0..=sampler.steps_per_epoch()).map(|step| sampler.batch(step)).collect();
+    let (next, epoch) = batches.split_last().unwrap();
+    let seen: HashSet<_> = epoch
+        .iter()
+        .flat_map(|batch| batch.queries.iter().copied().zip(batch.answers.clone()))
+        .collect();
+    assert_eq!(
+        seen,
+        graph.triples(Split::Train).iter().flat_map(|&triple| Query::of(triple)).collect()
+    );
+    assert!(batches.iter().all(|batch| [batch.queries.len(), batch.negatives.len()] == [1000, 50]));
+    assert!(next.queries != epoch[0].queries && next.negatives != epoch[0].negatives);
+}

@@ -1,0 +1,86 @@
+//! What the formulas alone do not show.
+
+use burn::tensor::{Device, Tensor, TensorData};
+use graphburn_kernels::{
+    Loss, Metric, Optimizer, Update, contrastive_loss, dropout, pairwise, update_rows,
+};
+
+fn matrix(shape: [usize; 2], value: impl Fn(usize) -> f32) -> Tensor<2> {
+    let values = (0..shape[0] * shape[1]).map(value).collect();
+    Tensor::from_data(TensorData::new(values, shape), &Device::flex())
+}
+
+fn values(tensor: Tensor<2>) -> Vec<f32> {
+    tensor.try_into_vec_as().unwrap()
+}
+
+#[test]
+fn equal_rows_tie_exactly_wherever_they_stand() {
+    for (metric, width) in
+        [(Metric::Dot, 50), (Metric::L2, 50), (Metric::Modulus, 50), (Metric::ProjectedL1, 100)]
+    {
+        let scores = |batch, count| {
+            let queries = matrix([batch, width], |at| ((at % width) as f32).sin());
+            values(pairwise(metric, queries, matrix([count, 50], |at| ((at % 50) as f32).cos())))
+        };
+        let alone = scores(1, 1)[0];
+        assert!(scores(31, 77).iter().all(|&score| score == alone), "{metric:?}");
+    }
+}
+
+#[test]
+fn a_distance_of_zero_has_a_gradient_of_zero() {
+    for metric in [Metric::L1, Metric::L2, Metric::Modulus] {
+        let rows = matrix([1, 4], |at| at as f32).autodiff().require_grad();
+        let gradients =
+            pairwise(metric, rows.clone(), matrix([1, 4], |at| at as f32)).sum().backward();
+        assert_eq!(values(rows.grad(&gradients).unwrap()), [0.0; 4], "{metric:?}");
+    }
+}
+
+#[test]
+fn a_nan_score_makes_every_loss_nan() {
+    let (margin, temperature) = (1.0, 0.0);
+    let losses = [
+        Loss::LogSigmoid { margin, temperature },
+        Loss::Margin { margin, temperature },
+        Loss::SampledSoftmax { correction: 1.0 },
+        Loss::OneVsAll,
+    ];
+    for loss in losses {
+        // Row 0 has it as its true score, and row 1 among its negatives.
+        let positives = matrix([2, 1], |at| if at == 0 { f32::NAN } else { 0.0 });
+        let negatives = matrix([2, 20], |at| if at == 23 { f32::NAN } else { 0.0 });
+        assert!(
+            values(contrastive_loss(loss, positives, negatives)).iter().all(|loss| loss.is_nan()),
+            "{loss:?}"
+        );
+    }
+}
+
+#[test]
+fn dropout_keeps_the_mean_and_differs_by_key_and_row() {
+    let dropped = |key| values(dropout(matrix([300, 200], |_| 1.0), 0.25, key));
+    let mask = dropped(1);
+    let both_dropped = |shift: usize| {
+        mask.iter().zip(&mask[shift..]).filter(|(a, b)| **a + **b == 0.0).count() as f32 / 60_000.0
+    };
+    assert!((mask.iter().sum::<f32>() / 60_000.0 - 1.0).abs() < 0.01);
+    assert!([1, 200].map(both_dropped).iter().all(|share| (share - 0.0625).abs() < 0.005));
+    assert!(mask == dropped(1) && mask != dropped(2));
+}
+
+#[test]
+fn the_first_step_moves_a_repeated_row_once_by_the_learning_rate() {
+    for optimizer in [Optimizer::Adagrad, Optimizer::RowAdagrad, Optimizer::Adam] {
+        let table = matrix([2, 1 + optimizer.state_width(1)], |_| 0.0);
+        let table = update_rows(
+            table,
+            &[1, 1],
+            matrix([2, 1], |at| [5.0, -2.0][at]),
+            Update::new(optimizer, 0.5, 1),
+        );
+        let rows = values(table.narrow(1, 0, 1));
+        assert!(rows[0] == 0.0 && (rows[1] + 0.5).abs() < 1e-5, "{optimizer:?}: {rows:?}");
+    }
+}

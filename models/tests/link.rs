@@ -1,0 +1,56 @@
+//! A link model's loss against arithmetic done by hand.
+
+use burn::tensor::{Device, Tensor};
+use graphburn_kernels::Loss;
+use graphburn_models::scores::{Kind, Norm};
+use graphburn_models::{LinkBatch, LinkModel, Regularization};
+
+fn rows<const N: usize>(values: [[f32; 2]; N]) -> Tensor<2> {
+    Tensor::from_floats(values, &Device::flex())
+}
+
+fn loss(kind: Kind, regularization: Regularization, loss: Loss) -> f32 {
+    let batch = LinkBatch {
+        anchors: rows([[3.0, 4.0]; 2]),
+        relations: rows([[0.0, 1.0]; 2]),
+        backwards: None,
+        answers: rows([[0.0, 2.0]; 2]),
+        negatives: rows([[1.0, 0.0], [0.0, 3.0]]),
+        keys: [0; 4],
+    };
+    LinkModel::new(kind.init(Norm::L1), regularization).forward(batch, loss).into_scalar()
+}
+
+#[test]
+fn each_loss_of_known_scores() {
+    // (3 + 4i) i = −4 + 3i, which scores 6 with the answer, and −4 and 9 with the negatives.
+    let softplus = |x: f32| x.exp().ln_1p();
+    let hard = 1.0 / (1.0 + (-1.3f32).exp());
+    let cases = [
+        (Loss::Margin { margin: 1.0, temperature: 0.0 }, 2.0),
+        (Loss::OneVsAll, 3.0 + softplus(-13.0)),
+        (
+            Loss::SampledSoftmax { correction: 2f32.ln() },
+            (1.0 + 2.0 * ((-10f32).exp() + 3f32.exp())).ln(),
+        ),
+        (
+            Loss::LogSigmoid { margin: 1.0, temperature: 0.1 },
+            (softplus(-7.0) + (1.0 - hard) * softplus(-3.0) + hard * softplus(10.0)) / 2.0,
+        ),
+    ];
+    for (kind, want) in cases {
+        let got = loss(Kind::ComplEx, Regularization::default(), kind);
+        assert!((got - want).abs() < 1e-5, "{kind:?}: {got} is not {want}");
+    }
+}
+
+#[test]
+fn n3_adds_the_cubes_of_a_triple() {
+    let penalty = |kind| {
+        let with =
+            |n3| loss(kind, Regularization { n3, ..Regularization::default() }, Loss::OneVsAll);
+        (with(0.5) - with(0.0)).round()
+    };
+    assert_eq!(penalty(Kind::ComplEx), (125.0 + 1.0 + 8.0) / 2.0);
+    assert_eq!(penalty(Kind::DistMult), (27.0 + 64.0 + 1.0 + 8.0) / 2.0);
+}

@@ -1,0 +1,77 @@
+//! The backends agree, and a missing one is an error.
+
+use crate::scratch::{Scratch, assert_fails, number, set};
+use crate::training::RECIPES;
+
+#[test]
+fn a_missing_backend_is_an_error_and_auto_takes_the_cpu() {
+    let scratch = Scratch::new();
+    let without_cuda =
+        |line: &str| scratch.command(line).env("CUDA_VISIBLE_DEVICES", "").output().unwrap();
+    assert_fails(&without_cuda("train --config small.toml --backend cuda"), 2, "cannot use cuda");
+    scratch.fails("train --config small.toml --device-ids 1", 2, "cpu has no device 1");
+    let devices = scratch.json("devices")["devices"].as_array().unwrap().clone();
+    let best = devices.iter().find(|device| device["software"] == false).unwrap();
+    assert_eq!(scratch.train("run", "--backend auto")["backend"], best["backend"]);
+}
+
+fn agrees_with_the_cpu(backend: &str) {
+    let scratch = Scratch::new();
+    for (index, recipe) in RECIPES.into_iter().enumerate() {
+        for (steps, tolerance) in [(1, 1e-4), (20, 1e-2)] {
+            let [cpu, gpu] = ["cpu", backend].map(|backend| {
+                let flags = set(&format!("{recipe} train.steps={steps} eval.enabled=false"));
+                number(
+                    &scratch.train(
+                        &format!("{backend}-{index}-{steps}"),
+                        &format!("{flags} --backend {backend}"),
+                    )["loss"],
+                )
+            });
+            assert!((gpu / cpu - 1.0).abs() < tolerance, "{recipe}, step {steps}: {gpu} and {cpu}");
+        }
+        let [cpu, gpu] = ["cpu", backend]
+            .map(|on| scratch.json(&format!("evaluate {backend}-{index}-20 --backend {on}")));
+        assert!((number(&cpu["mrr"]) - number(&gpu["mrr"])).abs() < 1e-4, "{recipe}");
+    }
+
+    // One run passes between the backends, and between the two forms of its tables.
+    let unbroken = number(&scratch.train("unbroken", "")["loss"]);
+    scratch
+        .train("moved", &format!("--backend {backend} --set train.steps=10 --set store.kind=host"));
+    scratch.train("moved", "--resume --set train.steps=20");
+    let moved = number(
+        &scratch.train("moved", &format!("--resume --backend {backend} --set store.kind=device"))["loss"],
+    );
+    assert!((moved / unbroken - 1.0).abs() < 1e-2, "{moved} and {unbroken}");
+
+    let [cpu, gpu] = ["cpu", backend].map(|on| {
+        let report =
+            scratch.json(&format!("predict moved --head e0 --relation next --backend {on}"));
+        report["predictions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| row["tail"].clone())
+            .collect::<Vec<_>>()
+    });
+    assert_eq!(cpu, gpu);
+    let diverging = set("model.kind=distmult train.learning_rate=1e30");
+    scratch.fails(
+        &format!("train --config small.toml --backend {backend} {diverging}"),
+        1,
+        "turned NaN",
+    );
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn wgpu() {
+    agrees_with_the_cpu("wgpu");
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn cuda() {
+    agrees_with_the_cpu("cuda");
+}

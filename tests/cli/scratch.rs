@@ -1,0 +1,125 @@
+//! A folder to run commands in, with a small generated graph.
+
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+pub const ENTITIES: usize = 60;
+
+/// A small, quick run on the graph in `data`. An epoch is 10 steps.
+const CONFIG: &str = "[data]\npath = 'data'\n[model]\ndim = 16\n[loss]\nnegatives = 24\n\
+                      [train]\nbatch_size = 64\nlearning_rate = 0.3\nsteps = 30\n";
+
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    /// Entities in 12 teams of 5, where `mate` joins a team's members and `next` leads to the next team.
+    pub fn new() -> Self {
+        let scratch = Self(tempfile::tempdir().unwrap());
+        let mut files = [String::new(), String::new(), String::new()];
+        let links = (0..ENTITIES).flat_map(|head| {
+            [(0, 1), (0, 2), (0, 3), (1, 0), (1, 1), (1, 3)].map(|link| (head, link))
+        });
+        for (index, (head, (teams, members))) in links.enumerate() {
+            let tail = (head / 5 + teams) % 12 * 5 + (head + members) % 5;
+            let file = [1, 2].get(index % 17).unwrap_or(&0);
+            files[*file] += &format!("e{head}\t{}\te{tail}\n", ["mate", "next"][teams]);
+        }
+        for (name, text) in ["train", "valid", "test"].into_iter().zip(files) {
+            scratch.write(&format!("data/{name}.txt"), text);
+        }
+        scratch.write("small.toml", CONFIG);
+        scratch
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The checksum of every file under `folder`.
+    pub fn snapshot(&self, folder: &str) -> BTreeMap<PathBuf, u32> {
+        fn visit(root: &Path, folder: &Path, files: &mut BTreeMap<PathBuf, u32>) {
+            for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+                if path.is_dir() {
+                    visit(root, &path, files);
+                } else {
+                    // Reversed, since any file that ends with its own CRC has the same CRC.
+                    let bytes: Vec<_> = fs::read(&path).unwrap().into_iter().rev().collect();
+                    files.insert(path.strip_prefix(root).unwrap().into(), crc32fast::hash(&bytes));
+                }
+            }
+        }
+        let mut files = BTreeMap::new();
+        visit(&self.path(folder), &self.path(folder), &mut files);
+        files
+    }
+
+    /// The command with the words of `line`. It computes on the CPU unless it names a backend.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_graphburn"));
+        command.current_dir(self.0.path()).args(shlex::split(line).unwrap());
+        let computes = ["train", "evaluate", "predict", "export", "bench"]
+            .iter()
+            .any(|name| line.starts_with(name));
+        if computes && !line.contains("--backend") {
+            command.args(["--backend", "cpu"]);
+        }
+        command
+    }
+
+    pub fn succeeds(&self, line: &str) -> Output {
+        let output = self.command(line).output().unwrap();
+        assert!(output.status.success(), "{line}: {}", text(&output.stderr));
+        output
+    }
+
+    pub fn json(&self, line: &str) -> Value {
+        serde_json::from_slice(&self.succeeds(&format!("{line} --json")).stdout).unwrap()
+    }
+
+    /// Trains `small.toml` into `out`, with further flags.
+    pub fn train(&self, out: &str, flags: &str) -> Value {
+        self.json(&format!("train --config small.toml --out {out} {flags}"))
+    }
+
+    /// Asserts the exit code, that stderr has `message`, and that stdout is empty.
+    #[track_caller]
+    pub fn fails(&self, line: &str, code: i32, message: &str) {
+        assert_fails(&self.command(line).output().unwrap(), code, message);
+    }
+}
+
+#[track_caller]
+pub fn assert_fails(output: &Output, code: i32, message: &str) {
+    let errors = text(&output.stderr);
+    assert!(
+        output.status.code() == Some(code) && errors.contains(message),
+        "{}: {errors}",
+        output.status
+    );
+    assert_eq!(text(&output.stdout), "");
+}
+
+pub fn text(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).unwrap()
+}
+
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+/// `--set` before each word.
+pub fn set(assignments: &str) -> String {
+    assignments.split_whitespace().map(|assignment| format!(" --set {assignment}")).collect()
+}
