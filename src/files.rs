@@ -14,6 +14,11 @@ pub fn replace(
     path: &Path,
     fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
 ) -> Result<()> {
+    // Renaming would put a plain file in the place of a device or a link.
+    if path.exists() && !path.is_file() {
+        return Err(Error::in_file(path, "this is not a plain file, so it cannot be replaced"));
+    }
+    let path = &path.canonicalize().unwrap_or_else(|_| path.into());
     let partial = path.with_added_extension(PARTIAL);
     let attempt = || {
         let mut writer = BufWriter::with_capacity(1 << 20, File::create(&partial)?);

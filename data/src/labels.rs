@@ -1,6 +1,9 @@
 //! Text labels and their dense ids.
 
+use foldhash::{HashMap, HashMapExt};
 use indexmap::IndexSet;
+use unicode_normalization::UnicodeNormalization;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// Distinct labels, numbered in the order they were first seen. A label is always text, so `7`
 /// and `007` differ, and `NA` is not missing.
@@ -38,6 +41,19 @@ impl Labels {
     /// The labels in id order.
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(AsRef::as_ref)
+    }
+
+    /// Each label that differs from an earlier one only in letter case, spacing, a final full stop
+    /// or Unicode form, after that earlier one.
+    pub fn lookalikes(&self) -> impl Iterator<Item = [&str; 2]> {
+        let mut first_ids = HashMap::with_capacity(self.count());
+        (0..).zip(self.iter()).filter_map(move |(id, label)| {
+            let folded: String =
+                label.nfkc().flat_map(char::to_lowercase).filter(|c| !c.is_whitespace()).collect();
+            let first =
+                *first_ids.entry(xxh3_64(folded.trim_end_matches('.').as_bytes())).or_insert(id);
+            (first != id).then(|| [self.label(first), label])
+        })
     }
 
     /// How many labels there are.

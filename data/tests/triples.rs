@@ -71,9 +71,10 @@ fn a_file_as_people_save_it_equals_the_clean_one() {
 fn a_bad_file_is_refused_with_its_line_and_cause() {
     let long = [b"a\tr\t", &[b'x'; 2 << 20][..]].concat();
     let odd_header = format!("who,verb,what\n{}", "a,r,b\n".repeat(9));
-    let cases: [(&[u8], &str); 10] = [
+    let cases: [(&[u8], &str); 11] = [
         (b"a\tr\tb\n\nc\tr\n", "g.csv:3: expected 3 fields (head, relation, tail), found 2"),
         (b"a,r,b\nc,r,d\nParis, TX,r,d\n", "g.csv:3: expected 3 fields, found 4"),
+        (b"head,relation,tail,note\na,r,b,\"x\ny,z,w\"\n", "g.csv:2: a quote is not closed"),
         (b"a\tr\tb\nc\t\td\n", "g.csv:2: the relation is empty"),
         (b"a\tr\tb\nZ\xfcrich\tr\tb\n", "g.csv:2: this is not UTF-8"),
         (
@@ -205,6 +206,14 @@ fn inspection_counts_duplicates_unseen_entities_and_leaks() {
         found.warnings[2].contains("leak from training")
             && found.warnings[2].ends_with("(b, r, c)")
     );
+}
+
+#[test]
+fn labels_that_only_look_alike_stay_apart_with_a_warning() {
+    let found = Inspection::of(
+        &read("Zürich,in,the Alps\nZu\u{308}rich,In,the\u{a0}Alps\n7,in,007\n").unwrap(),
+    );
+    assert_eq!([found.entities, found.relations, found.lookalikes], [6, 2, 3]);
 }
 
 #[test]

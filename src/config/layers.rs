@@ -101,7 +101,12 @@ impl Layers {
     }
 
     fn text(&mut self, text: &str, name: &str, folder: Option<&Path>) -> Result<()> {
-        let origin = |offset: usize| format!("{name}:{}", text[..offset].matches('\n').count() + 1);
+        let origin = |offset: usize| {
+            format!(
+                "{name}:{}",
+                text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+            )
+        };
         let syntax = |error: toml::de::Error| {
             Error::Input(format!(
                 "{}: {}",
@@ -115,7 +120,7 @@ impl Layers {
         let mut entries = Vec::new();
         for (key, spanned) in spans.get_ref() {
             let (name, value) = (key.get_ref().as_ref(), &values[key.get_ref().as_ref()]);
-            match spanned.get_ref().as_table() {
+            match spanned.get_ref().as_table().filter(|section| !section.is_empty()) {
                 Some(section) => entries.extend(section.keys().map(|key| {
                     (
                         key.span().start,
@@ -155,6 +160,10 @@ impl Layers {
 
     fn set(&mut self, key: &str, value: Value, origin: String) -> Result<()> {
         let known = Config::default().flattened();
+        let is_section = known.keys().any(|known| known.starts_with(&format!("{key}.")));
+        if is_section && value.as_table().is_some_and(Table::is_empty) {
+            return Ok(());
+        }
         if !known.contains_key(key) {
             let nearest = nearest_key(key, known.keys().map(String::as_str).chain(["extends"]));
             return Err(Error::Input(format!(

@@ -97,7 +97,7 @@ impl<'a, T: Task> Learner<'a, T> {
                 }
                 self.display.advance(self.plan.fraction(&self.progress));
             }
-            if self.plan.stops_early(&self.progress) {
+            if self.plan.fraction(&self.progress) < 1.0 {
                 self.display.line(&format!(
                     "stopped early, after {} validations with no gain",
                     self.progress.stale

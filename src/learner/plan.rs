@@ -57,7 +57,7 @@ impl Plan {
         of_steps.max(of_time).min(1.0)
     }
 
-    pub fn stops_early(&self, progress: &Progress) -> bool {
+    fn stops_early(&self, progress: &Progress) -> bool {
         self.validates() && self.patience > 0 && progress.stale >= self.patience
     }
 

@@ -12,6 +12,7 @@ fn a_bad_config_is_refused_with_its_line_before_any_work() {
         ),
         ("dim = 8", "bad.toml:1: unknown key `dim`; the nearest valid key is `model.dim`"),
         ("[modle]\nkind = 'transe'", "the nearest valid key is `model.kind`"),
+        ("[model]\n[trian]", "bad.toml:2: unknown key `trian`"),
         ("[model]\ndim = 'wide'", "bad.toml:2: bad value for model.dim"),
         ("[model]\nkind = 'transq'", "expected one of `transe`"),
         ("[model]\nnorm = 3", "must be 1 or 2"),

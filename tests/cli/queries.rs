@@ -58,6 +58,7 @@ fn a_file_of_queries_gets_the_answers_of_single_ones() {
         2,
         "would overwrite the queries",
     );
+    scratch.fails("predict run --queries queries.csv --out data", 2, "not a plain file");
     scratch.write("queries.csv", "e3,next,?\ne3,next,e4\n");
     scratch.fails(
         "predict run --queries queries.csv",

@@ -37,6 +37,7 @@ impl Separator {
     }
 
     /// The cells of `line` without the spaces around them, up to the last that is not empty.
+    /// Only a cell that was in quotes is owned.
     pub(super) fn split(self, line: &str) -> Vec<Cow<'_, str>> {
         let (mut cells, mut rest) = (Vec::with_capacity(4), Some(line));
         while let Some(text) = rest {
@@ -51,6 +52,14 @@ impl Separator {
         }
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
         cells
+    }
+
+    /// Whether a cell of `line` opens a quote and leaves it open, as one with a line break does.
+    /// Between tabs, that is just a label which starts with a quote.
+    pub(super) fn leaves_quote_open(self, line: &str, cells: &[Cow<str>]) -> bool {
+        let is_bare =
+            |cell: &Cow<str>| matches!(cell, Cow::Borrowed(text) if text.starts_with('"'));
+        self != Self::Tab && cells.iter().any(is_bare) && line.matches('"').count() % 2 == 1
     }
 
     /// The first cell and the text after its separator, if the whole cell is in quotes.

@@ -54,7 +54,9 @@ impl<'a> Lines<'a> {
             } else if end.is_some() || len == 0 {
                 let text = String::from_utf8(line).ok().filter(|text| !text.contains('\0'));
                 return text.map(Some).ok_or_else(|| {
-                    io::Error::other("this is not UTF-8 text; save the file as UTF-8")
+                    io::Error::other(
+                        "this is not UTF-8 text, or holds a NUL; save the file as UTF-8",
+                    )
                 });
             }
         }

@@ -130,7 +130,9 @@ pub fn read<const N: usize>(
         if cells.is_empty() || Some(&cells) == header_cells.as_ref() {
             continue;
         }
-        let outcome = if cells.len() > width {
+        let outcome = if separator.leaves_quote_open(&line.text, &cells) {
+            Err("a quote is not closed on this line; a cell cannot hold a line break".into())
+        } else if cells.len() > width {
             Err(format!(
                 "expected {width} fields, found {}; put a label that holds the separator in quotes, \
                  or pick the columns ({}) with data.columns",

@@ -26,6 +26,8 @@ pub struct Inspection {
     pub leaked: usize,
     /// Other held-out triples that are training triples with head and tail swapped.
     pub leaked_reversed: usize,
+    /// Labels that look like another, and may be meant as the same.
+    pub lookalikes: usize,
     /// A sentence, with an example, for each of those that occurs.
     pub warnings: Vec<String>,
 }
@@ -67,6 +69,13 @@ impl Inspection {
             "held-out triples whose reverse is in training, which are easy if the relation is symmetric",
             &mut held_out().filter(|&&[h, r, t]| trains(&[t, r, h]) && !trains(&[h, r, t])),
         );
+        let mut similar = graph.entities.lookalikes().chain(graph.relations.lookalikes());
+        let lookalikes = similar.next().map_or(0, |[first, second]| {
+            let count = 1 + similar.count();
+            let what = "labels that look like another but are kept apart";
+            warnings.push(format!("{what}: {count}, such as {first:?} and {second:?}"));
+            count
+        });
         let [train, valid, test] = graph.splits.each_ref().map(Vec::len);
         let (entities, relations) = (graph.entities.count(), graph.relations.count());
         Self {
@@ -80,6 +89,7 @@ impl Inspection {
             unseen_triples,
             leaked,
             leaked_reversed,
+            lookalikes,
             warnings,
         }
     }

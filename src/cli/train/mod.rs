@@ -4,7 +4,7 @@ mod suggestion;
 
 use super::{Output, compute::Compute, data};
 use crate::config::{Config, Layers, SAMPLE};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::learner::{Learner, Metrics, Plan, Task};
 use crate::link::{self, LinkTask};
 use crate::run::{LockedRun, Progress, Run};
