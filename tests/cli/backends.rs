@@ -15,6 +15,27 @@ fn a_missing_backend_is_an_error_and_auto_takes_the_cpu() {
     assert_eq!(scratch.train("run", "--backend auto")["backend"], best["backend"]);
 }
 
+#[test]
+#[ignore = "needs Linux, a C compiler, and no CUDA toolkit"]
+fn a_driver_without_nvrtc_gets_advice() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "driver.c",
+        "int cuInit(int f) { return 0; } int cuDeviceGetCount(int *n) { *n = 1; return 0; }",
+    );
+    let mut compile = std::process::Command::new("cc");
+    compile
+        .args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so"])
+        .current_dir(scratch.path(""));
+    assert!(compile.status().unwrap().success());
+    let mut train = scratch.command("train --config small.toml --backend cuda");
+    assert_fails(
+        &train.env("LD_LIBRARY_PATH", scratch.path("")).output().unwrap(),
+        2,
+        "install the CUDA 13 toolkit",
+    );
+}
+
 fn agrees_with_the_cpu(backend: &str) {
     let scratch = Scratch::new();
     for (index, recipe) in RECIPES.into_iter().enumerate() {

@@ -3,6 +3,7 @@
 mod backends;
 mod brute_force;
 mod config;
+mod formats;
 mod queries;
 mod real_data;
 mod runs;

@@ -66,7 +66,7 @@ fn a_run_killed_again_and_again_ends_with_the_bytes_of_an_unbroken_one() {
 #[cfg(unix)]
 fn a_signal_saves_and_stops() {
     let (scratch, flags) =
-        (Scratch::new(), set(BUSY) + &set("train.steps=1000 train.checkpoint_every=900"));
+        (Scratch::new(), set(BUSY) + &set("train.steps=1500 train.checkpoint_every=400"));
     scratch.train("unbroken", &flags);
     for signal in ["INT", "TERM"] {
         let child = start_and_wait(&scratch, &flags);
