@@ -5,6 +5,7 @@
 
 mod cli;
 mod config;
+mod display;
 mod error;
 mod files;
 mod learner;

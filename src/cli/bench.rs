@@ -4,7 +4,6 @@ use crate::error::{Error, Result};
 use crate::learner::{Plan, Task, prefetch};
 use crate::link::{self, LinkTask};
 use crate::run::Progress;
-use crate::stop::Stop;
 use crate::weights::Weights;
 use clap::ValueEnum;
 use graphburn_data::triples::{Graph, Split};
@@ -110,7 +109,7 @@ fn queries_per_second(task: &LinkTask, graph: &Graph, weights: &Weights) -> Resu
     let Some(triples) = graph.triples(Split::Test).chunks(RANKED_TRIPLES).next() else {
         return Err(Error::Input("the data has no test triples".into()));
     };
-    let seconds = median_seconds(|| task.evaluate(weights, triples, &Stop::default()).map(drop))?;
+    let seconds = median_seconds(|| task.evaluate(weights, triples, |_| Ok(())).map(drop))?;
     Ok(2.0 * triples.len() as f64 / seconds)
 }
 

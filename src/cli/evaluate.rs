@@ -1,4 +1,5 @@
 use super::{Output, compute::Compute, trained::Trained};
+use crate::display::Display;
 use crate::error::{Error, Result};
 use crate::link;
 use crate::stop::Stop;
@@ -45,7 +46,8 @@ impl Args {
             return Err(Error::Input(format!("the data has no {} triples", split.name())));
         }
         let (task, weights) = trained.model()?;
-        let metrics = task.evaluate(&weights, triples, &Stop::default())?;
+        let metrics =
+            task.evaluate(&weights, triples, Display::watch("ranking", &Stop::default()))?;
         output.print(&metrics, || format!("{}  filtered {metrics}", split.name()))
     }
 }

@@ -1,6 +1,8 @@
 use super::{Output, compute::Compute, trained::Trained};
+use crate::display::Display;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::stop::Stop;
 use clap::ArgGroup;
 use graphburn_data::triples::read_queries;
 use serde::Serialize;
@@ -82,7 +84,10 @@ impl Args {
             }
         };
         let (task, weights) = trained.model()?;
-        let answers = task.predict(&weights, &queries, self.top.get(), self.include_known)?;
+        let stop = Stop::default();
+        let watch = Display::watch("predicting", &stop);
+        let answers =
+            task.predict(&weights, &queries, self.top.get(), self.include_known, watch)?;
 
         let mut predictions = Vec::new();
         for ((number, query), answers) in (1..).zip(queries).zip(answers) {

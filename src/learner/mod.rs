@@ -3,19 +3,18 @@
 //! Everything it does at a step follows from the [`Progress`] alone, and doing it twice changes
 //! nothing. That is why a run that was killed anywhere ends as one that was not.
 
-mod display;
 mod plan;
 mod task;
 
 pub use plan::Plan;
 pub use task::{Metrics, Task, prefetch};
 
+use crate::display::Display;
 use crate::error::{Error, Result};
 use crate::run::{Best, Checkpoints, LockedRun, Log, Progress};
 use crate::stop::Stop;
 use crate::weights::Weights;
 use burn::tensor::Tensor;
-use display::Display;
 use serde_json::json;
 use std::time::Instant;
 

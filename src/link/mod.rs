@@ -173,7 +173,7 @@ impl Task for LinkTask<'_> {
             (self.graph.triples(Split::Valid), Key::new(self.config.seed).named("validation"));
         let sample = (0..triples.len().min(self.config.eval.max_triples) as u64)
             .map(|index| triples[key.shuffled(index, triples.len() as u64) as usize]);
-        self.evaluate(weights, &sample.collect::<Vec<_>>(), stop)
+        self.evaluate(weights, &sample.collect::<Vec<_>>(), |_| stop.check())
     }
 
     fn merit(&self, metrics: &Metrics) -> f64 {

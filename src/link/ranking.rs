@@ -4,7 +4,6 @@ use super::{ENTITIES, LinkTask};
 use crate::error::Result;
 use crate::learner::Metrics;
 use crate::rows::blocks;
-use crate::stop::Stop;
 use crate::weights::Weights;
 use burn::tensor::{Int, Tensor};
 use graphburn_data::triples::{KnownAnswers, Query, Triple};
@@ -14,14 +13,24 @@ use std::ops::Range;
 /// Groups of queries that share one pass over the entities.
 const GROUPS_PER_PASS: usize = 32;
 
+/// Is told the fraction done before each block, and ends the work by returning an error.
+pub trait Watch: FnMut(f64) -> Result<()> {}
+
+impl<F: FnMut(f64) -> Result<()>> Watch for F {}
+
 impl LinkTask<'_> {
     /// Filtered MRR and Hits@k over both queries of each triple, with ties at their mean rank.
     /// The triples must be among the graph's.
-    pub fn evaluate(&self, weights: &Weights, triples: &[Triple], stop: &Stop) -> Result<Metrics> {
+    pub fn evaluate(
+        &self,
+        weights: &Weights,
+        triples: &[Triple],
+        watch: impl Watch,
+    ) -> Result<Metrics> {
         let (queries, answers): (Vec<_>, Vec<_>) =
             triples.iter().flat_map(|&triple| Query::of(triple)).unzip();
         let known = KnownAnswers::collect(&queries, self.graph.splits.iter().flatten());
-        let ranks = self.sweep(weights, &queries, &known, 1, stop, |group, rows, skip| {
+        let ranks = self.sweep(weights, &queries, &known, 1, watch, |group, rows, skip| {
             // Only the kernel that scores the rivals rounds as they do, and so keeps ties.
             let scores = self
                 .model
@@ -48,13 +57,12 @@ impl LinkTask<'_> {
         queries: &[Query],
         top: usize,
         include_known: bool,
+        watch: impl Watch,
     ) -> Result<Vec<Vec<(u32, f32)>>> {
         let splits = if include_known { &[][..] } else { &self.graph.splits };
         let known = KnownAnswers::collect(queries, splits.iter().flatten());
         let top = top.min(self.graph.entities.count());
-        self.sweep(weights, queries, &known, 2 * top, &Stop::default(), |_, _, skip| {
-            TopK::new(top, skip)
-        })
+        self.sweep(weights, queries, &known, 2 * top, watch, |_, _, skip| TopK::new(top, skip))
     }
 
     /// Feeds each group's scores to the tally that `start` makes for it from its positions, its
@@ -65,7 +73,7 @@ impl LinkTask<'_> {
         queries: &[Query],
         known: &KnownAnswers,
         tally_width: usize,
-        stop: &Stop,
+        mut watch: impl Watch,
         start: impl Fn(Range<usize>, &Tensor<2>, Skip) -> T,
     ) -> Result<Vec<T::Item>> {
         // A block of scores should stay in a CPU's cache, or keep a GPU busy.
@@ -79,6 +87,7 @@ impl LinkTask<'_> {
         let skip = Skip::new(&known.ids, &known.spans, &self.processor.device);
         let mut results = Vec::with_capacity(queries.len());
         for pass in blocks(queries.len(), group).collect::<Vec<_>>().chunks(GROUPS_PER_PASS) {
+            let pass_len: usize = pass.iter().map(Range::len).sum();
             let open = |group: &Range<usize>| {
                 let pull = |table, ids: &[u32]| weights.table(table).pull(ids);
                 let (anchors, relations, backwards) = self.operands(&queries[group.clone()], pull);
@@ -87,7 +96,8 @@ impl LinkTask<'_> {
             };
             let (mut tallies, rows): (Vec<_>, Vec<_>) = pass.iter().map(open).unzip();
             for (first, entities) in weights.table(ENTITIES).scan(block) {
-                stop.check()?;
+                let scanned = f64::from(first) / self.graph.entities.count() as f64;
+                watch((results.len() as f64 + scanned * pass_len as f64) / queries.len() as f64)?;
                 let scores =
                     rows.iter().map(|rows| self.model.scores(rows.clone(), entities.clone()));
                 tallies = tallies

@@ -43,7 +43,13 @@ impl Files {
             splits[split as usize] = found.into_iter().next().cloned();
         }
         match splits {
-            [Some(train), None, None] => Ok(Self::One(train)),
+            [Some(train), None, None] => {
+                let others = names(files.iter().filter(|file| **file != train).take(10));
+                tracing::warn!(
+                    "no file is named valid or test, so the training file is split; not read: {others}"
+                );
+                Ok(Self::One(train))
+            }
             [Some(_), ..] => Ok(Self::Splits(splits)),
             [None, ..] => {
                 let found =

@@ -4,6 +4,7 @@ mod suggestion;
 
 use super::{Output, compute::Compute, data};
 use crate::config::{Config, Layers, SAMPLE};
+use crate::display::Display;
 use crate::error::Result;
 use crate::learner::{Learner, Metrics, Plan, Task};
 use crate::link::{self, LinkTask};
@@ -102,7 +103,9 @@ impl Args {
                 run.run.checkpoints().model()?.weights(&task.tables(), &config, &processor)?;
             let evaluate = |split| match graph.triples(split) {
                 [] => Ok(None),
-                triples => task.evaluate(&weights, triples, &stop).map(Some),
+                triples => {
+                    task.evaluate(&weights, triples, Display::watch("ranking", &stop)).map(Some)
+                }
             };
             valid = evaluate(Split::Valid)?;
             test = if config.eval.test { evaluate(Split::Test)? } else { None };

@@ -1,5 +1,7 @@
 //! Shows progress on stderr: a bar on a terminal, and a line now and then elsewhere.
 
+use crate::error::Result;
+use crate::stop::Stop;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::time::{Duration, Instant};
 
@@ -24,6 +26,16 @@ impl Display {
             .with_finish(ProgressFinish::AndClear);
         bar.reset_eta();
         Self { bar, last_line: Instant::now() }
+    }
+
+    /// Watches one long job: shows each fraction that it reports, and ends it if asked to stop.
+    pub fn watch(job: &str, stop: &Stop) -> impl FnMut(f64) -> Result<()> {
+        let mut display = Self::new(0.0);
+        move |fraction| {
+            display.advance(fraction);
+            display.status(format!("{job}: {:.0}%", 100.0 * fraction));
+            stop.check()
+        }
     }
 
     pub fn advance(&self, fraction: f64) {
