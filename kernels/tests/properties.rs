@@ -84,3 +84,16 @@ fn the_first_step_moves_a_repeated_row_once_by_the_learning_rate() {
         assert!(rows[0] == 0.0 && (rows[1] + 0.5).abs() < 1e-5, "{optimizer:?}: {rows:?}");
     }
 }
+
+#[test]
+fn rounding_noise_in_a_gradient_does_not_become_a_step() {
+    // The second row is small as a whole, and is not noise.
+    let gradients = matrix([2, 2], |at| [0.03, 2e-9, 1e-7, -2e-7][at]);
+    let update = Update::new(Optimizer::Adagrad, 1.0, 1);
+    let rows =
+        values(update_rows(matrix([2, 4], |_| 0.0), &[0, 1], gradients, update).narrow(1, 0, 2));
+    assert_eq!(
+        rows.into_iter().map(|x| (x * 100.0).round()).collect::<Vec<_>>(),
+        [-100.0, 0.0, -100.0, 100.0]
+    );
+}

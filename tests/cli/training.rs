@@ -4,7 +4,8 @@ use crate::scratch::{ENTITIES, Scratch, number, set, text};
 use serde_json::Value;
 
 /// Settings that between them use every model, loss, optimiser and regulariser.
-pub const RECIPES: [&str; 6] = [
+pub const RECIPES: [&str; 7] = [
+    "model.kind=transe loss.kind=sampled-softmax seed=2",
     "model.kind=transe loss.kind=log-sigmoid loss.margin=3",
     "model.kind=transe model.norm=2 loss.kind=margin loss.margin=1 train.optimizer=row-adagrad",
     "model.kind=distmult model.dropout=0.1 train.schedule=linear",

@@ -1,6 +1,6 @@
 //! Sorted ids let threads split the table between them, with no locks.
 
-use super::{ADAGRAD_EPSILON, ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON};
+use super::{ADAGRAD_EPSILON, ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, NOISE};
 use super::{Entry, Optimizer, Update, UpdateOp};
 use crate::cpu::{Matrix, row_major, rows_per_task};
 use crate::simd::{Lanes, offsets};
@@ -51,8 +51,21 @@ fn update_span(
                     *sum += gradient;
                 }
             }
+            drop_noise(simd, &mut sum);
             update_row(simd, row, &sum, update)
         });
+    }
+}
+
+#[inline(always)]
+fn drop_noise<S: Simd>(simd: S, gradient: &mut [f32]) {
+    let mut peak = Lanes::splat(simd, 0.0);
+    for at in offsets::<S>(gradient) {
+        peak = peak.max(Lanes::load(simd, gradient, at, 0.0).abs());
+    }
+    let floor = peak.largest() * NOISE;
+    for g in gradient {
+        *g = if g.abs() < floor { 0.0 } else { *g };
     }
 }
 

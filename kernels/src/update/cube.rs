@@ -1,21 +1,21 @@
 //! One cube for each entry. Only the first entry of an id works, and it sums the repeats in
 //! order, so the result needs no atomics and does not vary between runs.
 
-use super::{ADAGRAD_EPSILON, ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON};
+use super::{ADAGRAD_EPSILON, ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, NOISE};
 use super::{Entry, Optimizer, Update, UpdateOp};
 use crate::cube::{ROW_UNITS, grid, index, read, reduce, upload, writable};
 use burn::backend::Cube;
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
-/// Column `k` of the gradients of this cube's id, summed.
+/// Column `k` of the gradients of this cube's id, summed; 0 if that is below `floor`.
 #[cube]
-fn summed(entries: &[u32], gradients: &Tensor<f32>, end: usize, k: usize) -> f32 {
+fn summed(entries: &[u32], gradients: &Tensor<f32>, end: usize, k: usize, floor: f32) -> f32 {
     let mut sum = 0f32;
     for entry in CUBE_POS..end {
         sum += read(gradients, entries[2 * entry + 1] as usize, k);
     }
-    sum
+    select(sum.abs() < floor, 0.0, sum)
 }
 
 #[cube(launch)]
@@ -37,11 +37,17 @@ pub fn update_rows(
         end += 1;
     }
 
+    let mut peak = 0f32;
+    for k in range_stepped(unit, width, ROW_UNITS) {
+        peak = max(peak, summed(entries, gradients, end, k, 0f32).abs());
+    }
+    let floor = reduce::<f32>(peak, true) * NOISE;
+
     let mut row_sum = 0f32;
     if comptime!(optimizer == Optimizer::RowAdagrad) {
         let mut squares = 0f32;
         for k in range_stepped(unit, width, ROW_UNITS) {
-            let g = summed(entries, gradients, end, k);
+            let g = summed(entries, gradients, end, k, floor);
             squares += g * g;
         }
         // Only the unit that writes the state reads it, and the reduction hands it to the others.
@@ -57,7 +63,7 @@ pub fn update_rows(
     }
 
     for k in range_stepped(unit, width, ROW_UNITS) {
-        let g = summed(entries, gradients, end, k);
+        let g = summed(entries, gradients, end, k, floor);
         let (x, state) = (index(&*table, row, k), index(&*table, row, width + k));
         if comptime!(optimizer == Optimizer::RowAdagrad) {
             table[x] -= rate * g / (row_sum.sqrt() + ADAGRAD_EPSILON);

@@ -11,6 +11,10 @@ use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
 use burn::tensor::{IndexingUpdateOp, Int, Tensor};
 use serde::{Deserialize, Serialize};
 
+/// A gradient below this share of the largest in its row counts as 0. Terms that cancel exactly,
+/// as the signs of an L1 distance do under a softmax, leave rounding noise instead. These
+/// optimisers would scale that up to a full step, in a direction that differs between backends.
+const NOISE: f32 = 1e-5;
 const ADAGRAD_EPSILON: f32 = 1e-10;
 const ADAM_EPSILON: f32 = 1e-8;
 const ADAM_BETA_1: f32 = 0.9;
@@ -99,6 +103,8 @@ pub(crate) fn formula(
     let touched =
         scatter(Tensor::ones([ids.dims()[0], stacked], &table.device())).greater_scalar(0.0);
     let gradient = scatter(gradients);
+    let floor = (gradient.clone().abs().max_dim(1) * NOISE).expand([rows, width]);
+    let gradient = gradient.clone().mask_fill(gradient.abs().lower(floor), 0.0);
     let part = |index: usize, len: usize| table.clone().narrow(1, index * width, len);
     let squares = gradient.clone().square();
 
