@@ -1,5 +1,5 @@
 use super::Output;
-use crate::config::Layers;
+use crate::config::{Config, Layers};
 use crate::error::Result;
 use crate::{files, link};
 use graphburn_data::triples::{Graph, Inspection, Split};
@@ -68,10 +68,9 @@ impl Command {
         let (graph, out) = match self {
             Self::Inspect { path, settings } => (settings.read(&path)?, None),
             Self::Split { path, out, settings } => (settings.read(&path)?, Some(out)),
-            Self::Generate { kind: Kind::Sample, out, entities } => (
-                Graph::sample(entities as usize, &Layers::default().resolve()?.splitter()),
-                Some(out),
-            ),
+            Self::Generate { kind: Kind::Sample, out, entities } => {
+                (Graph::sample(entities as usize, &Config::default().splitter()), Some(out))
+            }
         };
         let inspection = Inspection::of(&graph);
         match out {

@@ -1,6 +1,6 @@
 //! Builds a config from presets, files and flags, and remembers where each value was set.
 
-use super::{Config, SAMPLE};
+use super::Config;
 use crate::error::{Error, Result};
 use graphburn_data::nearest;
 use include_dir::{Dir, include_dir};
@@ -64,8 +64,8 @@ impl Layers {
             }
             None => Error::Input(format!("{key} {rule}")),
         })?;
-        let path = &mut config.data.path;
-        if path.exists() || path != Path::new(SAMPLE) {
+        if config.data.path.exists() || !config.data.is_sample() {
+            let path = &mut config.data.path;
             *path = std::path::absolute(&path).map_err(|error| Error::in_file(path, error))?;
         }
         Ok(config)

@@ -11,10 +11,10 @@ use graphburn_kernels::Optimizer;
 use graphburn_models::scores::{Kind, Norm};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The name of the generated sample, in place of a path.
-pub const SAMPLE: &str = "sample";
+const SAMPLE: &str = "sample";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -82,6 +82,10 @@ impl Default for Data {
 }
 
 impl Data {
+    pub fn is_sample(&self) -> bool {
+        self.path == Path::new(SAMPLE)
+    }
+
     pub fn format(&self) -> Format {
         Format {
             separator: self.separator,

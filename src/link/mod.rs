@@ -4,7 +4,7 @@ pub mod export;
 mod ranking;
 pub mod store;
 
-use crate::config::{Config, LossKind, SAMPLE};
+use crate::config::{Config, LossKind};
 use crate::error::{Error, Result};
 use crate::learner::{Metrics, Task};
 use crate::stop::Stop;
@@ -14,7 +14,6 @@ use graphburn_data::random::Key;
 use graphburn_data::triples::{Batch, Graph, Missing, Query, Sampler, Split};
 use graphburn_kernels::{Loss, device::Processor};
 use graphburn_models::{LinkBatch, LinkModel, Regularization};
-use std::path::Path;
 
 /// The indices of the tables.
 const ENTITIES: usize = 0;
@@ -26,7 +25,7 @@ const MAX_STEP_TENSOR: usize = 1 << 29;
 /// The graph that `config` names.
 pub fn read_graph(config: &Config) -> Result<Graph> {
     match config.data.path.as_path() {
-        path if path == Path::new(SAMPLE) => {
+        _ if config.data.is_sample() => {
             Ok(Graph::sample(Graph::SAMPLE_ENTITIES, &config.splitter()))
         }
         path if !path.exists() => Err(Error::in_file(

@@ -3,7 +3,7 @@ mod resume;
 mod suggestion;
 
 use super::{Output, compute::Compute, data};
-use crate::config::{Config, Layers, SAMPLE};
+use crate::config::{Config, Layers};
 use crate::display::Display;
 use crate::error::Result;
 use crate::learner::{Learner, Metrics, Plan, Task};
@@ -14,7 +14,7 @@ use crate::weights::Weights;
 use graphburn_data::triples::{Graph, Inspection, Split};
 use graphburn_kernels::device::Backend;
 use serde::Serialize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 /// Train a model, or continue a run
@@ -137,7 +137,7 @@ impl Args {
 
 fn describe(graph: &Graph, config: &Config) {
     let inspection = Inspection::of(graph);
-    if config.data.path == Path::new(SAMPLE) {
+    if config.data.is_sample() {
         return tracing::info!(
             "data: a generated catalogue of clothes, with {}",
             data::summary(&inspection)
