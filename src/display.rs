@@ -32,10 +32,14 @@ impl Display {
     pub fn watch(job: &str, stop: &Stop) -> impl FnMut(f64) -> Result<()> {
         let mut display = Self::new(0.0);
         move |fraction| {
-            display.advance(fraction);
-            display.status(format!("{job}: {:.0}%", 100.0 * fraction));
+            display.show(job, fraction);
             stop.check()
         }
+    }
+
+    pub fn show(&mut self, job: &str, fraction: f64) {
+        self.advance(fraction);
+        self.status(format!("{job}: {:.0}%", 100.0 * fraction));
     }
 
     pub fn advance(&self, fraction: f64) {

@@ -42,6 +42,22 @@ impl From<graphburn_data::Error> for Error {
     }
 }
 
+impl From<graphburn_data::fetch::Error> for Error {
+    fn from(error: graphburn_data::fetch::Error) -> Self {
+        match error {
+            graphburn_data::fetch::Error::Refused(cause) => Self::Input(cause),
+            graphburn_data::fetch::Error::Failed(cause) => Self::Failure(cause),
+        }
+    }
+}
+
+/// Carries it through code that writes a file. [`crate::files::replace`] unwraps it.
+impl From<Error> for std::io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
+    }
+}
+
 impl From<graphburn_kernels::Error> for Error {
     fn from(error: graphburn_kernels::Error) -> Self {
         use graphburn_kernels::Error::*;

@@ -8,8 +8,7 @@ use std::path::Path;
 /// The ending of a file that is still being written.
 pub const PARTIAL: &str = "partial";
 
-/// Replaces `path` with what `fill` writes. An [`Error`] that `fill` wraps with
-/// [`io::Error::other`] comes back as it is.
+/// Replaces `path` with what `fill` writes. An [`Error`] within `fill` comes back as it is.
 pub fn replace(
     path: &Path,
     fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,

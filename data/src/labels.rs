@@ -2,76 +2,97 @@
 
 use foldhash::{HashMap, HashMapExt};
 use indexmap::IndexSet;
+use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Distinct labels, numbered in the order they were first seen. A label is always text, so `7`
 /// and `007` differ, and `NA` is not missing.
 #[derive(Clone, Debug, Default)]
-pub struct Labels(IndexSet<Box<str>, foldhash::fast::RandomState>);
+pub struct Labels {
+    /// The ids below this are their own labels, and take no memory.
+    numbered: usize,
+    texts: IndexSet<Box<str>, foldhash::fast::RandomState>,
+}
 
 impl Labels {
     /// The most labels of one kind; kernels hold ids as `i32`.
     pub const LIMIT: usize = i32::MAX as usize;
 
+    /// The labels `0`, `1`, `2` and so on.
+    pub fn numbered(count: usize) -> Self {
+        Self { numbered: count, ..Self::default() }
+    }
+
     /// The id of `label`, which is added if it is new.
     pub fn intern(&mut self, label: &str) -> u32 {
-        self.id(label).unwrap_or_else(|| self.0.insert_full(label.into()).0 as u32)
+        self.id(label)
+            .unwrap_or_else(|| (self.numbered + self.texts.insert_full(label.into()).0) as u32)
     }
 
     /// The id of `label`, if it has one.
     pub fn id(&self, label: &str) -> Option<u32> {
-        self.0.get_index_of(label).map(|index| index as u32)
+        let is_plain = self.numbered > 0 && (label == "0" || !label.starts_with(['0', '+']));
+        let number = is_plain.then(|| label.parse().ok()).flatten();
+        let text = || Some(self.numbered + self.texts.get_index_of(label)?);
+        number.filter(|&number| number < self.numbered).or_else(text).map(|id| id as u32)
     }
 
     /// The id of `label`, or else a message with its nearest spellings. `kind` is such as "entity".
     pub fn find(&self, kind: &str, label: &str) -> Result<u32, String> {
-        self.id(label).ok_or_else(|| {
-            let spellings: Vec<_> =
-                nearest(label, self.iter(), 3).iter().map(|s| format!("`{s}`")).collect();
-            format!("unknown {kind} `{label}`; the nearest spellings are {}", spellings.join(", "))
+        self.id(label).ok_or_else(|| match self.numbered {
+            0 => {
+                let spellings =
+                    nearest(label, self.texts.iter().map(AsRef::as_ref), 3).join("`, `");
+                format!("unknown {kind} `{label}`; the nearest spellings are `{spellings}`")
+            }
+            count => format!("unknown {kind} `{label}`; they are numbered from 0 to {}", count - 1),
         })
     }
 
     /// The label of `id`.
-    pub fn label(&self, id: u32) -> &str {
-        &self.0[id as usize]
+    pub fn label(&self, id: u32) -> Cow<'_, str> {
+        match (id as usize).checked_sub(self.numbered) {
+            Some(index) => Cow::Borrowed(&self.texts[index]),
+            None => id.to_string().into(),
+        }
     }
 
     /// The labels in id order.
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(AsRef::as_ref)
+    pub fn iter(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        (0..self.count() as u32).map(|id| self.label(id))
     }
 
     /// Each label that differs from an earlier one only in letter case, spacing, a final full stop
     /// or Unicode form, after that earlier one.
     pub fn lookalikes(&self) -> impl Iterator<Item = [&str; 2]> {
-        let mut first_ids = HashMap::with_capacity(self.count());
-        (0..).zip(self.iter()).filter_map(move |(id, label)| {
+        let mut firsts = HashMap::with_capacity(self.texts.len());
+        self.texts.iter().enumerate().filter_map(move |(index, label)| {
             let folded: String =
                 label.nfkc().flat_map(char::to_lowercase).filter(|c| !c.is_whitespace()).collect();
             let first =
-                *first_ids.entry(xxh3_64(folded.trim_end_matches('.').as_bytes())).or_insert(id);
-            (first != id).then(|| [self.label(first), label])
+                *firsts.entry(xxh3_64(folded.trim_end_matches('.').as_bytes())).or_insert(index);
+            (first != index).then(|| [&*self.texts[first], &**label])
         })
     }
 
     /// How many labels there are.
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.numbered + self.texts.len()
     }
 }
 
 /// Order matters, since it gives the ids.
 impl PartialEq for Labels {
     fn eq(&self, other: &Self) -> bool {
-        self.iter().eq(other.iter())
+        let mut ids = self.numbered.min(other.numbered) as u32..self.count() as u32;
+        self.count() == other.count() && ids.all(|id| self.label(id) == other.label(id))
     }
 }
 
 impl<'a> FromIterator<&'a str> for Labels {
     fn from_iter<I: IntoIterator<Item = &'a str>>(labels: I) -> Self {
-        Self(labels.into_iter().map(Box::from).collect())
+        Self { numbered: 0, texts: labels.into_iter().map(Box::from).collect() }
     }
 }
 
@@ -103,6 +124,14 @@ pub fn nearest<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_numbered_label_has_one_spelling() {
+        let labels = Labels::numbered(8);
+        let ids = ["0", "7", "8", "07", "+7", "-0", ""].map(|label| labels.id(label));
+        assert_eq!(ids, [Some(0), Some(7), None, None, None, None, None]);
+        assert_eq!(Labels::numbered(2), ["0", "1"].into_iter().collect());
+    }
 
     #[test]
     fn the_nearest_spelling_comes_first() {

@@ -1,12 +1,28 @@
-//! graphburn's file formats, generators and samplers. Nothing here knows of Burn.
+//! graphburn's file formats, downloads, generators and samplers. Nothing here knows of Burn.
 //!
 //! This crate is internal to graphburn, and its API may change in any release.
 
+mod array;
 mod error;
+mod features;
+pub mod fetch;
 mod labels;
+mod mapped;
 pub mod random;
 pub mod table;
+mod torch;
 pub mod triples;
 
+pub use array::{Array, npy_header};
 pub use error::Error;
+pub use features::Features;
 pub use labels::{Labels, nearest};
+pub use mapped::Mapped;
+pub use torch::{Object, TorchFile};
+
+use std::ops::Range;
+
+/// `0..len` in consecutive ranges of at most `block`.
+pub fn blocks(len: usize, block: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(block).map(move |start| start..len.min(start + block))
+}

@@ -7,6 +7,14 @@ use std::io::Write;
 
 const SPLITTER: Splitter = Splitter { seed: 0, valid_fraction: 0.1, test_fraction: 0.1 };
 const WHOLE: Splitter = Splitter { seed: 0, valid_fraction: 0.0, test_fraction: 0.0 };
+const SAMPLER: SamplerConfig = SamplerConfig {
+    seed: 3,
+    batch_size: 1000,
+    queries: Queries::Both,
+    sampling: Sampling::Epoch,
+    negatives: Some(50),
+    answer_negatives: 0,
+};
 
 fn read_folder(
     files: &[(&str, &[u8])],
@@ -17,7 +25,7 @@ fn read_folder(
     for (name, bytes) in files {
         std::fs::write(folder.path().join(name), bytes).unwrap();
     }
-    Graph::read(folder.path(), format, splitter).map_err(|error| error.to_string())
+    Graph::read(folder.path(), format, splitter, None).map_err(|error| error.to_string())
 }
 
 fn read(text: impl AsRef<[u8]>) -> Result<Graph, String> {
@@ -25,7 +33,7 @@ fn read(text: impl AsRef<[u8]>) -> Result<Graph, String> {
 }
 
 fn labelled(graph: &Graph, split: Split) -> Vec<String> {
-    graph.triples(split).iter().map(|&triple| graph.labels(triple).join("\t")).collect()
+    graph.triples(split).iter().map(|triple| graph.labels(triple).join("\t")).collect()
 }
 
 #[test]
@@ -134,7 +142,7 @@ fn a_folder_is_read_by_its_file_names() {
         ("notes.txt", b"x"),
     ];
     let graph = read_folder(&files, &Format::default(), &SPLITTER).unwrap();
-    assert_eq!(graph.splits, [[[0, 0, 1]], [[1, 0, 2]], [[2, 0, 0]]]);
+    assert_eq!(graph.splits, [[0, 0, 1], [1, 0, 2], [2, 0, 0]].map(|triple| vec![triple].into()));
     let error =
         |files: &[(&str, &[u8])]| read_folder(files, &Format::default(), &SPLITTER).unwrap_err();
     assert!(error(&files[1..]).contains("but found dev.tsv, notes.txt, test.txt"));
@@ -192,6 +200,7 @@ fn inspection_counts_duplicates_unseen_entities_and_leaks() {
         [found.entities, found.relations, found.train, found.valid, found.test],
         [5, 1, 3, 2, 2]
     );
+    let found = found.faults.unwrap();
     assert_eq!(
         [
             found.duplicates,
@@ -213,23 +222,65 @@ fn labels_that_only_look_alike_stay_apart_with_a_warning() {
     let found = Inspection::of(
         &read("Zürich,in,the Alps\nZu\u{308}rich,In,the\u{a0}Alps\n7,in,007\n").unwrap(),
     );
-    assert_eq!([found.entities, found.relations, found.lookalikes], [6, 2, 3]);
+    assert_eq!([found.entities, found.relations, found.faults.unwrap().lookalikes], [6, 2, 3]);
 }
 
 #[test]
 fn an_epoch_has_every_query_and_the_next_another_order() {
     let graph = Graph::sample(0, &SPLITTER);
-    let sampler = Sampler::new(&graph, 3, 1000, Some(50));
+    let sampler = SAMPLER.init(&graph);
     let batches: Vec<_> = (0..=sampler.steps_per_epoch()).map(|step| sampler.batch(step)).collect();
     let (next, epoch) = batches.split_last().unwrap();
     let seen: HashSet<_> = epoch
         .iter()
         .flat_map(|batch| batch.queries.iter().copied().zip(batch.answers.clone()))
         .collect();
-    assert_eq!(
-        seen,
-        graph.triples(Split::Train).iter().flat_map(|&triple| Query::of(triple)).collect()
-    );
+    assert_eq!(seen, graph.triples(Split::Train).iter().flat_map(Query::of).collect());
     assert!(batches.iter().all(|batch| [batch.queries.len(), batch.negatives.len()] == [1000, 50]));
     assert!(next.queries != epoch[0].queries && next.negatives != epoch[0].negatives);
+}
+
+#[test]
+fn relations_are_drawn_by_the_cube_root_of_their_counts() {
+    // 1, 8, 1000 and 216,000 triples, interleaved over several blocks of the index.
+    let relation = |at: u32| match at {
+        100_000 => 0,
+        _ if at % 30_000 == 1 => 1,
+        _ if at % 217 == 7 && at < 217_000 => 2,
+        _ => 3,
+    };
+    let triples = (0..217_009).map(|at| [at, relation(at), at / 2]).collect();
+    let graph = Graph {
+        entities: graphburn_data::Labels::numbered(217_009),
+        relations: graphburn_data::Labels::numbered(5),
+        splits: [triples, Triples::default(), Triples::default()],
+        ..Graph::default()
+    };
+    let config = SamplerConfig {
+        queries: Queries::Tails,
+        sampling: Sampling::CubeRoot,
+        answer_negatives: 20,
+        ..SAMPLER
+    };
+    let (sampler, mut drawn) = (config.init(&graph), [(); 4].map(|()| Vec::new()));
+    for batch in (0..73).map(|step| sampler.batch(step)) {
+        for (query, answer) in batch.queries.into_iter().zip(batch.answers) {
+            assert_eq!(
+                query.completed(answer),
+                [query.anchor, relation(query.anchor), query.anchor / 2]
+            );
+            drawn[query.relation as usize].push(query.anchor);
+        }
+        assert!(batch.negatives[..20].iter().all(|&id| id <= 217_009 / 2));
+    }
+    for (heads, (share, distinct)) in
+        drawn.iter().zip([(1.0, 1), (2.0, 8), (10.0, 995), (60.0, 52_000)])
+    {
+        assert!(
+            (heads.len() as f64 / (1000.0 * share) - 1.0).abs() < 0.1,
+            "{} for {share}",
+            heads.len()
+        );
+        assert!(HashSet::<_>::from_iter(heads).len() >= distinct);
+    }
 }

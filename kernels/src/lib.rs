@@ -18,6 +18,7 @@ mod dropout;
 mod gather;
 mod loss;
 mod n3;
+mod narrow;
 mod pairwise;
 #[cfg(all(test, feature = "cuda"))]
 mod ptx;
@@ -30,6 +31,7 @@ pub use dropout::dropout;
 pub use gather::gather_rows;
 pub use loss::{Loss, contrastive_loss};
 pub use n3::n3;
+pub use narrow::{narrow_row, widen_row};
 pub use pairwise::{Metric, paired, pairwise};
 pub use rank::RankCounts;
 pub use tally::{Skip, Tally};

@@ -4,7 +4,9 @@
 //!
 //! This crate is internal to graphburn, and its API may change in any release.
 
+mod encoder;
 mod link;
 pub mod scores;
 
+pub use encoder::{Encoder, EntityParts};
 pub use link::{LinkBatch, LinkModel, Regularization};

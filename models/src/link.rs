@@ -72,6 +72,11 @@ impl LinkModel {
         pairwise(self.score.metric(), queries, candidates)
     }
 
+    /// The `[batch, n]` scores of queries against `n` candidates each, given as `[batch n, dim]`.
+    pub fn own_scores(&self, queries: Tensor<2>, candidates: Tensor<2>) -> Tensor<2> {
+        paired(self.score.metric(), queries, candidates)
+    }
+
     /// The mean loss of a query in training, with dropout and N3.
     pub fn forward(&self, batch: LinkBatch, loss: Loss) -> Tensor<1> {
         let Regularization { entity_dropout, relation_dropout, n3 } = self.regularization;
@@ -83,7 +88,7 @@ impl LinkModel {
         let negatives = dropout(batch.negatives, entity_dropout, batch.keys[3]);
 
         let queries = self.queries(anchors, relations, batch.backwards);
-        let positives = paired(self.score.metric(), queries.clone(), answers);
+        let positives = self.own_scores(queries.clone(), answers);
         let losses = contrastive_loss(loss, positives, self.scores(queries, negatives));
         penalty.into_iter().fold(losses, Tensor::add).mean()
     }

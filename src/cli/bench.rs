@@ -1,12 +1,13 @@
 use super::{Output, compute::Compute};
 use crate::config::Layers;
 use crate::error::{Error, Result};
-use crate::learner::{Plan, Task, prefetch};
-use crate::link::{self, LinkTask};
-use crate::run::Progress;
+use crate::learner::{Batches, Plan, Task};
+use crate::link::{self, Known, LinkTask};
+use crate::placement::{Placement, Room};
+use crate::run::{Checkpoints, Progress};
 use crate::weights::Weights;
 use clap::ValueEnum;
-use graphburn_data::triples::{Graph, Split};
+use graphburn_data::triples::Graph;
 use serde_json::json;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -21,7 +22,7 @@ const WORKLOAD: [&str; 8] = [
     "train.optimizer=adagrad",
     "train.learning_rate=0.05",
 ];
-/// Each poses two queries.
+/// Each poses two queries, or one in WikiKG90Mv2's layout.
 const RANKED_TRIPLES: usize = 1024;
 /// Steps between waits for the device.
 const STEPS_PER_ROUND: usize = 10;
@@ -42,7 +43,7 @@ enum Name {
 pub struct Args {
     name: Name,
     /// The triples to use [default: the generated sample]
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH|NAME")]
     data: Option<PathBuf>,
     /// Change the workload, such as train.batch_size=16384
     #[arg(long, value_name = "KEY=VALUE")]
@@ -64,17 +65,29 @@ impl Args {
         let mut layers = Layers::default();
         layers.assignments(&WORKLOAD)?.assignments(&model)?.assignments(&self.set)?;
         let config = layers.data(self.data.as_deref())?.resolve()?;
-        let (processor, graph) = (self.compute.open()?, link::read_graph(&config)?);
+        let (processor, graph) = (self.compute.open()?, link::source::read(&config)?);
         let task = LinkTask::new(&graph, &config, &processor);
         task.check_step_size()?;
-        let weights = Weights::initial(&task.tables(), &config, &processor)?;
+        let plan = Plan::new(&config, &task);
+        let scratch =
+            tempfile::tempdir().map_err(|error| Error::writing(&std::env::temp_dir(), error))?;
+        let (free, files) = (Room::free(scratch.path()), Checkpoints::of(scratch.path()));
+        let placement = Placement {
+            config: &config,
+            plan: &plan,
+            processor: &processor,
+            free,
+            is_filed: false,
+        };
+        let homes = placement.homes(&task.tables())?;
+        let weights = Weights::placed(task.untouched(), &homes, &processor.device, |layout| {
+            files.row_file(layout)
+        })?;
 
         let (value, unit) = match self.name {
-            TrainTranseL1 | TrainTranseL2 | TrainDistmult => (
-                steps_per_second(&task, &Plan::new(&config, &task), weights)?
-                    * task.batch_size() as f64,
-                "triples/s",
-            ),
+            TrainTranseL1 | TrainTranseL2 | TrainDistmult => {
+                (steps_per_second(&task, &plan, weights)? * task.batch_size() as f64, "triples/s")
+            }
             RankTranseL1 | RankTranseL2 | RankDistmult => {
                 (queries_per_second(&task, &graph, &weights)?, "queries/s")
             }
@@ -89,14 +102,15 @@ impl Args {
 
 fn steps_per_second(task: &impl Task, plan: &Plan, mut weights: Weights) -> Result<f64> {
     std::thread::scope(|scope| {
-        let (mut batches, mut progress) = (prefetch(scope, task, 0), Progress::default());
+        let (mut batches, mut progress) = (Batches::new(scope, task, 0), Progress::default());
         let seconds = median_seconds(|| {
-            let losses = batches.by_ref().take(STEPS_PER_ROUND).map(|batch| {
-                let loss = weights.descend(plan.update(&progress), |tape| task.loss(batch, tape));
+            let step = |_| {
+                let update = plan.update(&progress);
                 progress.step += 1;
-                loss
-            });
-            match losses.last().expect("batches never end").try_into_scalar::<f32>()? {
+                batches.step(&mut weights, update)
+            };
+            let mut losses = (0..STEPS_PER_ROUND).map(step).collect::<Result<Vec<_>>>()?;
+            match losses.remove(STEPS_PER_ROUND - 1).try_into_scalar::<f32>()? {
                 loss if loss.is_finite() => Ok(()),
                 _ => Err(Error::NotFinite("the loss turned NaN or infinite".into())),
             }
@@ -106,11 +120,10 @@ fn steps_per_second(task: &impl Task, plan: &Plan, mut weights: Weights) -> Resu
 }
 
 fn queries_per_second(task: &LinkTask, graph: &Graph, weights: &Weights) -> Result<f64> {
-    let Some(triples) = graph.triples(Split::Test).chunks(RANKED_TRIPLES).next() else {
-        return Err(Error::Input("the data has no test triples".into()));
-    };
-    let seconds = median_seconds(|| task.evaluate(weights, triples, |_| Ok(())).map(drop))?;
-    Ok(2.0 * triples.len() as f64 / seconds)
+    let exam = task.exam(graph.last_answered(), Some(RANKED_TRIPLES))?;
+    let seconds =
+        median_seconds(|| task.evaluate(weights, &exam, Known::Excluded, |_| Ok(())).map(drop))?;
+    Ok(exam.queries.len() as f64 / seconds)
 }
 
 /// The first round compiles kernels and warms caches, and does not count.

@@ -1,16 +1,31 @@
 use super::Output;
 use crate::config::{Config, Layers};
-use crate::error::Result;
-use crate::{files, link};
-use graphburn_data::triples::{Graph, Inspection, Split};
+use crate::display::Display;
+use crate::error::{Error, Result};
+use crate::placement::Room;
+use crate::{fetch, files, link};
+use graphburn_data::fetch::DataSet;
+use graphburn_data::triples::{Graph, Inspection, Split, wikikg::Generator};
+use indicatif::HumanBytes;
+use serde_json::json;
 use std::path::{Path, PathBuf};
 
-/// Look at data sets, and make them
+/// Fetch data sets, look at them, and make them
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// List the public data sets that have a name
+    List,
+    /// Download a public data set into $GRAPHBURN_DATA, or go on with its download
+    Fetch {
+        /// A name from `data list`
+        name: String,
+        /// Do not ask before a download of many gigabytes
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Count a data set, and warn of duplicates, unseen entities and leaks
     Inspect {
-        /// A file of triples, a folder of train, valid and test files, or `sample`
+        /// A file of triples, a folder, a name from `data list`, or `sample`
         path: PathBuf,
         #[command(flatten)]
         settings: Settings,
@@ -31,9 +46,9 @@ pub enum Command {
         /// The folder to write
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
-        /// The fewest entities to generate
-        #[arg(long, value_name = "N", default_value_t = Graph::SAMPLE_ENTITIES as u32, value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
-        entities: u32,
+        /// How many entities to generate; the sample may get a few more
+        #[arg(long, value_name = "N", default_value_t = Graph::SAMPLE_ENTITIES, value_parser = count)]
+        entities: usize,
     },
 }
 
@@ -41,6 +56,13 @@ pub enum Command {
 pub enum Kind {
     /// The catalogue of clothes that the presets train on by default
     Sample,
+    /// A graph with features, in the layout of WikiKG90Mv2
+    Wikikg,
+}
+
+/// A whole number, which may be written as `5_000_000` or `5,000,000`.
+fn count(text: &str) -> Result<usize, std::num::ParseIntError> {
+    text.replace(['_', ','], "").parse()
 }
 
 #[derive(clap::Args)]
@@ -59,17 +81,24 @@ impl Settings {
         if let Some(config) = &self.config {
             layers.file_or_preset(config)?;
         }
-        link::read_graph(&layers.assignments(&self.set)?.data(Some(path))?.resolve()?)
+        link::source::read(&layers.assignments(&self.set)?.data(Some(path))?.resolve()?)
     }
 }
 
 impl Command {
     pub fn run(self, output: Output) -> Result<()> {
         let (graph, out) = match self {
+            Self::List => return list(output),
+            Self::Fetch { name, yes } => return fetch_named(&name, yes, output),
             Self::Inspect { path, settings } => (settings.read(&path)?, None),
             Self::Split { path, out, settings } => (settings.read(&path)?, Some(out)),
             Self::Generate { kind: Kind::Sample, out, entities } => {
-                (Graph::sample(entities as usize, &Config::default().splitter()), Some(out))
+                require_entities(entities, 1, 10_000_000)?;
+                (Graph::sample(entities, &Config::default().splitter()), Some(out))
+            }
+            Self::Generate { kind: Kind::Wikikg, out, entities } => {
+                let inspection = Inspection::of(&generate_wikikg(entities, &out)?);
+                return output.print(&inspection, || summary(&inspection));
             }
         };
         let inspection = Inspection::of(&graph);
@@ -81,14 +110,62 @@ impl Command {
     }
 }
 
-pub fn summary(Inspection { entities, relations, train, valid, test, .. }: &Inspection) -> String {
+fn list(output: Output) -> Result<()> {
+    let folder =
+        |set: &DataSet| Some(set.folder().ok().filter(|_| set.is_present())?.display().to_string());
+    let entry = |set| json!({ "path": folder(set), "name": set.name, "about": set.about });
+    output.print(&json!({ "datasets": DataSet::ALL.iter().map(entry).collect::<Vec<_>>() }), || {
+        let row = |set| [folder(set).unwrap_or_default(), set.name.into(), set.about.into()];
+        super::aligned(
+            DataSet::ALL.iter().map(row).map(|[folder, name, about]| [name, about, folder]),
+        )
+    })
+}
+
+fn fetch_named(name: &str, yes: bool, output: Output) -> Result<()> {
+    let Some(set) = DataSet::named(name) else {
+        let names: Vec<_> = DataSet::ALL.iter().map(|set| set.name).collect();
+        return Err(Error::Input(format!(
+            "unknown data set `{name}`; there are {}",
+            names.join(", ")
+        )));
+    };
+    let path = fetch::fetch(set, yes)?.display().to_string();
+    output.print(&json!({ "name": set.name, "path": path }), || path.clone())
+}
+
+fn require_entities(entities: usize, least: usize, most: usize) -> Result<()> {
+    match (least..=most).contains(&entities) {
+        true => Ok(()),
+        false => Err(Error::Input(format!("--entities must be from {least} to {most}"))),
+    }
+}
+
+fn generate_wikikg(entities: usize, folder: &Path) -> Result<Graph> {
+    require_entities(entities, Generator::MIN_ENTITIES, 500_000_000)?;
+    let (generator, free) = (Generator::new(entities), Room::free(&folder.join("processed")).disk);
+    if generator.bytes() > free {
+        let [need, free] = [generator.bytes(), free].map(HumanBytes);
+        return Err(Error::in_file(folder, format!("the data needs {need}, but {free} are free")));
+    }
+    files::create_folder(folder)?;
+    files::refuse_to_overwrite(folder, &Generator::FILES)?;
+    let mut display = Display::new(0.0);
+    let written = generator.write(folder, |fraction| display.show("generating", fraction));
+    written.map_err(|error| Error::writing(folder, error))?;
+    Settings { config: None, set: Vec::new() }.read(folder)
+}
+
+pub fn summary(inspection: &Inspection) -> String {
+    let Inspection { entities, relations, train, valid, test, features, .. } = inspection;
+    let features = features.map_or(String::new(), |width| format!(" with {width} features"));
     format!(
-        "{entities} entities, {relations} relations; {train} train, {valid} valid and {test} test triples"
+        "{entities} entities{features}, {relations} relations; {train} train, {valid} valid and {test} test triples"
     )
 }
 
 pub fn warn_of(inspection: &Inspection) {
-    for warning in &inspection.warnings {
+    for warning in inspection.faults.iter().flat_map(|faults| &faults.warnings) {
         tracing::warn!("{warning}");
     }
 }
@@ -101,10 +178,9 @@ fn write_splits(graph: &Graph, folder: &Path) -> Result<()> {
     Split::ALL.into_iter().zip(NAMES).rev().try_for_each(|(split, name)| {
         files::replace(&folder.join(name), |file| {
             let mut writer = csv::WriterBuilder::new().delimiter(b'\t').from_writer(file);
-            graph
-                .triples(split)
-                .iter()
-                .try_for_each(|&triple| writer.write_record(graph.labels(triple)))?;
+            graph.triples(split).iter().try_for_each(|triple| {
+                writer.write_record(graph.labels(triple).iter().map(|label| label.as_bytes()))
+            })?;
             writer.flush()
         })
     })

@@ -1,53 +1,42 @@
-use super::{Output, compute::Compute, trained::Trained};
+use super::trained::{DataFlag, Trained};
+use super::{Output, compute::Compute};
 use crate::display::Display;
-use crate::error::{Error, Result};
-use crate::link;
+use crate::error::Result;
+use crate::link::Known;
 use crate::stop::Stop;
-use graphburn_data::triples::Split;
+use clap::builder::PossibleValuesParser;
+use graphburn_data::triples::Exam;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum HeldOut {
-    Valid,
-    Test,
-}
-
-/// Print a run's filtered MRR and Hits@k
+/// Print a run's MRR and Hits@k, by the rule of its data set
 #[derive(clap::Args)]
 pub struct Args {
     /// The run's folder
     run: PathBuf,
-    /// The triples to rank
-    #[arg(long, value_enum, default_value_t = HeldOut::Test)]
-    split: HeldOut,
-    /// Other triples, matched to the run by label [default: those it was trained with]
-    #[arg(long, value_name = "PATH")]
-    data: Option<PathBuf>,
+    /// The triples to rank [default: test, or valid if the test answers are hidden]
+    #[arg(long, value_parser = PossibleValuesParser::new(&Exam::NAMES[..2]))]
+    split: Option<String>,
+    /// Rank only so many triples, chosen by the run's seed
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroUsize>,
+    /// Let training tails take places in WikiKG90Mv2's top 10
+    #[arg(long)]
+    include_known: bool,
+    #[command(flatten)]
+    data: DataFlag,
     #[command(flatten)]
     compute: Compute,
 }
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let mut trained = Trained::open(&self.run, &self.compute)?;
-        if let Some(path) = self.data {
-            trained.config.data.path = path.clone();
-            let other = link::read_graph(&trained.config)?;
-            trained.graph = trained.graph.adopt(&other).map_err(|cause| {
-                Error::in_file(&path, format!("the run was trained on other data: {cause}"))
-            })?;
-        }
-        let split = match self.split {
-            HeldOut::Valid => Split::Valid,
-            HeldOut::Test => Split::Test,
-        };
-        let triples = trained.graph.triples(split);
-        if triples.is_empty() {
-            return Err(Error::Input(format!("the data has no {} triples", split.name())));
-        }
-        let (task, weights) = trained.model()?;
-        let metrics =
-            task.evaluate(&weights, triples, Display::watch("ranking", &Stop::default()))?;
-        output.print(&metrics, || format!("{}  filtered {metrics}", split.name()))
+        let (trained, processor) = (Trained::open(&self.run, &self.data)?, self.compute.open()?);
+        let split = self.split.as_deref().unwrap_or(trained.graph.last_answered());
+        let (task, weights) = trained.model(&processor)?;
+        let (exam, stop) = (task.exam(split, self.sample.map(Into::into))?, Stop::default());
+        let known = Known::included_if(self.include_known);
+        let metrics = task.evaluate(&weights, &exam, known, Display::watch("ranking", &stop))?;
+        output.print(&metrics, || format!("{split}  {} {metrics}", metrics.rule))
     }
 }

@@ -1,6 +1,8 @@
-use super::{Output, compute::Compute, trained::Trained};
+use super::trained::{DataFlag, Trained};
+use super::{Output, compute::Compute};
+use crate::display::Display;
 use crate::error::Result;
-use crate::link::export::FILES;
+use crate::stop::Stop;
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -13,17 +15,20 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     #[command(flatten)]
+    data: DataFlag,
+    #[command(flatten)]
     compute: Compute,
 }
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let trained = Trained::open(&self.run, &self.compute)?;
-        let (task, weights) = trained.model()?;
-        task.export(&weights, &self.out)?;
+        let (trained, processor) = (Trained::open(&self.run, &self.data)?, self.compute.open()?);
+        let (task, weights) = trained.model(&processor)?;
+        let files =
+            task.export(&weights, &self.out, Display::watch("exporting", &Stop::default()))?;
         let out = self.out.to_string_lossy();
-        output.print(&json!({ "out": out, "files": FILES }), || {
-            format!("wrote {} to {out}", FILES.join(", "))
+        output.print(&json!({ "out": out, "files": files }), || {
+            format!("wrote {} to {out}", files.join(", "))
         })
     }
 }

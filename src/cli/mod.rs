@@ -4,10 +4,12 @@ mod bench;
 mod compute;
 mod data;
 mod devices;
+mod ensemble;
 mod evaluate;
 mod export;
 mod messages;
 mod predict;
+mod submission;
 mod train;
 mod trained;
 
@@ -40,6 +42,7 @@ enum Command {
     Train(train::Args),
     Evaluate(evaluate::Args),
     Predict(predict::Args),
+    Ensemble(ensemble::Args),
     Export(export::Args),
     #[command(subcommand)]
     Data(data::Command),
@@ -79,6 +82,7 @@ pub fn main() -> ExitCode {
         Command::Train(args) => args.run(output),
         Command::Evaluate(args) => args.run(output),
         Command::Predict(args) => args.run(output),
+        Command::Ensemble(args) => args.run(output),
         Command::Export(args) => args.run(output),
         Command::Data(command) => command.run(output),
         Command::Bench(args) => args.run(output),

@@ -1,18 +1,22 @@
-use super::{Output, compute::Compute, trained::Trained};
+use super::trained::{DataFlag, Trained};
+use super::{Output, compute::Compute, submission::Submission};
 use crate::display::Display;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::link::{self, Known};
 use crate::stop::Stop;
-use clap::ArgGroup;
-use graphburn_data::triples::read_queries;
+use clap::{ArgGroup, builder::PossibleValuesParser};
+use graphburn_data::triples::{Exam, Graph, Query, read_queries, wikikg};
 use serde::Serialize;
+use serde_json::json;
 use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 /// Find the most likely tails or heads
 #[derive(clap::Args)]
-#[command(group(ArgGroup::new("question").required(true).args(["head", "tail", "queries"])))]
+#[command(group(ArgGroup::new("question").required(true).multiple(true).args(["head", "tail", "queries", "split", "submission"])))]
+#[command(group(ArgGroup::new("source").args(["head", "tail", "queries", "split"])))]
 pub struct Args {
     /// The run's folder
     run: PathBuf,
@@ -23,29 +27,37 @@ pub struct Args {
     #[arg(long, value_name = "LABEL", requires = "relation", allow_hyphen_values = true)]
     tail: Option<String>,
     /// The relation between them
-    #[arg(long, value_name = "LABEL", conflicts_with = "queries", allow_hyphen_values = true)]
+    #[arg(long, value_name = "LABEL", conflicts_with_all = ["queries", "split"], allow_hyphen_values = true)]
     relation: Option<String>,
     /// A table of head, relation and tail, with `?` or nothing for the end to predict
     #[arg(long, value_name = "FILE")]
     queries: Option<PathBuf>,
+    /// Answer the queries of a split
+    #[arg(long, value_parser = PossibleValuesParser::new(Exam::NAMES))]
+    split: Option<String>,
+    /// Write OGB's files for WikiKG90Mv2 into this folder [default --split: both test splits]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["head", "tail", "relation", "queries", "top", "out"])]
+    submission: Option<PathBuf>,
     /// Answers for each query
     #[arg(long, value_name = "K", default_value = "10")]
     top: NonZeroUsize,
-    /// Also give answers that are in the train, valid or test triples
+    /// Also give answers that the data already holds
     #[arg(long)]
     include_known: bool,
     /// Write the answers to a CSV file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
+    data: DataFlag,
+    #[command(flatten)]
     compute: Compute,
 }
 
 #[derive(Serialize)]
 struct Prediction<'a> {
-    head: &'a str,
-    relation: &'a str,
-    tail: &'a str,
+    head: Cow<'a, str>,
+    relation: Cow<'a, str>,
+    tail: Cow<'a, str>,
     score: f32,
     /// Its place among its query's answers, from 1.
     rank: usize,
@@ -70,24 +82,22 @@ impl Args {
                 "the answers would overwrite the queries; choose another --out",
             ));
         }
-        let trained = Trained::open(&self.run, &self.compute)?;
-        let graph = &trained.graph;
-        let queries = match &self.queries {
-            Some(path) => read_queries(path, graph)?,
-            None => {
-                let relation = self.relation.as_deref().unwrap_or_default();
-                vec![
-                    graph
-                        .query(self.head.as_deref(), relation, self.tail.as_deref())
-                        .map_err(Error::Input)?,
-                ]
-            }
+        let (trained, processor) = (Trained::open(&self.run, &self.data)?, self.compute.open()?);
+        let (graph, known, stop) =
+            (&trained.graph, Known::included_if(self.include_known), Stop::default());
+        let predict = |queries: &[Query], top| {
+            let (task, weights) = trained.model(&processor)?;
+            task.predict(&weights, queries, top, known, Display::watch("predicting", &stop))
         };
-        let (task, weights) = trained.model()?;
-        let stop = Stop::default();
-        let watch = Display::watch("predicting", &stop);
-        let answers =
-            task.predict(&weights, &queries, self.top.get(), self.include_known, watch)?;
+        if let Some(folder) = &self.submission {
+            let submission = Submission::new(graph, self.split.as_deref(), folder)?;
+            let files =
+                submission.write(&link::ids(predict(&submission.exam.queries, wikikg::TOP)?))?;
+            return output
+                .print(&json!({ "files": files }), || format!("wrote {}", files.join(" and ")));
+        }
+        let queries = self.queries(graph)?;
+        let answers = predict(&queries, self.top.get())?;
 
         let mut predictions = Vec::new();
         for ((number, query), answers) in (1..).zip(queries).zip(answers) {
@@ -108,6 +118,18 @@ impl Args {
             Some(out) => format!("wrote {} predictions to {}", predictions.len(), out.display()),
             None => table(&predictions),
         })
+    }
+
+    fn queries(&self, graph: &Graph) -> Result<Vec<Query>> {
+        let relation = self.relation.as_deref().unwrap_or_default();
+        match (&self.queries, &self.split) {
+            (Some(path), _) => return Ok(read_queries(path, graph)?),
+            (_, Some(split)) => graph.exam(split, None).map(|exam| exam.queries),
+            _ => graph
+                .query(self.head.as_deref(), relation, self.tail.as_deref())
+                .map(|query| vec![query]),
+        }
+        .map_err(Error::Input)
     }
 }
 
@@ -131,7 +153,7 @@ fn write_csv(path: &Path, predictions: &[Prediction]) -> Result<()> {
         writer.write_record(["head", "relation", "tail", "score", "rank", "query"])?;
         for p in predictions {
             writer.serialize((
-                [p.head, p.relation, p.tail].map(inert),
+                [&p.head, &p.relation, &p.tail].map(|label| inert(label)),
                 p.score,
                 p.rank,
                 p.query,

@@ -2,7 +2,7 @@
 
 use super::Config;
 use crate::error::{Error, Result};
-use graphburn_data::nearest;
+use graphburn_data::{Features, fetch::DataSet, nearest};
 use include_dir::{Dir, include_dir};
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -64,9 +64,21 @@ impl Layers {
             }
             None => Error::Input(format!("{key} {rule}")),
         })?;
-        if config.data.path.exists() || !config.data.is_sample() {
-            let path = &mut config.data.path;
-            *path = std::path::absolute(&path).map_err(|error| Error::in_file(path, error))?;
+        let absolute =
+            |path: &Path| std::path::absolute(path).map_err(|error| Error::in_file(path, error));
+        let data = &mut config.data;
+        data.path = match data.path.to_str().and_then(DataSet::named) {
+            _ if data.path.exists() => absolute(&data.path)?,
+            Some(set) => absolute(&set.folder()?)?,
+            None if data.is_sample() => data.path.clone(),
+            None => absolute(&data.path)?,
+        };
+        // A name beside the triples stays relative, so that it follows them when they move.
+        if let Some(name) = &data.features
+            && name.is_file()
+            && !Features::folder(&data.path).join(name).exists()
+        {
+            data.features = Some(absolute(name)?);
         }
         Ok(config)
     }
@@ -146,7 +158,7 @@ impl Layers {
                     // A config travels with its data, so it looks beside itself first.
                     let beside = folder
                         .zip(text)
-                        .filter(|_| key == "data.path")
+                        .filter(|_| key == "data.path" || key == "data.features")
                         .map(|(folder, text)| folder.join(text));
                     if let Some(path) = beside.filter(|path| path.exists()) {
                         value = path.to_string_lossy().as_ref().into();

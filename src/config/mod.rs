@@ -6,7 +6,7 @@ mod rules;
 pub use layers::Layers;
 
 use graphburn_data::table::{Column, Format, Separator};
-use graphburn_data::triples::Splitter;
+use graphburn_data::triples::{Queries, Sampling, Splitter};
 use graphburn_kernels::Optimizer;
 use graphburn_models::scores::{Kind, Norm};
 use serde::{Deserialize, Serialize};
@@ -59,6 +59,7 @@ impl Config {
 #[serde(default)]
 pub struct Data {
     pub path: PathBuf,
+    pub features: Option<PathBuf>,
     pub valid_fraction: f64,
     pub test_fraction: f64,
     pub separator: Option<Separator>,
@@ -71,6 +72,7 @@ impl Default for Data {
     fn default() -> Self {
         Self {
             path: SAMPLE.into(),
+            features: None,
             valid_fraction: 0.05,
             test_fraction: 0.05,
             separator: None,
@@ -84,6 +86,10 @@ impl Default for Data {
 impl Data {
     pub fn is_sample(&self) -> bool {
         self.path == Path::new(SAMPLE)
+    }
+
+    pub fn refuses_features(&self) -> bool {
+        self.features.as_deref() == Some(Path::new("none"))
     }
 
     pub fn format(&self) -> Format {
@@ -106,6 +112,16 @@ pub struct Model {
     pub dropout: f64,
     pub relation_dropout: Option<f64>,
     pub init_scale: f64,
+    pub projection: Projection,
+    pub feature_dropout: f64,
+    pub feature_scale: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Projection {
+    Shared,
+    Separate,
 }
 
 impl Default for Model {
@@ -118,6 +134,9 @@ impl Default for Model {
             dropout: 0.0,
             relation_dropout: None,
             init_scale: 0.04,
+            projection: Projection::Shared,
+            feature_dropout: 0.0,
+            feature_scale: None,
         }
     }
 }
@@ -137,9 +156,11 @@ pub enum LossKind {
 pub struct Loss {
     pub kind: LossKind,
     pub negatives: usize,
+    pub answer_negatives: usize,
     pub margin: f64,
     pub temperature: f64,
     pub n3: f64,
+    pub l3: f64,
 }
 
 impl Default for Loss {
@@ -147,9 +168,11 @@ impl Default for Loss {
         Self {
             kind: LossKind::SampledSoftmax,
             negatives: 256,
+            answer_negatives: 0,
             margin: 9.0,
             temperature: 1.0,
             n3: 0.0,
+            l3: 0.0,
         }
     }
 }
@@ -166,6 +189,8 @@ pub enum Schedule {
 #[serde(default)]
 pub struct Train {
     pub batch_size: usize,
+    pub queries: Queries,
+    pub sampling: Sampling,
     pub optimizer: Optimizer,
     pub learning_rate: f64,
     pub schedule: Schedule,
@@ -181,6 +206,8 @@ impl Default for Train {
     fn default() -> Self {
         Self {
             batch_size: 1024,
+            queries: Queries::Both,
+            sampling: Sampling::Epoch,
             optimizer: Optimizer::Adagrad,
             learning_rate: 0.05,
             schedule: Schedule::Constant,
@@ -217,12 +244,23 @@ pub enum StoreKind {
     Auto,
     Device,
     Host,
+    Disk,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Dtype {
+    #[default]
+    F32,
+    F16,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Store {
     pub kind: StoreKind,
+    pub dtype: Dtype,
+    pub keep_best: Option<bool>,
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The values that types alone cannot refuse, and what may change when a run resumes.
 
 use super::Config;
+use graphburn_data::triples::Queries;
 use std::ops::RangeBounds;
 
 const MAX_DIM: u64 = 16_384;
@@ -9,9 +10,10 @@ const MAX_BATCH: u64 = 1 << 20;
 const MAX_COUNT: u64 = 1_000_000_000_000;
 
 /// Keys that do not change what a run has learned so far. Data is compared by its content.
-const FREE_ON_RESUME: [&str; 10] = [
+const FREE_ON_RESUME: [&str; 11] = [
     "data.",
-    "store.",
+    "store.kind",
+    "store.keep_best",
     "train.epochs",
     "train.steps",
     "train.max_minutes",
@@ -72,10 +74,20 @@ impl Config {
         share("model.dropout", Some(model.dropout))?;
         share("model.relation_dropout", model.relation_dropout)?;
         not_negative("model.init_scale", model.init_scale)?;
+        share("model.feature_dropout", Some(model.feature_dropout))?;
+        number("model.feature_scale", model.feature_scale, f32::MIN_POSITIVE.., "above 0")?;
         count("loss.negatives", loss.negatives as u64, MAX_BATCH)?;
+        let are_among = loss.answer_negatives <= loss.negatives;
+        require("loss.answer_negatives", are_among, "must be at most loss.negatives")?;
         not_negative("loss.margin", loss.margin)?;
         not_negative("loss.temperature", loss.temperature)?;
         not_negative("loss.n3", loss.n3)?;
+        not_negative("loss.l3", loss.l3)?;
+        require(
+            "train.queries",
+            train.queries == Queries::Both || !model.reciprocal,
+            "would leave the rows for head queries untrained; set model.reciprocal = false",
+        )?;
         count("train.batch_size", train.batch_size as u64, MAX_BATCH)?;
         number("train.learning_rate", train.learning_rate, f32::MIN_POSITIVE.., "above 0")?;
         count("train.epochs", train.epochs, MAX_COUNT)?;

@@ -3,11 +3,15 @@
 //! Everything it does at a step follows from the [`Progress`] alone, and doing it twice changes
 //! nothing. That is why a run that was killed anywhere ends as one that was not.
 
+mod batches;
+mod metrics;
 mod plan;
 mod task;
 
+pub use batches::Batches;
+pub use metrics::Metrics;
 pub use plan::Plan;
-pub use task::{Metrics, Task, prefetch};
+pub use task::{Task, Watch};
 
 use crate::display::Display;
 use crate::error::{Error, Result};
@@ -27,6 +31,8 @@ pub struct Learner<'a, T> {
     saved: Progress,
     /// The losses of the latest steps. They are read together, as each read stalls a GPU.
     unread: Vec<Tensor<1>>,
+    /// The last validation of a step that was then the run's model.
+    validation: Option<(u64, Metrics)>,
     checkpoints: Checkpoints,
     log: Log,
     display: Display,
@@ -51,16 +57,21 @@ impl<'a, T: Task> Learner<'a, T> {
             saved: progress.clone(),
             progress,
             unread: Vec::new(),
+            validation: None,
             checkpoints,
             log,
             display,
         })
     }
 
-    /// Trains to the end. Whatever cuts that short, the error says what is saved.
-    pub fn fit(mut self, stop: &Stop) -> Result<Progress> {
+    /// Trains to the end, and also returns the model's validation, if it made that. Whatever cuts
+    /// training short, the error says what is saved.
+    pub fn fit(mut self, stop: &Stop) -> Result<(Progress, Option<Metrics>)> {
         let error = match self.train(stop) {
-            Ok(()) => return Ok(self.progress),
+            Ok(()) => {
+                let valid = self.validation.filter(|(step, _)| *step == self.progress.model_step());
+                return Ok((self.progress, valid.map(|(_, metrics)| metrics)));
+            }
             Err(Error::Interrupted) => self.save().err().unwrap_or(Error::Interrupted),
             Err(error) => error,
         };
@@ -72,6 +83,7 @@ impl<'a, T: Task> Learner<'a, T> {
             Error::NotFinite(cause) => Error::NotFinite(format!(
                 "{cause}; {kept}. Try a new run with a lower train.learning_rate"
             )),
+            Error::Input(cause) => Error::Input(format!("{cause}; {kept}")),
             error => Error::Failure(format!("{error}; {kept}. Add --resume to continue")),
         })
     }
@@ -79,14 +91,15 @@ impl<'a, T: Task> Learner<'a, T> {
     fn train(&mut self, stop: &Stop) -> Result<()> {
         std::thread::scope(|scope| {
             let (start, earlier_seconds) = (Instant::now(), self.progress.seconds);
-            for batch in prefetch(scope, self.task, self.progress.step) {
+            let mut batches = Batches::new(scope, self.task, self.progress.step);
+            loop {
                 self.close_step(stop)?;
                 if self.plan.is_finished(&self.progress) {
                     break;
                 }
                 stop.check()?;
-                let update = self.plan.update(&self.progress);
-                self.unread.push(self.weights.descend(update, |tape| self.task.loss(batch, tape)));
+                self.unread
+                    .push(batches.step(&mut self.weights, self.plan.update(&self.progress))?);
                 self.progress.step += 1;
                 if self.plan.is_timed() {
                     self.progress.seconds = earlier_seconds + start.elapsed().as_secs_f64();
@@ -155,20 +168,28 @@ impl<'a, T: Task> Learner<'a, T> {
     }
 
     fn validate(&mut self, stop: &Stop) -> Result<()> {
-        let metrics = self.task.validate(&self.weights, stop)?;
+        let watch = |fraction: f64| {
+            self.display.status(format!("validating: {:.0}%", 100.0 * fraction));
+            stop.check()
+        };
+        let metrics = self.task.validate(&self.weights, watch)?;
         let (step, merit) = (self.progress.step, self.task.merit(&metrics));
         self.log.append(&json!({ "step": step, "epoch": self.epoch(), "valid": metrics }))?;
         let is_best = self.progress.best.is_none_or(|best| merit > best.merit);
         self.progress.validated = step;
         self.progress.stale += 1;
         if is_best {
-            (self.progress.best, self.progress.stale) = (Some(Best { step, merit }), 0);
+            let best = Best { step, merit, unkept: !self.plan.keeps_best() };
+            (self.progress.best, self.progress.stale) = (Some(best), 0);
         }
         self.display.line(&format!(
             "{}  valid {metrics}{}",
             self.status(),
             if is_best { "  *" } else { "" }
         ));
+        if self.progress.model_step() == step {
+            self.validation = Some((step, metrics));
+        }
         Ok(())
     }
 
@@ -176,7 +197,7 @@ impl<'a, T: Task> Learner<'a, T> {
         self.read_losses()?;
         self.progress.log_bytes = self.log.sync()?;
         if self.progress != self.saved {
-            self.checkpoints.save(&self.progress, &self.weights)?;
+            self.checkpoints.save(&self.progress, &mut self.weights)?;
             self.saved = self.progress.clone();
         }
         Ok(())

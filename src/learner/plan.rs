@@ -2,11 +2,14 @@
 
 use super::Task;
 use crate::config::{Config, Schedule, Train};
+use crate::placement::Home;
 use crate::run::Progress;
 use graphburn_kernels::Update;
 
 /// The limit of a config that sets none.
 const DEFAULT_EPOCHS: u64 = 50;
+/// The fewest steps between checkpoints, unless the config sets them.
+const CHECKPOINT_EVERY: u64 = 1000;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -17,7 +20,9 @@ pub struct Plan {
     /// `None` if the run is not validated.
     validate_every: Option<u64>,
     patience: u64,
-    checkpoint_every: u64,
+    pub checkpoint_every: u64,
+    /// `store.keep_best`.
+    keep_best: Option<bool>,
 }
 
 impl Plan {
@@ -29,16 +34,33 @@ impl Plan {
         let validates = config.eval.enabled && task.can_validate();
         // Writing takes time for every row and a step only for its own, so large tables save less often.
         let rows: usize = task.tables().iter().map(|table| table.rows).sum();
-        let checkpoint_every =
-            train.checkpoint_every.unwrap_or((10 * rows / train.batch_size).max(1000) as u64);
+        let checkpoint_every = train
+            .checkpoint_every
+            .unwrap_or(((10 * rows / train.batch_size) as u64).max(CHECKPOINT_EVERY));
         Self {
             steps_per_epoch,
             last_step: limits.into_iter().flatten().min(),
             validate_every: validates.then(|| config.eval.every.saturating_mul(steps_per_epoch)),
             patience: config.eval.patience,
             checkpoint_every,
+            keep_best: config.store.keep_best,
             train,
         }
+    }
+
+    /// The plan for tables in these homes. On disk, a checkpoint costs little, but each one that
+    /// is kept holds on to the old form of all rows that have changed since.
+    pub fn for_homes(&self, homes: &[Home]) -> Self {
+        let mut plan = self.clone();
+        if homes.contains(&Home::Disk) {
+            plan.checkpoint_every = self.train.checkpoint_every.unwrap_or(CHECKPOINT_EVERY);
+            plan.keep_best.get_or_insert(false);
+        }
+        plan
+    }
+
+    pub fn keeps_best(&self) -> bool {
+        self.validates() && self.keep_best != Some(false)
     }
 
     pub fn is_timed(&self) -> bool {
@@ -76,7 +98,7 @@ impl Plan {
 
     pub fn saves(&self, progress: &Progress) -> bool {
         let is_due = progress.step.is_multiple_of(self.checkpoint_every)
-            || progress.best.is_some_and(|best| best.step == progress.step);
+            || progress.kept_best() == Some(progress.step);
         progress.step > 0 && (is_due || self.is_finished(progress))
     }
 
@@ -109,6 +131,7 @@ mod tests {
             validate_every: None,
             patience: 0,
             checkpoint_every: 1,
+            keep_best: None,
         };
         [0, 1, 2, 3]
             .map(|step| plan.learning_rate(&Progress { step, seconds, ..Progress::default() }))

@@ -1,16 +1,13 @@
 //! What the learner needs from a kind of problem.
 
+use super::Metrics;
 use crate::error::Result;
-use crate::stop::Stop;
-use crate::weights::{TableSpec, Tape, Weights};
+use crate::rows::TableSpec;
+use crate::weights::{Tape, Weights};
 use burn::tensor::Tensor;
-use serde::Serialize;
-use std::fmt;
-use std::sync::mpsc;
-use std::thread::Scope;
 
 pub trait Task: Sync {
-    /// The ids and labels of one step. It holds no trainable rows, which would go stale.
+    /// What one step needs, but for trainable rows, which would go stale.
     type Batch: Send;
 
     /// The tables that the model learns.
@@ -19,46 +16,24 @@ pub trait Task: Sync {
     fn steps_per_epoch(&self) -> u64;
 
     /// The batch of `step`, from 0. It must depend on nothing but the step, for a run to resume.
-    fn batch(&self, step: u64) -> Self::Batch;
+    fn batch(&self, step: u64) -> Result<Self::Batch>;
+
+    /// Tells the tables which rows [`Self::loss`] will pull for this batch.
+    fn prefetch(&self, batch: &Self::Batch, weights: &Weights);
 
     /// The mean loss of the batch, computed from rows pulled through `tape`.
-    fn loss(&self, batch: Self::Batch, tape: &mut Tape) -> Tensor<1>;
+    fn loss(&self, batch: Self::Batch, tape: &mut Tape) -> Result<Tensor<1>>;
 
     /// Whether there is anything to validate on.
     fn can_validate(&self) -> bool;
 
-    fn validate(&self, weights: &Weights, stop: &Stop) -> Result<Metrics>;
+    fn validate(&self, weights: &Weights, watch: impl Watch) -> Result<Metrics>;
 
     /// What early stopping maximises.
     fn merit(&self, metrics: &Metrics) -> f64;
 }
 
-/// The batches from step `first` on, prepared ahead on another thread until this is dropped.
-pub fn prefetch<'scope, T: Task>(
-    scope: &'scope Scope<'scope, '_>,
-    task: &'scope T,
-    first: u64,
-) -> mpsc::IntoIter<T::Batch> {
-    let (sender, receiver) = mpsc::sync_channel(2);
-    scope.spawn(move || (first..).try_for_each(|step| sender.send(task.batch(step))).ok());
-    receiver.into_iter()
-}
+/// Is told the fraction done before each part of a long job, and ends it by returning an error.
+pub trait Watch: FnMut(f64) -> Result<()> {}
 
-/// Named results, in the order they are shown.
-#[derive(Clone, Debug)]
-pub struct Metrics(pub Vec<(&'static str, f64)>);
-
-impl Serialize for Metrics {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().copied())
-    }
-}
-
-impl fmt::Display for Metrics {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let title = |name: &str| name.replace("mrr", "MRR").replace("hits", "Hits");
-        let parts: Vec<_> =
-            self.0.iter().map(|(name, value)| format!("{} {value:.4}", title(name))).collect();
-        f.write_str(&parts.join("  "))
-    }
-}
+impl<F: FnMut(f64) -> Result<()>> Watch for F {}

@@ -1,69 +1,112 @@
-//! Writes a model in formats that other tools read.
+//! Writes a model in formats that other tools read, a block of rows at a time.
 
-use super::{LinkTask, store};
+use super::entities::Role;
+use super::{LinkTask, RELATIONS, store};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::learner::Watch;
 use crate::weights::Weights;
-use npyz::WriterBuilder;
-use safetensors::{Dtype, tensor::TensorView};
+use graphburn_data::npy_header;
 use serde_json::json;
-use std::io;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 const FORMAT: u32 = 1;
-/// In the order they are written.
-pub const FILES: [&str; 6] = [
+/// In the order they are written. Only a model with separate projections has the last.
+const FILES: [&str; 7] = [
     "entities.npy",
     "relations.npy",
     "model.safetensors",
     "entities.txt",
     "relations.txt",
     "model.json",
+    "anchors.npy",
 ];
 
 impl LinkTask<'_> {
-    pub fn export(&self, weights: &Weights, folder: &Path) -> Result<()> {
+    /// Returns the names of the files.
+    pub fn export(
+        &self,
+        weights: &Weights,
+        folder: &Path,
+        mut watch: impl Watch,
+    ) -> Result<&'static [&'static str]> {
         files::create_folder(folder)?;
         // An earlier export may be replaced, but nothing else.
         if !folder.join(FILES[0]).exists() {
             files::refuse_to_overwrite(folder, &FILES)?;
         }
-        let mut tables = Vec::new();
-        for ((layout, table), file) in weights.tables().zip(FILES) {
-            let mut values = Vec::with_capacity(layout.rows * layout.width);
-            for (_, block) in table.scan((1usize << 22).div_ceil(layout.width)) {
-                values.extend(block.try_into_vec_as::<f32>()?);
-            }
-            files::replace(&folder.join(file), |file| write_npy(file, table.shape(), &values))?;
-            tables.push((&layout.name, table.shape(), values));
+        let (model, relations) = (&self.config.model, weights.table(RELATIONS));
+        let shape = [self.graph.entities.count(), model.dim];
+        let mut arrays = vec![
+            ("entities", shape, Some(Role::Candidate)),
+            ("relations", relations.shape(), None),
+        ];
+        arrays.extend(self.entities.is_separate.then_some(("anchors", shape, Some(Role::Anchor))));
+        let path = |name: &str| folder.join(name).with_extension("npy");
+        for &(name, shape, role) in &arrays {
+            let block = self.rows_that_fit(2 * self.entities.widest()).min(8192);
+            let blocks = if role.is_some() {
+                Box::new(self.entities.scan(weights, block))
+            } else {
+                relations.scan(block)
+            };
+            files::replace(&path(name), |file| {
+                file.write_all(&npy_header("<f4", &shape))?;
+                for ids in blocks {
+                    watch(f64::from(ids[0]) / shape[0] as f64)?;
+                    let rows = match role {
+                        Some(role) => self.entities.encode(weights, role, &ids)?,
+                        None => relations.pull(&ids)?,
+                    };
+                    let values = rows.try_into_vec_as::<f32>().map_err(Error::from)?;
+                    file.write_all(bytemuck::cast_slice(&values))?;
+                }
+                Ok(())
+            })?;
         }
-
-        let path = folder.join(FILES[2]);
-        let views = tables.iter().map(|(name, shape, values)| {
-            Ok((name, TensorView::new(Dtype::F32, shape.to_vec(), bytemuck::cast_slice(values))?))
-        });
-        let bytes = views
-            .collect::<Result<Vec<_>, _>>()
-            .and_then(|views| safetensors::serialize(views, None));
-        files::replace_with(&path, bytes.map_err(|error| Error::writing(&path, error))?)?;
+        let sources: Vec<_> =
+            arrays.iter().map(|&(name, shape, _)| (name, shape, path(name))).collect();
+        files::replace(&folder.join(FILES[2]), |file| write_safetensors(file, &sources))?;
 
         store::write_labels(folder, self.graph)?;
-        let model = &self.config.model;
         let description = json!({
             "format": FORMAT,
             "score": model.kind,
             "dim": model.dim,
             "norm": model.norm,
             "reciprocal": model.reciprocal,
+            "anchors": self.entities.is_separate,
         });
-        files::replace_with(&folder.join(FILES[5]), format!("{description:#}\n"))
+        files::replace_with(&folder.join(FILES[5]), format!("{description:#}\n"))?;
+        Ok(&FILES[..FILES.len() - usize::from(!self.entities.is_separate)])
     }
 }
 
-fn write_npy(file: impl io::Write, shape: [usize; 2], values: &[f32]) -> io::Result<()> {
-    let shape = shape.map(|len| len as u64);
-    let mut writer =
-        npyz::WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
-    writer.extend(values.iter().copied())?;
-    writer.finish()
+/// Copies the values of `.npy` files. The `safetensors` crate would want each whole in memory.
+fn write_safetensors(
+    out: &mut impl Write,
+    arrays: &[(&str, [usize; 2], impl AsRef<Path>)],
+) -> io::Result<()> {
+    let (mut header, mut end) = (serde_json::Map::new(), 0);
+    let len = |[rows, width]: [usize; 2]| (4 * rows * width) as u64;
+    for &(name, shape, _) in arrays {
+        let offsets = [end, end + len(shape)];
+        header.insert(
+            name.into(),
+            json!({ "dtype": "F32", "shape": shape, "data_offsets": offsets }),
+        );
+        end = offsets[1];
+    }
+    let mut header = serde_json::to_vec(&header)?;
+    header.resize(header.len().next_multiple_of(8), b' ');
+    out.write_all(&(header.len() as u64).to_le_bytes())?;
+    out.write_all(&header)?;
+    for (_, shape, path) in arrays {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::End(-(len(*shape) as i64)))?;
+        io::copy(&mut file.take(len(*shape)), out)?;
+    }
+    Ok(())
 }

@@ -5,9 +5,10 @@
 use crate::error::{Error, Result};
 use crate::files;
 use bytemuck::Pod;
+use graphburn_data::Mapped;
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 const MAGIC: [u8; 8] = *b"GRPHBURN";
@@ -39,8 +40,17 @@ pub struct Writer<'a> {
 
 impl Writer<'_> {
     pub fn array<T: Pod>(&mut self, values: &[T]) -> io::Result<()> {
-        self.checksum.update(bytemuck::cast_slice(values));
-        self.file.write_all(bytemuck::cast_slice(values))
+        self.write_all(bytemuck::cast_slice(values))
+    }
+}
+
+impl Write for Writer<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes).inspect(|&len| self.checksum.update(&bytes[..len]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
     }
 }
 
@@ -74,6 +84,23 @@ impl Reader {
         self.file
             .read_exact(bytemuck::cast_slice_mut(values))
             .map_err(|error| Error::in_file(&self.path, error))
+    }
+
+    /// Passes over the next `len` bytes, and returns the mapped file and where they start in it.
+    pub fn map(&mut self, len: usize) -> Result<(Mapped, usize)> {
+        let mut attempt = || {
+            let end = self.file.seek(SeekFrom::Current(len as i64))? as usize;
+            let bytes = Mapped::new(self.file.get_ref())?;
+            let is_within = end <= bytes.streamed().len();
+            is_within
+                .then_some((bytes, end - len))
+                .ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))
+        };
+        attempt().map_err(|error| Error::in_file(&self.path, error))
+    }
+
+    pub fn into_file(self) -> File {
+        self.file.into_inner()
     }
 
     fn is_whole(&mut self) -> io::Result<bool> {

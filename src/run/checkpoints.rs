@@ -2,88 +2,62 @@
 //!
 //! The best model is not a second kind of file, but an earlier checkpoint that is kept.
 
-use super::{Progress, archive};
-use crate::config::Config;
+use super::checkpoint::{self, Checkpoint};
+use super::{CHECKPOINTS, Progress};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::rows::blocks;
-use crate::weights::{Layout, TableSpec, Weights};
-use graphburn_kernels::device::Processor;
-use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
-use std::{fs, io};
-
-/// Values that leave a table at a time, so that saving needs little memory.
-const BLOCK_VALUES: usize = 4 << 20;
-
-#[derive(Serialize, Deserialize)]
-struct Header {
-    progress: Progress,
-    tables: Vec<Layout>,
-}
-
-/// A checkpoint that is whole.
-pub struct Checkpoint {
-    pub progress: Progress,
-    path: PathBuf,
-    tables: Vec<Layout>,
-    reader: archive::Reader,
-}
-
-impl Checkpoint {
-    pub fn weights(
-        mut self,
-        specs: &[TableSpec],
-        config: &Config,
-        processor: &Processor,
-    ) -> Result<Weights> {
-        if !specs.iter().map(|spec| Layout::of(spec, config.train.optimizer)).eq(self.tables) {
-            return Err(Error::in_file(
-                &self.path,
-                "its tables do not have the shapes that the run's config gives",
-            ));
-        }
-        Weights::filled(specs, config, processor, |_, stacked| self.reader.array(stacked))
-    }
-}
+use crate::rows::{Layout, RowFile};
+use crate::weights::Weights;
+use fixedbitset::FixedBitSet;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
 
 pub struct Checkpoints {
-    folder: PathBuf,
+    pub folder: PathBuf,
 }
 
 impl Checkpoints {
-    pub(super) fn new(folder: PathBuf) -> Self {
-        Self { folder }
+    pub fn of(run: &Path) -> Self {
+        Self { folder: run.join(CHECKPOINTS) }
     }
 
     /// Writes a checkpoint, unless a weight is not finite, and only then removes outdated ones.
-    pub fn save(&self, progress: &Progress, weights: &Weights) -> Result<()> {
+    pub fn save(&self, progress: &Progress, weights: &mut Weights) -> Result<()> {
         files::create_folder(&self.folder)?;
-        let tables = weights.tables().map(|(layout, _)| layout.clone()).collect();
-        archive::write(
-            &self.path(progress.step),
-            &Header { progress: progress.clone(), tables },
-            |writer| {
-                for (layout, table) in weights.tables() {
-                    for rows in blocks(layout.rows, BLOCK_VALUES.div_ceil(layout.stacked_width())) {
-                        let values = table.stacked(rows).map_err(io::Error::other)?;
-                        if !values.iter().fold(true, |finite, value| finite & value.is_finite()) {
-                            let cause = format!(
-                                "the {} hold NaN or infinity at step {}",
-                                layout.name, progress.step
-                            );
-                            return Err(io::Error::other(Error::NotFinite(cause)));
-                        }
-                        writer.array(&values)?;
-                    }
+        checkpoint::write(&self.path(progress.step), progress, weights)?;
+        self.prune(progress)?;
+        for table in &mut weights.tables {
+            let form = table.form();
+            let path = checkpoint::rows_path(&self.folder, &form.layout);
+            if path.exists() {
+                match self.taken_slots(&form.layout)? {
+                    taken if form.filed || !taken.is_clear() => table.spare(taken),
+                    _ => fs::remove_file(&path).map_err(|error| Error::writing(&path, error))?,
                 }
-                Ok(())
-            },
-        )?;
-        self.prune(progress)
+            }
+        }
+        Ok(())
     }
 
-    /// Removes the checkpoints that `progress` does not need, and the remains of writes.
+    /// Opens the file of a table to train in it.
+    pub fn row_file(&self, layout: &Layout) -> Result<RowFile> {
+        files::create_folder(&self.folder)?;
+        let path = checkpoint::rows_path(&self.folder, layout);
+        RowFile::open_to_write(&path, layout.row_bytes(), self.taken_slots(layout)?)
+    }
+
+    /// The slots that any whole checkpoint has in the file of a table.
+    fn taken_slots(&self, layout: &Layout) -> Result<FixedBitSet> {
+        let mut taken = FixedBitSet::new();
+        for checkpoint in self.steps("")?.into_iter().flat_map(|step| self.open(step)) {
+            checkpoint.slots(layout)?.iter().for_each(|&slot| taken.grow_and_insert(slot as usize));
+        }
+        Ok(taken)
+    }
+
+    /// Removes the remains of writes, and the checkpoints that neither `progress` nor another
+    /// process needs.
     pub fn prune(&self, progress: &Progress) -> Result<()> {
         let outdated = self
             .steps("")?
@@ -92,9 +66,13 @@ impl Checkpoints {
             .map(|step| self.path(step));
         let partial = self.steps(&format!(".{}", files::PARTIAL))?.into_iter();
         let partial = partial.map(|step| self.path(step).with_added_extension(files::PARTIAL));
-        outdated.chain(partial).try_for_each(|path| {
-            fs::remove_file(&path).map_err(|error| Error::writing(&path, error))
-        })
+        let remove = |path: &Path| match File::open(path).map(|file| (file.try_lock(), file)) {
+            Ok((Err(TryLockError::WouldBlock), _)) => Ok(()),
+            _ => fs::remove_file(path),
+        };
+        outdated
+            .chain(partial)
+            .try_for_each(|path| remove(&path).map_err(|error| Error::writing(&path, error)))
     }
 
     /// The checkpoint that answers queries: the best so far, or the newest if none was validated.
@@ -159,12 +137,11 @@ impl Checkpoints {
     }
 
     fn open(&self, step: u64) -> Result<Checkpoint> {
-        let path = self.path(step);
-        let (Header { progress, tables }, reader) = archive::Reader::open(&path)?;
-        if progress.step != step {
-            return Err(Error::in_file(&path, format!("the file holds step {}", progress.step)));
+        let checkpoint = Checkpoint::open(&self.path(step))?;
+        match checkpoint.progress.step {
+            found if found == step => Ok(checkpoint),
+            found => Err(Error::in_file(&self.path(step), format!("the file holds step {found}"))),
         }
-        Ok(Checkpoint { progress, path, tables, reader })
     }
 
     fn path(&self, step: u64) -> PathBuf {

@@ -1,11 +1,13 @@
 //! A run's folder. `checkpoints/README.md` describes what it holds.
 
 pub mod archive;
+mod checkpoint;
 mod checkpoints;
 mod log;
 mod progress;
 
-pub use checkpoints::{Checkpoint, Checkpoints};
+pub use checkpoint::Checkpoint;
+pub use checkpoints::Checkpoints;
 pub use log::Log;
 pub use progress::{Best, Progress};
 
@@ -76,7 +78,7 @@ impl Run {
     }
 
     pub fn checkpoints(&self) -> Checkpoints {
-        Checkpoints::new(self.folder.join(CHECKPOINTS))
+        Checkpoints::of(&self.folder)
     }
 }
 

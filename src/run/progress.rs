@@ -25,17 +25,24 @@ pub struct Progress {
     pub restore_points: Vec<[u64; 2]>,
 }
 
-/// The best validation so far. Its model is the checkpoint of that step.
+/// The best validation so far.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Best {
     pub step: u64,
     pub merit: f64,
+    /// Unless this is set, the checkpoint of that step is kept as the run's model.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unkept: bool,
 }
 
 impl Progress {
-    /// The step whose weights answer queries: the best, or else the last.
+    /// The step whose weights answer queries: the best if it is kept, or else the last.
     pub fn model_step(&self) -> u64 {
-        self.best.map_or(self.step, |best| best.step)
+        self.kept_best().unwrap_or(self.step)
+    }
+
+    pub fn kept_best(&self) -> Option<u64> {
+        self.best.filter(|best| !best.unkept).map(|best| best.step)
     }
 
     pub fn mark_restore_point(&mut self) {

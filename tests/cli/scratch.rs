@@ -69,7 +69,10 @@ impl Scratch {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_graphburn"));
         command.current_dir(self.0.path()).args(shlex::split(line).unwrap());
-        let computes = ["train", "evaluate", "predict", "export", "bench"]
+        // No test may download, or touch the user's data sets.
+        command.env("GRAPHBURN_DATA", self.path("fetched")).env("GRAPHBURN_MIRROR", "nowhere:");
+        command.env_remove("OGBWIKIKG_PATH");
+        let computes = ["train", "evaluate", "predict", "ensemble", "export", "bench"]
             .iter()
             .any(|name| line.starts_with(name));
         if computes && !line.contains("--backend") {

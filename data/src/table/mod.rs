@@ -99,6 +99,21 @@ pub struct Opening {
     pub first_line: Option<u64>,
 }
 
+/// Calls `each` with the cells of every row that is not empty, in a file whose layout is fixed.
+pub(crate) fn rows(
+    path: &Path,
+    separator: Separator,
+    mut each: impl FnMut(&[Cow<str>]) -> Result<(), String>,
+) -> Result<(), Error> {
+    Lines::open(path)?.try_for_each(|line| {
+        let line = line?;
+        match &separator.split(&line.text)[..] {
+            [] => Ok(()),
+            cells => each(cells).map_err(|cause| Error::at_line(path, line.number, cause)),
+        }
+    })
+}
+
 /// Calls `each` with the fields of every row. A field that a row lacks is empty, and an error
 /// from `each` is given the file and the line. Only empty rows, the header and a title above it
 /// are passed over.

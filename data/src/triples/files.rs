@@ -1,7 +1,7 @@
 //! Finds the files of a data set.
 
 use super::Split;
-use crate::Error;
+use crate::{Error, Features};
 use std::path::{Path, PathBuf};
 
 const STEMS: [&[&str]; 3] =
@@ -25,6 +25,9 @@ impl Files {
         let mut files: Vec<PathBuf> = entries.map_err(|error| Error::in_file(path, error))?;
         files.retain(|file| file.is_file() && table_stem(file).is_some());
         files.sort();
+        if files.len() > 1 {
+            files.retain(|file| table_stem(file).is_none_or(|stem| stem != Features::NAMES_STEM));
+        }
         if let [file] = files.as_slice() {
             return Ok(Self::One(file.clone()));
         }

@@ -1,7 +1,10 @@
 //! Counts a graph, and looks for what would make its metrics mislead.
 
-use super::{Graph, Seen, Split, Triple};
+use super::{Graph, Protocol, Seen, Split, Triple, Triples};
 use serde::Serialize;
+
+/// Looking for faults takes a sorted copy of the triples, so larger files are only counted.
+const MAX_MAPPED: usize = 1 << 22;
 
 /// What `data inspect` reports.
 #[derive(Clone, Debug, Serialize)]
@@ -14,8 +17,18 @@ pub struct Inspection {
     pub train: usize,
     /// Validation triples.
     pub valid: usize,
-    /// Test triples.
+    /// Test triples, or the queries of `test-dev`.
     pub test: usize,
+    /// The width of the entities' features.
+    pub features: Option<usize>,
+    /// What was found, unless the graph is too large to search.
+    #[serde(flatten)]
+    pub faults: Option<Faults>,
+}
+
+/// What would make a graph's metrics mislead.
+#[derive(Clone, Debug, Serialize)]
+pub struct Faults {
     /// Triples that repeat an earlier one of their split.
     pub duplicates: usize,
     /// Entities that no training triple has.
@@ -35,18 +48,38 @@ pub struct Inspection {
 impl Inspection {
     /// Inspects `graph`.
     pub fn of(graph: &Graph) -> Self {
-        let sorted = graph.splits.clone().map(|mut triples| {
+        let [train, valid, mut test] = graph.splits.each_ref().map(Triples::len);
+        if let Protocol::TopTails { hidden: [test_dev, _] } = &graph.protocol {
+            test = test_dev.len();
+        }
+        let is_searched = train <= MAX_MAPPED || !graph.triples(Split::Train).is_mapped();
+        Self {
+            entities: graph.entities.count(),
+            relations: graph.relations.count(),
+            train,
+            valid,
+            test,
+            features: graph.features.as_ref().map(|features| features.shape()[1]),
+            faults: is_searched.then(|| Faults::of(graph)),
+        }
+    }
+}
+
+impl Faults {
+    fn of(graph: &Graph) -> Self {
+        let sorted = graph.splits.each_ref().map(|triples| {
+            let mut triples = Vec::from_iter(triples.iter());
             triples.sort_unstable();
             triples
         });
         let trains = |triple: &Triple| sorted[0].binary_search(triple).is_ok();
-        let seen = Seen::in_triples(graph, graph.triples(Split::Train));
+        let seen = Seen::in_triples(graph, graph.triples(Split::Train).iter());
         let unseen_entities = seen.entities.iter().filter(|seen| !**seen).count();
-        let held_out = || graph.splits[1..].iter().flatten();
+        let held_out = || graph.splits[1..].iter().flat_map(Triples::iter);
 
         let mut warnings = Vec::new();
-        let mut warn = |what: &str, found: &mut dyn Iterator<Item = &Triple>| {
-            let Some(&example) = found.next() else { return 0 };
+        let mut warn = |what: &str, found: &mut dyn Iterator<Item = Triple>| {
+            let Some(example) = found.next() else { return 0 };
             let count = 1 + found.count();
             warnings
                 .push(format!("{what}: {count}, such as ({})", graph.labels(example).join(", ")));
@@ -55,10 +88,15 @@ impl Inspection {
         let pairs = sorted.iter().flat_map(|triples| triples.array_windows());
         let duplicates = warn(
             "duplicate triples, each of which counts again",
-            &mut pairs.filter_map(|[a, b]| (a == b).then_some(a)),
+            &mut pairs.filter_map(|[a, b]| (a == b).then_some(*a)),
         );
         let unseen_triples = warn(
-            "held-out triples with an entity or relation unseen in training, which rank at random",
+            match graph.features {
+                Some(_) => "held-out triples with an entity or relation unseen in training",
+                None => {
+                    "held-out triples with an entity or relation unseen in training, which rank at random"
+                }
+            },
             &mut held_out().filter(|triple| !seen.covers(triple)),
         );
         let leaked = warn(
@@ -67,7 +105,7 @@ impl Inspection {
         );
         let leaked_reversed = warn(
             "held-out triples whose reverse is in training, which are easy if the relation is symmetric",
-            &mut held_out().filter(|&&[h, r, t]| trains(&[t, r, h]) && !trains(&[h, r, t])),
+            &mut held_out().filter(|&[h, r, t]| trains(&[t, r, h]) && !trains(&[h, r, t])),
         );
         let mut similar = graph.entities.lookalikes().chain(graph.relations.lookalikes());
         let lookalikes = similar.next().map_or(0, |[first, second]| {
@@ -76,14 +114,7 @@ impl Inspection {
             warnings.push(format!("{what}: {count}, such as {first:?} and {second:?}"));
             count
         });
-        let [train, valid, test] = graph.splits.each_ref().map(Vec::len);
-        let (entities, relations) = (graph.entities.count(), graph.relations.count());
         Self {
-            entities,
-            relations,
-            train,
-            valid,
-            test,
             duplicates,
             unseen_entities,
             unseen_triples,

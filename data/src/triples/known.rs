@@ -1,8 +1,13 @@
 //! The answers that a graph already holds for some queries.
 
-use super::{Query, Triple};
-use indexmap::IndexMap;
+use super::{Query, Triples};
+use indexmap::IndexSet;
+use rayon::prelude::*;
 use std::ops::Range;
+
+/// Flags for the queries' anchors, by the low bits of their ids. They stay in the cache, and spare
+/// most triples of a large graph the search in a hash table.
+const FLAGS: usize = 1 << 18;
 
 /// For each query, its known answers, sorted and distinct. Equal queries share one list.
 #[derive(Clone, Debug)]
@@ -14,23 +19,33 @@ pub struct KnownAnswers {
 }
 
 impl KnownAnswers {
-    /// Collects them in one pass over `triples`, with memory for the answers alone.
-    pub fn collect<'a>(queries: &[Query], triples: impl IntoIterator<Item = &'a Triple>) -> Self {
-        let mut lists: IndexMap<Query, Vec<u32>, foldhash::fast::RandomState> =
-            queries.iter().map(|&query| (query, Vec::new())).collect();
-        for (query, answer) in triples.into_iter().flat_map(|&triple| Query::of(triple)) {
-            if let Some(list) = lists.get_mut(&query) {
-                list.push(answer);
-            }
+    /// Collects them in one pass over `splits`, with memory for the answers alone.
+    pub fn collect(queries: &[Query], splits: &[Triples]) -> Self {
+        let distinct: IndexSet<Query, foldhash::fast::RandomState> =
+            queries.iter().copied().collect();
+        let flag = |query: &Query| (query.anchor as usize * 2 + query.missing as usize) % FLAGS;
+        let mut flags = vec![false; FLAGS];
+        queries.iter().for_each(|query| flags[flag(query)] = true);
+
+        let blocks = splits.par_iter().flat_map(Triples::par_blocks);
+        let mut found: Vec<[u32; 2]> = (blocks.flat_map_iter(|block| {
+            let posed = block.iter().flat_map(|&triple| Query::of(triple));
+            let asked = posed.filter(|(query, _)| flags[flag(query)]);
+            let mut found = Vec::from_iter(asked.filter_map(|(query, answer)| {
+                Some([distinct.get_index_of(&query)? as u32, answer])
+            }));
+            found.dedup();
+            found
+        }))
+        .collect();
+        found.par_sort_unstable_by_key(|&[list, answer]| u64::from(list) << 32 | u64::from(answer));
+        found.dedup();
+
+        let start = |list| found.partition_point(|&[own, _]| (own as usize) < list) as u32;
+        let lists = queries.iter().filter_map(|query| distinct.get_index_of(query));
+        Self {
+            spans: lists.map(|list| start(list)..start(list + 1)).collect(),
+            ids: found.iter().map(|&[_, answer]| answer).collect(),
         }
-        let (mut ids, mut starts) = (Vec::new(), vec![0]);
-        for list in lists.values_mut() {
-            list.sort_unstable();
-            list.dedup();
-            ids.append(list);
-            starts.push(ids.len() as u32);
-        }
-        let indices = queries.iter().filter_map(|query| lists.get_index_of(query));
-        Self { ids, spans: indices.map(|index| starts[index]..starts[index + 1]).collect() }
     }
 }

@@ -1,20 +1,28 @@
 //! Knowledge graphs: labelled triples in three splits, and the queries they pose.
 
+mod by_relation;
+mod exam;
 mod files;
 mod inspect;
 mod known;
+mod list;
+mod ogbl;
 mod read;
 mod sample;
 mod sampler;
 mod split;
+pub mod wikikg;
 
-pub use inspect::Inspection;
+pub use exam::{Exam, Negatives, Protocol};
+pub use inspect::{Faults, Inspection};
 pub use known::KnownAnswers;
+pub use list::Triples;
 pub use read::read_queries;
-pub use sampler::{Batch, Sampler};
+pub use sampler::{Batch, Queries, Sampler, SamplerConfig, Sampling};
 pub use split::Splitter;
 
-use crate::Labels;
+use crate::{Features, Labels};
+use std::borrow::Cow;
 
 /// The ids of a head, a relation and a tail.
 pub type Triple = [u32; 3];
@@ -48,35 +56,49 @@ pub struct Graph {
     /// The relations of all splits.
     pub relations: Labels,
     /// The triples of each [`Split`], in the order of their files.
-    pub splits: [Vec<Triple>; 3],
+    pub splits: [Triples; 3],
+    /// How its models are judged.
+    pub protocol: Protocol,
+    /// A row for each entity.
+    pub features: Option<Features>,
 }
 
 impl Graph {
     /// The triples of one split.
-    pub fn triples(&self, split: Split) -> &[Triple] {
+    pub fn triples(&self, split: Split) -> &Triples {
         &self.splits[split as usize]
     }
 
+    /// The triples whose answers are no news, and so are left out of rankings.
+    pub fn known(&self) -> &[Triples] {
+        match self.protocol {
+            Protocol::TopTails { .. } => &self.splits[..1],
+            _ => &self.splits,
+        }
+    }
+
     /// The labels of a triple.
-    pub fn labels(&self, [head, relation, tail]: Triple) -> [&str; 3] {
+    pub fn labels(&self, [head, relation, tail]: Triple) -> [Cow<'_, str>; 3] {
         [self.entities.label(head), self.relations.label(relation), self.entities.label(tail)]
     }
 
-    /// The triples of `other` under this graph's ids, or a message that names a label it lacks.
-    pub fn adopt(&self, other: &Self) -> Result<Self, String> {
+    /// Whether `other` has the same labels and triples, under the same ids.
+    pub fn has_ids_of(&self, other: &Self) -> bool {
+        (&self.entities, &self.relations, &self.splits)
+            == (&other.entities, &other.relations, &other.splits)
+    }
+
+    /// Takes the triples of `other` under this graph's ids, or names a label that it lacks.
+    pub fn adopt(&mut self, other: &Self) -> Result<(), String> {
         let ids = |kind, ours: &Labels, theirs: &Labels| -> Result<Vec<u32>, String> {
-            theirs.iter().map(|label| ours.find(kind, label)).collect()
+            theirs.iter().map(|label| ours.find(kind, &label)).collect()
         };
         let entities = ids("entity", &self.entities, &other.entities)?;
         let relations = ids("relation", &self.relations, &other.relations)?;
-        let adopt = |&[h, r, t]: &Triple| {
-            [entities[h as usize], relations[r as usize], entities[t as usize]]
-        };
-        Ok(Self {
-            entities: self.entities.clone(),
-            relations: self.relations.clone(),
-            splits: other.splits.each_ref().map(|triples| triples.iter().map(adopt).collect()),
-        })
+        let adopt =
+            |[h, r, t]: Triple| [entities[h as usize], relations[r as usize], entities[t as usize]];
+        self.splits = other.splits.each_ref().map(|triples| triples.iter().map(adopt).collect());
+        Ok(())
     }
 
     fn intern(&mut self, [head, relation, tail]: [&str; 3]) -> Triple {
@@ -129,10 +151,10 @@ struct Seen {
 }
 
 impl Seen {
-    fn in_triples<'a>(graph: &Graph, triples: impl IntoIterator<Item = &'a Triple>) -> Self {
+    fn in_triples(graph: &Graph, triples: impl IntoIterator<Item = Triple>) -> Self {
         let mut entities = vec![false; graph.entities.count()];
         let mut relations = vec![false; graph.relations.count()];
-        for &[head, relation, tail] in triples {
+        for [head, relation, tail] in triples {
             entities[head as usize] = true;
             relations[relation as usize] = true;
             entities[tail as usize] = true;

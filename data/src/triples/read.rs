@@ -1,9 +1,9 @@
 //! Reads triples and queries from tables.
 
 use super::files::Files;
-use super::{Graph, Missing, Query, Split, Splitter, Triple};
+use super::{Graph, Missing, Query, Split, Splitter, Triple, ogbl, wikikg};
 use crate::table::{self, Format, Schema};
-use crate::{Error, Labels};
+use crate::{Error, Features, Labels};
 use std::path::Path;
 
 const FIELDS: [&[&str]; 3] = [
@@ -42,9 +42,33 @@ const FIELDS: [&[&str]; 3] = [
 ];
 
 impl Graph {
-    /// Reads a folder of `train`, `valid` and `test` files, or one file, which `splitter` splits.
-    pub fn read(path: &Path, format: &Format, splitter: &Splitter) -> Result<Self, Error> {
-        let mut graph = Self::default();
+    /// Reads a folder in one of OGB's layouts, a folder of `train`, `valid` and `test` files, or
+    /// one file, which `splitter` splits. With `features`, the entities are those of its rows.
+    pub fn read(
+        path: &Path,
+        format: &Format,
+        splitter: &Splitter,
+        features: Option<Features>,
+    ) -> Result<Self, Error> {
+        let graph = match wikikg::find(path) {
+            Some(folder) => wikikg::read(&folder)?,
+            None if ogbl::is_in(path) => ogbl::read(path)?,
+            None => return Self::read_tables(path, format, splitter, features),
+        };
+        if let Some(features) = &features {
+            features.require_rows(graph.entities.count())?;
+        }
+        Ok(Self { features, ..graph })
+    }
+
+    fn read_tables(
+        path: &Path,
+        format: &Format,
+        splitter: &Splitter,
+        features: Option<Features>,
+    ) -> Result<Self, Error> {
+        let entities = features.as_ref().map(Features::labels).transpose()?.unwrap_or_default();
+        let mut graph = Self { entities, features, ..Self::default() };
         match Files::find(path)? {
             Files::One(file) => {
                 let triples = graph.read_file(&file, format, Split::Train)?;
@@ -53,7 +77,8 @@ impl Graph {
             Files::Splits(files) => {
                 for (split, file) in Split::ALL.into_iter().zip(files) {
                     if let Some(file) = file {
-                        graph.splits[split as usize] = graph.read_file(&file, format, split)?;
+                        graph.splits[split as usize] =
+                            graph.read_file(&file, format, split)?.into();
                     }
                 }
             }
@@ -72,6 +97,13 @@ impl Graph {
             table::read(path, &Schema { fields: FIELDS, required: 3 }, format, |labels| {
                 if let Some(field) = labels.iter().position(|label| label.is_empty()) {
                     return Err(format!("the {} is empty", FIELDS[field][0]));
+                }
+                if let Some(features) = &self.features {
+                    for label in [labels[0], labels[2]] {
+                        self.entities
+                            .find("entity", label)
+                            .map_err(|cause| features.lacks(&cause))?;
+                    }
                 }
                 triples.push(self.intern(labels));
                 match self.entities.count().max(2 * self.relations.count()) > Labels::LIMIT {

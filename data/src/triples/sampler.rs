@@ -1,12 +1,15 @@
 //! The training batch of any step, from the seed and the step alone.
 
+use super::by_relation::ByRelation;
 use super::{Graph, Query, Split};
 use crate::random::Key;
+use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
 
 /// One step's examples.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Batch {
-    /// Queries in both directions.
+    /// The queries.
     pub queries: Vec<Query>,
     /// The true answer of each.
     pub answers: Vec<u32>,
@@ -14,51 +17,128 @@ pub struct Batch {
     pub negatives: Vec<u32>,
 }
 
-/// Goes through both queries of every training triple once an epoch, in a new order each time.
-///
-/// An epoch's last batch is filled up from its first, so that every step has the same shapes.
-#[derive(Clone, Copy, Debug)]
-pub struct Sampler<'a> {
-    graph: &'a Graph,
-    key: Key,
-    batch_size: u64,
-    negatives: Option<usize>,
+/// The queries that a training triple poses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Queries {
+    /// One for its tail.
+    Tails = 1,
+    /// One for each end.
+    Both = 2,
 }
 
-impl<'a> Sampler<'a> {
-    /// Draws `negatives` uniformly with replacement, or takes every entity in order for `None`.
-    pub fn new(graph: &'a Graph, seed: u64, batch_size: usize, negatives: Option<usize>) -> Self {
-        let batch_size = batch_size.min(2 * graph.triples(Split::Train).len()) as u64;
-        Self { graph, key: Key::new(seed), batch_size, negatives }
-    }
+/// How a step's queries are chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sampling {
+    /// Each once an epoch, in a new order each time. An epoch's last batch is filled up from its
+    /// first, so that every step has the same shapes.
+    Epoch,
+    /// With replacement, each relation in proportion to the cube root of its count.
+    CubeRoot,
+}
 
+/// What a [`Sampler`] draws.
+#[derive(Clone, Copy, Debug)]
+pub struct SamplerConfig {
+    /// The run's seed.
+    pub seed: u64,
+    /// Queries in a step, at most.
+    pub batch_size: usize,
+    /// Which there are.
+    pub queries: Queries,
+    /// How they are chosen.
+    pub sampling: Sampling,
+    /// Negatives in a step, drawn evenly with replacement. `None` takes every entity in order.
+    pub negatives: Option<usize>,
+    /// How many of those are instead the answers of other training queries.
+    pub answer_negatives: usize,
+}
+
+impl SamplerConfig {
+    /// The sampler of `graph`'s training triples.
+    pub fn init(mut self, graph: &Graph) -> Sampler<'_> {
+        let count = graph.triples(Split::Train).len() * self.queries as usize;
+        self.batch_size = self.batch_size.min(count);
+        Sampler { graph, config: self, count: count as u64, by_relation: OnceLock::new() }
+    }
+}
+
+/// Makes the batches of a run.
+#[derive(Debug)]
+pub struct Sampler<'a> {
+    graph: &'a Graph,
+    config: SamplerConfig,
+    /// The training queries, which are numbered triple by triple.
+    count: u64,
+    /// Takes a pass over the triples, which only training needs.
+    by_relation: OnceLock<ByRelation>,
+}
+
+impl Sampler<'_> {
     /// `[queries, negatives]` of every batch.
     pub fn shape(&self) -> [usize; 2] {
-        [self.batch_size as usize, self.negatives.unwrap_or(self.graph.entities.count())]
+        [self.config.batch_size, self.config.negatives.unwrap_or(self.graph.entities.count())]
     }
 
-    /// How many steps see every query.
+    /// How many steps pose as many queries as there are.
     pub fn steps_per_epoch(&self) -> u64 {
-        (2 * self.graph.triples(Split::Train).len() as u64).div_ceil(self.batch_size)
+        self.count.div_ceil(self.config.batch_size as u64)
     }
 
     /// The batch of `step`, which counts from 0.
     pub fn batch(&self, step: u64) -> Batch {
-        let triples = self.graph.triples(Split::Train);
-        let (count, entities) = (2 * triples.len() as u64, self.graph.entities.count() as u64);
-        let order = self.key.named("order").at(step / self.steps_per_epoch());
-        let first = step % self.steps_per_epoch() * self.batch_size;
-        let (queries, answers) = (first..first + self.batch_size)
-            .map(|position| order.shuffled(position % count, count) as usize)
-            .map(|item| Query::of(triples[item / 2])[item % 2])
-            .unzip();
-        let draws = self.key.named("negatives").at(step);
-        let negatives = match self.negatives {
+        let (key, batch_size) = (Key::new(self.config.seed), self.config.batch_size as u64);
+        let numbers = match self.config.sampling {
+            Sampling::Epoch => {
+                let order = key.named("order").at(step / self.steps_per_epoch());
+                let first = step % self.steps_per_epoch() * batch_size;
+                let positions = first..first + batch_size;
+                positions
+                    .map(|position| order.shuffled(position % self.count, self.count))
+                    .collect()
+            }
+            Sampling::CubeRoot => self.draw(key.named("queries").at(step), batch_size),
+        };
+        let (queries, answers) = self.look_up(&numbers).unzip();
+
+        let entities = self.graph.entities.count() as u64;
+        let negatives = match self.config.negatives {
             Some(count) => {
-                (0..count as u64).map(|index| draws.at(index).below(entities) as u32).collect()
+                let (answers, draws) =
+                    (self.config.answer_negatives as u64, key.named("negatives").at(step));
+                let others = self.draw(key.named("answer negatives").at(step), answers);
+                let even =
+                    (answers..count as u64).map(|index| draws.at(index).below(entities) as u32);
+                self.look_up(&others).map(|(_, answer)| answer).chain(even).collect()
             }
             None => (0..entities as u32).collect(),
         };
         Batch { queries, answers, negatives }
+    }
+
+    /// The numbers of `count` queries, drawn with replacement as often as training poses them.
+    fn draw(&self, key: Key, count: u64) -> Vec<u64> {
+        let ends = self.config.queries as u64;
+        let number = |key: Key| match self.config.sampling {
+            Sampling::Epoch => key.below(self.count),
+            Sampling::CubeRoot => {
+                let by_relation = self.by_relation.get_or_init(|| {
+                    ByRelation::new(self.graph.triples(Split::Train), self.graph.relations.count())
+                });
+                by_relation.draw(key) as u64 * ends + key.below(ends)
+            }
+        };
+        (0..count).map(|index| number(key.at(index))).collect()
+    }
+
+    fn look_up(&self, numbers: &[u64]) -> impl Iterator<Item = (Query, u32)> {
+        let ends = self.config.queries as usize;
+        let positions = numbers.iter().map(move |&number| number as usize / ends);
+        let triples = self.graph.triples(Split::Train).pick(positions);
+        triples
+            .into_iter()
+            .zip(numbers)
+            .map(move |(triple, &number)| Query::of(triple)[number as usize % ends])
     }
 }

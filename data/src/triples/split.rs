@@ -1,6 +1,6 @@
 //! Splits one list of triples by a hash of the seed and the labels.
 
-use super::{Graph, Seen, Split, Triple};
+use super::{Graph, Seen, Split, Triple, Triples};
 use crate::random::Key;
 
 /// Gives each triple a side that does not depend on its position, so repeats stay together, and
@@ -19,10 +19,11 @@ pub struct Splitter {
 }
 
 impl Splitter {
-    pub(super) fn split(&self, graph: &Graph, triples: Vec<Triple>) -> [Vec<Triple>; 3] {
+    pub(super) fn split(&self, graph: &Graph, triples: Vec<Triple>) -> [Triples; 3] {
         let key = Key::new(self.seed).named("split");
         let side = |&triple: &Triple| {
-            let draw = f64::from(graph.labels(triple).into_iter().fold(key, Key::named).unit());
+            let labels = graph.labels(triple);
+            let draw = f64::from(labels.iter().fold(key, |key, label| key.named(label)).unit());
             match draw {
                 // From opposite ends, so that changing one share leaves the other side alone.
                 _ if draw < self.test_fraction => Split::Test,
@@ -32,12 +33,12 @@ impl Splitter {
         };
         let sides: Vec<_> = triples.iter().map(side).collect();
         let training = triples.iter().zip(&sides).filter(|(_, side)| **side == Split::Train);
-        let seen = Seen::in_triples(graph, training.map(|(triple, _)| triple));
+        let seen = Seen::in_triples(graph, training.map(|(&triple, _)| triple));
 
         let mut splits: [Vec<Triple>; 3] = Default::default();
         for (triple, side) in triples.into_iter().zip(sides) {
             splits[if seen.covers(&triple) { side } else { Split::Train } as usize].push(triple);
         }
-        splits
+        splits.map(Triples::from)
     }
 }

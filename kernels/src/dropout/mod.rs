@@ -48,10 +48,14 @@ impl Mask {
 
     #[inline(always)]
     fn factor(self, row: u32, column: u32) -> f32 {
-        let random =
-            mix((mix(row ^ self.keys[0]) ^ self.keys[1]).wrapping_add(column.wrapping_mul(STRIDE)));
-        if random < self.threshold { 0.0 } else { self.scale }
+        if random(self.keys, row, column) < self.threshold { 0.0 } else { self.scale }
     }
+}
+
+/// The random number of a position.
+#[inline(always)]
+pub(crate) fn random(keys: [u32; 2], row: u32, column: u32) -> u32 {
+    mix((mix(row ^ keys[0]) ^ keys[1]).wrapping_add(column.wrapping_mul(STRIDE)))
 }
 
 /// 2³² over the golden ratio: the step from one column's counter to the next.

@@ -60,8 +60,8 @@ impl Metric {
     ///
     /// # Shapes
     /// - `queries`: `[batch, 1, dim]`, or `[batch, 1, 2 dim]` with normals
-    /// - `candidates`: `[1, candidates, dim]` or `[batch, 1, dim]`
-    /// - result: `[batch, candidates]` or `[batch, 1]`
+    /// - `candidates`: `[1, candidates, dim]` or `[batch, candidates, dim]`
+    /// - result: `[batch, candidates]`
     pub(crate) fn formula(self, queries: Tensor<3>, candidates: Tensor<3>) -> Tensor<2> {
         let halves = |rows: Tensor<3>| {
             let half = rows.dims()[2] / 2;
@@ -88,14 +88,15 @@ impl Metric {
     }
 }
 
-/// Scores each query against the candidate in the same row.
+/// Scores each query against `n` candidates of its own.
 ///
 /// # Shapes
 /// - `queries`: `[batch, dim]`, or `[batch, 2 dim]` with normals
-/// - `candidates`: `[batch, dim]`
-/// - result: `[batch, 1]`
+/// - `candidates`: `[batch n, dim]`
+/// - result: `[batch, n]`
 pub fn paired(metric: Metric, queries: Tensor<2>, candidates: Tensor<2>) -> Tensor<2> {
-    metric.formula(queries.unsqueeze_dim(1), candidates.unsqueeze_dim(1))
+    let (batch, [count, dim]) = (queries.dims()[0], candidates.dims());
+    metric.formula(queries.unsqueeze_dim(1), candidates.reshape([batch, count / batch, dim]))
 }
 
 /// Scores each query against every candidate.

@@ -74,7 +74,7 @@ fn update_row<S: Simd>(
     simd: S,
     row: &mut [f32],
     gradient: &[f32],
-    Update { optimizer, rate }: Update,
+    Update { optimizer, rate, .. }: Update,
 ) {
     let (values, state) = row.split_at_mut(gradient.len());
     match optimizer {

@@ -48,6 +48,8 @@ impl Optimizer {
 pub struct Update {
     optimizer: Optimizer,
     rate: f32,
+    /// Its number, from 1.
+    pub step: u64,
 }
 
 impl Update {
@@ -58,7 +60,7 @@ impl Update {
             Optimizer::Adam => unbiased(ADAM_BETA_2).sqrt() / unbiased(ADAM_BETA_1),
             Optimizer::Adagrad | Optimizer::RowAdagrad => 1.0,
         };
-        Self { optimizer, rate: (learning_rate * correction) as f32 }
+        Self { optimizer, rate: (learning_rate * correction) as f32, step }
     }
 }
 

@@ -7,8 +7,9 @@ use crate::config::{Config, Layers};
 use crate::display::Display;
 use crate::error::Result;
 use crate::learner::{Learner, Metrics, Plan, Task};
-use crate::link::{self, LinkTask};
-use crate::run::{LockedRun, Progress, Run};
+use crate::link::{self, Known, LinkTask};
+use crate::placement::{Placement, Room};
+use crate::run::{Checkpoints, LockedRun, Progress, Run};
 use crate::stop::Stop;
 use crate::weights::Weights;
 use graphburn_data::triples::{Graph, Inspection, Split};
@@ -27,8 +28,8 @@ pub struct Args {
     /// A TOML file, or a preset: transe.toml, distmult.toml, complex.toml, rotate.toml, transh.toml
     #[arg(long, value_name = "FILE", required_unless_present_all = ["resume", "out"])]
     config: Option<PathBuf>,
-    /// A file of triples, or a folder of train, valid and test files
-    #[arg(long, value_name = "PATH")]
+    /// A file of triples, a folder of train, valid and test files, or a name from `data list`
+    #[arg(long, value_name = "PATH|NAME")]
     data: Option<PathBuf>,
     /// Set a config key, such as model.dim=128
     #[arg(long, value_name = "KEY=VALUE")]
@@ -70,7 +71,7 @@ impl Args {
             (false, _) => None,
         };
         let processor = self.compute.open()?;
-        let graph = link::read_graph(&config)?;
+        let graph = link::source::read(&config)?;
         describe(&graph, &config);
         let task = LinkTask::new(&graph, &config, &processor);
         task.check_step_size()?;
@@ -80,12 +81,21 @@ impl Args {
             .as_ref()
             .map(|run| resume::checkpoint(run, &config, &graph, &task))
             .transpose()?;
-        let (progress, weights) = match checkpoint.flatten() {
-            Some(checkpoint) => (
-                checkpoint.progress.clone(),
-                checkpoint.weights(&task.tables(), &config, &processor)?,
-            ),
-            None => (Progress::default(), Weights::initial(&task.tables(), &config, &processor)?),
+        let (checkpoint, checkpoints) = (checkpoint.flatten(), Checkpoints::of(&folder));
+        let plan = Plan::new(&config, &task);
+        let placement = Placement {
+            config: &config,
+            plan: &plan,
+            processor: &processor,
+            free: Room::free(&checkpoints.folder),
+            is_filed: checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.is_filed()),
+        };
+        let homes = placement.homes(&task.tables())?;
+        let (progress, tables) = match checkpoint {
+            Some(mut checkpoint) => {
+                (checkpoint.progress.clone(), checkpoint.tables(task.untouched())?)
+            }
+            None => (Progress::default(), task.untouched()),
         };
         let run = match earlier {
             Some(run) => run.store_config(&config).map(|()| run)?,
@@ -93,21 +103,26 @@ impl Args {
                 link::store::write(&folder, &graph)
             })?,
         };
+        let weights = Weights::placed(tables, &homes, &processor.device, |layout| {
+            checkpoints.row_file(layout)
+        })?;
         tracing::info!("run: {}, from step {}", folder.display(), progress.step);
-        let progress =
-            Learner::new(&task, Plan::new(&config, &task), weights, progress, &run)?.fit(&stop)?;
+        let learner = Learner::new(&task, plan.for_homes(&homes), weights, progress, &run)?;
+        let (progress, validation) = learner.fit(&stop)?;
 
         let (mut valid, mut test) = (None, None);
         if config.eval.enabled {
-            let weights =
-                run.run.checkpoints().model()?.weights(&task.tables(), &config, &processor)?;
-            let evaluate = |split| match graph.triples(split) {
-                [] => Ok(None),
-                triples => {
-                    task.evaluate(&weights, triples, Display::watch("ranking", &stop)).map(Some)
+            let weights = checkpoints.model()?.weights(task.untouched())?;
+            let evaluate = |split: Split| {
+                if graph.triples(split).is_empty() {
+                    return Ok(None);
                 }
+                let (exam, watch) =
+                    (task.exam(split.name(), None)?, Display::watch("ranking", &stop));
+                task.evaluate(&weights, &exam, Known::Excluded, watch).map(Some)
             };
-            valid = evaluate(Split::Valid)?;
+            let whole = validation.filter(|metrics| metrics.sample.is_none());
+            valid = if whole.is_some() { whole } else { evaluate(Split::Valid)? };
             test = if config.eval.test { evaluate(Split::Test)? } else { None };
         }
         let report = Report {
@@ -159,7 +174,9 @@ impl Report {
             "{run}: {steps} steps in {seconds:.1} s; the model is that of step {best_step}\n"
         );
         for (split, metrics) in [("valid", &self.valid), ("test", &self.test)] {
-            text.extend(metrics.iter().map(|metrics| format!("{split:5}  filtered {metrics}\n")));
+            text.extend(
+                metrics.iter().map(|metrics| format!("{split:5}  {} {metrics}\n", metrics.rule)),
+            );
         }
         text
     }

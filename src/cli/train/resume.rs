@@ -3,9 +3,9 @@
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::learner::{Plan, Task};
-use crate::link;
+use crate::link::store::Stored;
 use crate::run::{Checkpoint, LockedRun};
-use graphburn_data::triples::{Graph, Split};
+use graphburn_data::triples::Graph;
 
 /// The checkpoint to continue from, if the run has one. A changed config or graph is an error.
 pub fn checkpoint(
@@ -25,7 +25,7 @@ pub fn checkpoint(
     if !conflicts.is_empty() {
         return refuse(format!("the config has changed: {}", conflicts.join("; ")));
     }
-    if let Some(change) = first_change(&link::store::read(run.folder())?, graph) {
+    if let Some(change) = Stored::open(run.folder())?.first_change(graph) {
         return refuse(format!("the data has changed: {change}"));
     }
     let [old, new] = [&stored, config].map(|config| Plan::new(config, task).last_step);
@@ -35,31 +35,4 @@ pub fn checkpoint(
         return refuse(format!("the limit was {old} steps and is now {new}, but may only rise"));
     }
     run.checkpoints().restore()
-}
-
-fn first_change(old: &Graph, new: &Graph) -> Option<String> {
-    for split in Split::ALL {
-        let (before, after) = (old.triples(split), new.triples(split));
-        if before.len() != after.len() {
-            return Some(format!(
-                "it had {} {} triples and now has {}",
-                before.len(),
-                split.name(),
-                after.len()
-            ));
-        }
-        let mut pairs = before
-            .iter()
-            .zip(after)
-            .map(|(&before, &after)| [old.labels(before), new.labels(after)]);
-        if let Some([before, after]) = pairs.find(|[before, after]| before != after) {
-            return Some(format!(
-                "the {} triple ({}) is now ({})",
-                split.name(),
-                before.join(", "),
-                after.join(", ")
-            ));
-        }
-    }
-    (old != new).then(|| "its triples are in another order".into())
 }

@@ -1,0 +1,167 @@
+//! Downloads public data sets.
+//!
+//! All work happens in `FOLDER.partial`, and the last step is one rename. So a folder with a data
+//! set's name is always whole, and an interrupted fetch goes on where it stopped.
+
+mod catalogue;
+mod download;
+mod unpack;
+
+pub use catalogue::DataSet;
+
+use crate::triples::wikikg;
+use etcetera::BaseStrategy;
+use std::fmt::Display;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+const GIGABYTE: u64 = 1_000_000_000;
+/// A larger download asks first.
+const UNASKED: u64 = 2 * GIGABYTE;
+
+/// Why a data set was not fetched.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The user has to decide or to change something first.
+    #[error("{0}")]
+    Refused(String),
+    /// The network, the server or the disk failed.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl Error {
+    fn at(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |error| Self::Failed(format!("{}: {error}", path.display()))
+    }
+}
+
+/// Whoever waits for a fetch.
+pub trait User {
+    /// Whether to go ahead with what `plan` describes.
+    fn agrees(&mut self, plan: &str) -> bool;
+
+    /// Is told how much of `job` is done, from 0 to 1.
+    fn progress(&mut self, job: &str, fraction: f64);
+}
+
+impl DataSet {
+    /// Where it is, or would be.
+    pub fn folder(&self) -> Result<PathBuf, Error> {
+        let ogb = variable("OGBWIKIKG_PATH").filter(|_| self.folder == wikikg::FOLDER);
+        let cache = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("graphburn"));
+        match ogb {
+            // It should name the parent, but the folder itself is as clear.
+            Some(path) if path.join(self.marker).exists() => Ok(path),
+            parent => match parent.or_else(|| variable("GRAPHBURN_DATA")).or_else(cache) {
+                Some(parent) => Ok(parent.join(self.folder)),
+                None => Err(Error::Refused("there is no home folder; set GRAPHBURN_DATA".into())),
+            },
+        }
+    }
+
+    /// Whether it has been fetched.
+    pub fn is_present(&self) -> bool {
+        self.folder().is_ok_and(|folder| folder.join(self.marker).exists())
+    }
+
+    /// Downloads and unpacks it, unless it is present, and returns its folder.
+    pub fn fetch(&self, user: &mut dyn User) -> Result<PathBuf, Error> {
+        let folder = self.folder()?;
+        if self.is_present() {
+            return Ok(folder);
+        } else if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+            let (folder, marker) = (folder.display(), self.marker);
+            return Err(Error::Refused(format!(
+                "{folder} exists, but has no {marker}; move it away"
+            )));
+        }
+        if let Some([packed, unpacked]) = self.gigabytes {
+            let sizes = format_args!("{packed} GB, which unpack to {unpacked} GB more");
+            self.ask(user, sizes, &folder)?;
+        }
+        let stage = folder.with_added_extension("partial");
+        let _lock = lock(&stage)?;
+        let files = stage.join("files");
+        fs::create_dir_all(&files).map_err(Error::at(&files))?;
+
+        let mut content = files.clone();
+        for address in self.addresses {
+            let name = address.rsplit('/').next().unwrap_or(address);
+            let (file, is_archive) = (files.join(name), self.addresses.len() == 1);
+            let approve = |user: &mut dyn User, total: u64, left: u64| {
+                let growth =
+                    self.gigabytes.map_or(0, |[packed, unpacked]| total / packed * unpacked);
+                require_space(&stage, left.saturating_add(growth))?;
+                match self.gigabytes.is_none() && left > UNASKED {
+                    true => self.ask(user, gigabytes(left), &folder),
+                    false => Ok(()),
+                }
+            };
+            if !file.exists() {
+                download::download(&mirrored(address), &stage.join(name), user, approve)?;
+                fs::rename(stage.join(name), &file).map_err(Error::at(&file))?;
+            }
+            if is_archive {
+                content = unpack::unpack(&file, &stage.join("unpacked"), self.marker, user)?;
+            }
+        }
+        fs::remove_dir(&folder).ok();
+        fs::rename(content, &folder).map_err(Error::at(&folder))?;
+        fs::remove_dir_all(&stage).ok();
+        Ok(folder)
+    }
+
+    fn ask(&self, user: &mut dyn User, size: impl Display, folder: &Path) -> Result<(), Error> {
+        let Self { name, .. } = self;
+        let plan = format!("{name} is a download of {size}, in {}", folder.display());
+        match user.agrees(&plan) {
+            true => Ok(()),
+            false => Err(Error::Refused(format!(
+                "{plan}; `graphburn data fetch {name} --yes` starts it"
+            ))),
+        }
+    }
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn mirrored(address: &str) -> String {
+    match (variable("GRAPHBURN_MIRROR"), address.split_once("://")) {
+        (Some(prefix), Some((_, rest))) => {
+            format!("{}/{rest}", prefix.to_string_lossy().trim_end_matches('/'))
+        }
+        _ => address.into(),
+    }
+}
+
+fn lock(stage: &Path) -> Result<File, Error> {
+    let lock = fs::create_dir_all(stage).and_then(|()| File::create(stage.join("lock")));
+    let lock = lock.map_err(Error::at(stage))?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            Err(Error::Refused(format!("another process is fetching into {}", stage.display())))
+        }
+        // Some cluster file systems have no locks.
+        _ => Ok(lock),
+    }
+}
+
+fn require_space(folder: &Path, bytes: u64) -> Result<(), Error> {
+    match fs4::available_space(folder).map_err(Error::at(folder))? {
+        free if free >= bytes => Ok(()),
+        free => Err(Error::Refused(format!(
+            "{} more are needed in {}, but {} are free; set GRAPHBURN_DATA to a larger disk",
+            gigabytes(bytes),
+            folder.display(),
+            gigabytes(free)
+        ))),
+    }
+}
+
+fn gigabytes(bytes: u64) -> String {
+    format!("{:.1} GB", bytes as f64 / GIGABYTE as f64)
+}

@@ -1,0 +1,77 @@
+//! Draws triples so that rare relations come up more often, with two bytes of memory a triple.
+
+use super::Triples;
+use crate::random::Key;
+use rayon::prelude::*;
+
+/// Draws relation `r` in proportion to the cube root of its count, then one of its triples evenly.
+#[derive(Debug)]
+pub struct ByRelation {
+    /// For each block of triples, their places within it, sorted by relation.
+    places: Vec<u16>,
+    relations: Vec<Relation>,
+    /// For each relation, the sum of the weights up to and with its own.
+    cumulative: Vec<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Relation {
+    count: u32,
+    /// One for each block that has the relation.
+    runs: Vec<Run>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Run {
+    /// The relation's triples in earlier blocks.
+    before: u32,
+    /// Where `places` lists those of this block.
+    start: u32,
+}
+
+impl ByRelation {
+    pub fn new(triples: &Triples, relation_count: usize) -> Self {
+        let mut places = vec![0; triples.len()];
+        let blocks = triples.par_blocks().zip(places.par_chunks_mut(Triples::BLOCK));
+        let counts: Vec<Vec<[u32; 2]>> = (blocks.map(|(block, places)| {
+            let mut starts = vec![0; relation_count];
+            block.iter().for_each(|triple| starts[triple[1] as usize] += 1);
+            let present = (0..).zip(&starts).filter(|(_, count)| **count > 0);
+            let counts = present.map(|(relation, &count)| [relation, count]).collect();
+            starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+            for (place, triple) in block.iter().enumerate() {
+                let start = &mut starts[triple[1] as usize];
+                places[*start as usize] = place as u16;
+                *start += 1;
+            }
+            counts
+        }))
+        .collect();
+
+        let (mut relations, mut start) = (vec![Relation::default(); relation_count], 0);
+        for [relation, count] in counts.into_iter().flatten() {
+            let relation = &mut relations[relation as usize];
+            relation.runs.push(Run { before: relation.count, start });
+            relation.count += count;
+            start += count;
+        }
+        // Integers, so that the last bit of a system's `cbrt` hardly ever matters.
+        let weights = relations.iter().map(|relation| f64::from(relation.count).cbrt() * 65_536.0);
+        let cumulative = weights.scan(0, |sum, weight| {
+            *sum += weight.round() as u64;
+            Some(*sum)
+        });
+        Self { places, cumulative: cumulative.collect(), relations }
+    }
+
+    /// The position of a triple.
+    pub fn draw(&self, key: Key) -> usize {
+        let point = key.at(0).below(self.cumulative[self.cumulative.len() - 1]);
+        let Relation { count, runs } =
+            &self.relations[self.cumulative.partition_point(|&sum| sum <= point)];
+        let nth = key.at(1).below((*count).into()) as u32;
+        let run = runs[runs.partition_point(|run| run.before <= nth) - 1];
+        let at = (run.start + (nth - run.before)) as usize;
+        at - at % Triples::BLOCK + usize::from(self.places[at])
+    }
+}

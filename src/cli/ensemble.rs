@@ -1,0 +1,100 @@
+use super::trained::{DataFlag, Trained};
+use super::{Output, compute::Compute, submission::Submission};
+use crate::display::Display;
+use crate::error::{Error, Result};
+use crate::learner::Metrics;
+use crate::link::{Ensemble, list_metrics};
+use crate::run::Run;
+use crate::stop::Stop;
+use clap::builder::PossibleValuesParser;
+use graphburn_data::triples::Exam;
+use serde::Serialize;
+use std::path::PathBuf;
+
+/// Combine runs on the same data by the ranks of their answers
+#[derive(clap::Args)]
+pub struct Args {
+    /// The runs' folders
+    #[arg(value_name = "RUN", num_args = 2.., required = true)]
+    runs: Vec<PathBuf>,
+    /// The queries to answer [default: as `evaluate`, or as `predict` with --submission]
+    #[arg(long, value_parser = PossibleValuesParser::new(Exam::NAMES))]
+    split: Option<String>,
+    /// Write OGB's files for WikiKG90Mv2 into this folder
+    #[arg(long, value_name = "DIR", required_if_eq_any = Exam::HIDDEN.map(|name| ("split", name)))]
+    submission: Option<PathBuf>,
+    #[command(flatten)]
+    data: DataFlag,
+    #[command(flatten)]
+    compute: Compute,
+}
+
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    metrics: Option<Metrics>,
+    members: Vec<Member>,
+    files: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Member {
+    run: String,
+    #[serde(flatten)]
+    metrics: Option<Metrics>,
+}
+
+impl Args {
+    pub fn run(self, output: Output) -> Result<()> {
+        // A member can take hours, so a mistyped folder must show first.
+        self.runs.iter().try_for_each(|folder| Run::open(folder).map(drop))?;
+        let (first, processor) = (Trained::open(&self.runs[0], &self.data)?, self.compute.open()?);
+        let (graph, split) = (&first.graph, self.split.as_deref());
+        let submission =
+            self.submission.as_deref().map(|folder| Submission::new(graph, split, folder));
+        let submission = submission.transpose()?;
+        let split = split.unwrap_or(graph.last_answered());
+        let exam = match &submission {
+            Some(submission) => submission.exam.clone(),
+            None => graph.exam(split, None).map_err(Error::Input)?,
+        };
+        let judge = |lists: &[Vec<u32>]| {
+            (!exam.answers.is_empty()).then(|| list_metrics(&graph.protocol, &exam, lists))
+        };
+
+        let (mut ensemble, mut members) = (Ensemble::default(), Vec::new());
+        for (index, folder) in self.runs.iter().enumerate() {
+            let other = (index > 0).then(|| Trained::open(folder, &self.data)).transpose()?;
+            let trained = other.as_ref().unwrap_or(&first);
+            if !trained.graph.has_ids_of(graph) {
+                let first = self.runs[0].display();
+                return Err(Error::in_file(
+                    folder,
+                    format!("its data or its split differs from that of {first}"),
+                ));
+            }
+            let ((task, weights), run) = (trained.model(&processor)?, folder.to_string_lossy());
+            let lists = task.shortlists(&weights, &exam, Display::watch(&run, &Stop::default()))?;
+            members.push(Member { run: run.into(), metrics: judge(&lists) });
+            ensemble.members.push(lists);
+        }
+        let lists = ensemble.shortlists();
+        let files = submission.map_or(Ok(Vec::new()), |submission| submission.write(&lists))?;
+        let report = Report { metrics: judge(&lists), members, files };
+        output.print(&report, || report.text(split))
+    }
+}
+
+impl Report {
+    fn text(&self, split: &str) -> String {
+        let members = self.members.iter().map(|member| (member.run.as_str(), &member.metrics));
+        let rows = members.chain([("ensemble", &self.metrics)]).filter_map(|(name, metrics)| {
+            metrics
+                .as_ref()
+                .map(|metrics| [name.into(), format!("{split}  {} {metrics}", metrics.rule)])
+        });
+        let files = self.files.iter().map(|file| format!("wrote {file}"));
+        let parts = [super::aligned(rows)].into_iter().chain(files).filter(|part| !part.is_empty());
+        parts.collect::<Vec<_>>().join("\n")
+    }
+}

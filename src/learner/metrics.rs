@@ -1,0 +1,38 @@
+//! The results of an evaluation.
+
+use serde::{Serialize, ser::SerializeMap};
+use std::fmt;
+
+#[derive(Clone, Debug)]
+pub struct Metrics {
+    /// How they were measured, such as "filtered".
+    pub rule: &'static str,
+    /// In the order they are shown.
+    pub values: Vec<(&'static str, f64)>,
+    /// How many of how many queries they cover, if not all.
+    pub sample: Option<[usize; 2]>,
+}
+
+impl Serialize for Metrics {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        self.values.iter().try_for_each(|(name, value)| map.serialize_entry(name, value))?;
+        if let Some([sampled, total]) = &self.sample {
+            map.serialize_entry("sampled_queries", sampled)?;
+            map.serialize_entry("total_queries", total)?;
+        }
+        map.end()
+    }
+}
+
+impl fmt::Display for Metrics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let title = |name: &str| name.replace("mrr", "MRR").replace("hits", "Hits");
+        let parts: Vec<_> =
+            self.values.iter().map(|(name, value)| format!("{} {value:.4}", title(name))).collect();
+        f.write_str(&parts.join("  "))?;
+        self.sample.map_or(Ok(()), |[sampled, total]| {
+            write!(f, "  (on a sample: {sampled} of {total} queries)")
+        })
+    }
+}

@@ -1,0 +1,107 @@
+//! Entities as the score function sees them: learned rows, plus projected features if there are any.
+
+use super::{ENTITIES, PROJECTION};
+use crate::config::{Config, Projection};
+use crate::error::Result;
+use crate::rows::{FeatureRows, Rows};
+use crate::weights::{Tape, Weights};
+use burn::tensor::{Device, Tensor};
+use graphburn_data::{random::Key, triples::Graph};
+use graphburn_models::{Encoder, EntityParts};
+
+/// An entity's part in a query.
+#[derive(Clone, Copy)]
+pub enum Role {
+    /// The end that is given.
+    Anchor,
+    /// A possible answer.
+    Candidate,
+}
+
+pub struct Entities<'a> {
+    features: Option<FeatureRows<'a>>,
+    encoder: Encoder,
+    dim: usize,
+    /// Whether the projection's second `dim` rows serve the anchors.
+    pub is_separate: bool,
+}
+
+impl<'a> Entities<'a> {
+    pub fn new(graph: &'a Graph, config: &Config, compute: &'a Device) -> Self {
+        let (model, features) = (&config.model, graph.features.as_ref());
+        // A step moves each weight by about the learning rate. At unit L1 length, it then moves the
+        // projected term as far as the learned row, whatever the features' size and width.
+        let length =
+            features.map(|features| features.typical_length).filter(|&length| length > 0.0);
+        Self {
+            features: features.map(|features| FeatureRows { array: &features.array, compute }),
+            encoder: Encoder {
+                scale: model.feature_scale.unwrap_or(1.0 / length.unwrap_or(1.0)) as f32,
+                dropout: model.feature_dropout as f32,
+                l3: config.loss.l3 as f32,
+            },
+            dim: model.dim,
+            is_separate: features.is_some() && model.projection == Projection::Separate,
+        }
+    }
+
+    /// The most values that one entity has in a tensor.
+    pub fn widest(&self) -> usize {
+        self.dim.max(self.features.as_ref().map_or(0, |features| features.shape()[1]))
+    }
+
+    pub fn prefetch_features(&self, ids: &[u32]) {
+        self.features.iter().for_each(|features| features.prefetch(ids));
+    }
+
+    pub fn prefetch(&self, weights: &Weights, ids: &[u32]) {
+        weights.table(ENTITIES).prefetch(ids);
+        self.prefetch_features(ids);
+    }
+
+    /// The ids of all entities, in blocks. The disk fetches a block while the one before is in use.
+    pub fn scan<'s>(
+        &'s self,
+        weights: &'s Weights,
+        block: usize,
+    ) -> impl Iterator<Item = Vec<u32>> + 's {
+        let mut features = self.features.as_ref().map(|features| features.scan(block));
+        weights
+            .table(ENTITIES)
+            .scan(block)
+            .inspect(move |_| _ = features.as_mut().map(Iterator::next))
+    }
+
+    pub fn features(&self, ids: &[u32]) -> Result<Option<Tensor<2>>> {
+        self.features.as_ref().map(|features| features.pull(ids)).transpose()
+    }
+
+    /// The `[ids, dim]` entities.
+    pub fn encode(&self, weights: &Weights, role: Role, ids: &[u32]) -> Result<Tensor<2>> {
+        let rows = weights.table(ENTITIES).pull(ids)?;
+        let Some(features) = self.features(ids)? else { return Ok(rows) };
+        let projection = weights.table(PROJECTION).pull(&self.projection_rows(role))?;
+        Ok(self.encoder.encode(EntityParts { rows, features, projection }))
+    }
+
+    /// The same in training, from their [`Self::features`], and what to add to the loss for them.
+    pub fn train(
+        &self,
+        tape: &mut Tape,
+        role: Role,
+        ids: &[u32],
+        features: Option<Tensor<2>>,
+        dropout: Key,
+    ) -> Result<(Tensor<2>, Option<Tensor<1>>)> {
+        let rows = tape.pull(ENTITIES, ids)?;
+        let Some(features) = features else { return Ok((rows, None)) };
+        let projection = tape.pull(PROJECTION, &self.projection_rows(role))?;
+        let parts = EntityParts { rows, features: features.autodiff(), projection };
+        Ok(self.encoder.forward(parts, dropout.bits()))
+    }
+
+    fn projection_rows(&self, role: Role) -> Vec<u32> {
+        let first = if self.is_separate && matches!(role, Role::Anchor) { self.dim } else { 0 };
+        (first as u32..(first + self.dim) as u32).collect()
+    }
+}

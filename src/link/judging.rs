@@ -1,0 +1,177 @@
+//! Answers and metrics, of one model or of several, by the rule of the data set.
+
+use super::LinkTask;
+use super::ranking::Scored;
+use crate::error::{Error, Result};
+use crate::learner::{Metrics, Watch};
+use crate::weights::Weights;
+use graphburn_data::random::Key;
+use graphburn_data::triples::{Exam, Missing, Protocol, Queries, Query, wikikg};
+use std::collections::BTreeMap;
+
+/// The answers of each model that an ensemble hears.
+const SHORTLIST: usize = 100;
+
+/// Whether an answer that the graph already holds may be given.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Known {
+    Excluded,
+    Included,
+}
+
+impl Known {
+    pub fn included_if(flag: bool) -> Self {
+        if flag { Self::Included } else { Self::Excluded }
+    }
+}
+
+impl<'a> LinkTask<'a> {
+    /// The queries of a split, or of at most `sample` of its triples, which the seed chooses.
+    pub fn exam(&self, split: &str, sample: Option<usize>) -> Result<Exam<'a>> {
+        let key = Key::new(self.config.seed).named("validation");
+        self.graph.exam(split, sample.map(|most| (most, key))).map_err(Error::Input)
+    }
+
+    /// MRR and Hits@k.
+    pub fn evaluate(
+        &self,
+        weights: &Weights,
+        exam: &Exam,
+        known: Known,
+        watch: impl Watch,
+    ) -> Result<Metrics> {
+        let (rule, ranks) = match self.graph.protocol {
+            Protocol::TopTails { .. } => {
+                let best = self.predict(weights, &exam.queries, wikikg::TOP, known, watch)?;
+                return Ok(list_metrics(&self.graph.protocol, exam, &ids(best)));
+            }
+            _ if known == Known::Included => {
+                return Err(Error::Input(
+                    "--include-known is for WikiKG90Mv2's top 10 only".into(),
+                ));
+            }
+            Protocol::Filtered => ("filtered", self.filtered_ranks(weights, exam, watch)?),
+            Protocol::Negatives(_) => {
+                ("given-negatives", self.among_negatives(weights, exam, watch, rank_of_last)?)
+            }
+        };
+        Ok(metrics(rule, exam, &ranks))
+    }
+
+    /// The best `top` entities of each query with their scores, best first.
+    pub fn predict(
+        &self,
+        weights: &Weights,
+        queries: &[Query],
+        top: usize,
+        known: Known,
+        watch: impl Watch,
+    ) -> Result<Vec<Scored>> {
+        let asks_heads = queries.iter().any(|query| query.missing == Missing::Head);
+        if asks_heads && self.config.train.queries == Queries::Tails {
+            tracing::warn!("the run trained only on tails, so its heads may be poor");
+        }
+        let known = if known == Known::Excluded { self.graph.known() } else { &[] };
+        self.best(weights, queries, top, known, watch)
+    }
+
+    /// The best candidates of each query: its answer and the rivals that the data set's rule allows.
+    pub fn shortlists(
+        &self,
+        weights: &Weights,
+        exam: &Exam,
+        watch: impl Watch,
+    ) -> Result<Vec<Vec<u32>>> {
+        // The sort is stable, so an answer that comes last loses its ties.
+        let cut = |mut scored: Scored| {
+            scored.sort_by(|a, b| b.1.total_cmp(&a.1));
+            scored.into_iter().take(SHORTLIST).map(|(id, _)| id).collect()
+        };
+        if let Protocol::Negatives(_) = self.graph.protocol {
+            return self.among_negatives(weights, exam, watch, cut);
+        }
+        let mut best = self.best(weights, &exam.queries, SHORTLIST, self.graph.known(), watch)?;
+        if self.graph.protocol == Protocol::Filtered {
+            let answers = exam.answers.iter().copied().zip(self.score_answers(weights, exam)?);
+            best.iter_mut().zip(answers).for_each(|(list, answer)| list.push(answer));
+        }
+        Ok(best.into_iter().map(cut).collect())
+    }
+}
+
+/// Combines models by rank, since their scores have no common scale. An entity earns `1 / √rank`
+/// from each model that has it in its [`LinkTask::shortlists`] (Cattaneo et al. 2022).
+#[derive(Default)]
+pub struct Ensemble {
+    /// `[models, queries, shortlist]`
+    pub members: Vec<Vec<Vec<u32>>>,
+}
+
+impl Ensemble {
+    /// The best entities of each query, best first. Of equals, the lower id comes first.
+    pub fn shortlists(&self) -> Vec<Vec<u32>> {
+        let combine = |query: usize| {
+            let mut votes = BTreeMap::<u32, f64>::new();
+            for member in &self.members {
+                // Given negatives may repeat, but count once.
+                let ranks: BTreeMap<_, _> = member[query]
+                    .iter()
+                    .copied()
+                    .enumerate()
+                    .rev()
+                    .map(|(at, id)| (id, at + 1))
+                    .collect();
+                ranks.into_iter().for_each(|(id, rank)| {
+                    *votes.entry(id).or_default() += (rank as f64).sqrt().recip()
+                });
+            }
+            let mut votes = Vec::from_iter(votes);
+            votes.sort_by(|a, b| b.1.total_cmp(&a.1));
+            votes.iter().take(SHORTLIST).map(|&(id, _)| id).collect()
+        };
+        (0..self.members[0].len()).map(combine).collect()
+    }
+}
+
+pub fn ids(lists: Vec<Scored>) -> Vec<Vec<u32>> {
+    lists.into_iter().map(|list| list.into_iter().map(|(id, _)| id).collect()).collect()
+}
+
+/// The metrics of lists of answers. An answer that is not listed earns nothing.
+pub fn list_metrics(protocol: &Protocol, exam: &Exam, lists: &[Vec<u32>]) -> Metrics {
+    let (rule, top) = match protocol {
+        Protocol::TopTails { .. } => ("top-10", wikikg::TOP),
+        _ => ("top-100", SHORTLIST),
+    };
+    let rank = |(list, answer): (&Vec<u32>, &u32)| {
+        list.iter()
+            .take(top)
+            .position(|id| id == answer)
+            .map_or(f64::INFINITY, |at| at as f64 + 1.0)
+    };
+    metrics(rule, exam, &lists.iter().zip(&exam.answers).map(rank).collect::<Vec<_>>())
+}
+
+/// With ties at their mean rank.
+fn rank_of_last(mut scored: Scored) -> f64 {
+    let (_, own) = scored.pop().expect("the answer is there");
+    let ahead = |&(_, score): &(u32, f32)| f64::from(score > own) + f64::from(score == own) / 2.0;
+    1.0 + scored.iter().map(ahead).sum::<f64>()
+}
+
+fn metrics(rule: &'static str, exam: &Exam, ranks: &[f64]) -> Metrics {
+    let mean = |value: &dyn Fn(f64) -> f64| {
+        ranks.iter().map(|&rank| value(rank)).sum::<f64>() / ranks.len() as f64
+    };
+    let hits = |k: f64| mean(&|rank| f64::from(rank <= k));
+    Metrics {
+        rule,
+        values: vec![
+            ("mrr", mean(&f64::recip)),
+            ("hits@1", hits(1.0)),
+            ("hits@3", hits(3.0)),
+            ("hits@10", hits(10.0)),
+        ],
+        sample: (ranks.len() < exam.total).then_some([ranks.len(), exam.total]),
+    }
+}

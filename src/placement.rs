@@ -1,0 +1,169 @@
+//! Chooses where each table lives while it trains, or refuses a job that fits nowhere.
+
+use crate::config::{Config, Dtype, StoreKind};
+use crate::error::{Error, Result};
+use crate::learner::Plan;
+use crate::rows::{Layout, TableSpec};
+use graphburn_kernels::device::{Backend, Processor};
+use indicatif::HumanBytes;
+use std::path::Path;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+/// On the CPU, a larger table does better in host form, which starts at once and saves only the
+/// rows that were touched.
+const MAX_CPU_TENSOR: u64 = 1 << 30;
+/// Two checkpoints are kept, and a third is in the making.
+const VERSIONS: u64 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Home {
+    Device,
+    Host,
+    Disk,
+}
+
+/// Bytes that are free, or that are needed.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    pub memory: u64,
+    pub disk: u64,
+}
+
+impl Room {
+    /// What a run may take, if its checkpoints go to `folder` and replace those that are there.
+    pub fn free(folder: &Path) -> Self {
+        let mut system = System::new();
+        system.refresh_memory();
+        let container = sysinfo::get_current_pid().ok().and_then(|pid| {
+            let only = ProcessesToUpdate::Some(&[pid]);
+            system.refresh_processes_specifics(only, false, ProcessRefreshKind::nothing());
+            system.process(pid)?.cgroup_limits()
+        });
+        let unused =
+            container.map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+        let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
+        let disk = folder.ancestors().find_map(|path| fs4::available_space(path).ok());
+        let files = folder.read_dir().into_iter().flatten().flatten();
+        let size = |path| fs4::FileExt::allocated_size(&std::fs::File::open(path).ok()?).ok();
+        Self {
+            // The rest is for the steps, and for the pages of mapped files.
+            memory: system.available_memory().min(unused) / 4 * 3,
+            disk: disk
+                .unwrap_or(u64::MAX)
+                .saturating_add(files.filter_map(|file| size(file.path())).sum()),
+        }
+    }
+
+    fn holds(self, need: Self) -> bool {
+        // A limit on the process, or on overcommitting, shows only when it is hit.
+        let is_granted = || {
+            let mut probe = Vec::<u8>::new();
+            let outcome = probe.try_reserve_exact(need.memory as usize);
+            std::hint::black_box(probe);
+            outcome.is_ok()
+        };
+        need.disk <= self.disk && need.memory <= self.memory && is_granted()
+    }
+}
+
+/// What decides a table's home.
+pub struct Placement<'a> {
+    pub config: &'a Config,
+    pub plan: &'a Plan,
+    pub processor: &'a Processor,
+    pub free: Room,
+    /// Whether the run has its rows in a file already. `auto` then leaves them there.
+    pub is_filed: bool,
+}
+
+impl Placement<'_> {
+    pub fn homes(&self, specs: &[TableSpec]) -> Result<Vec<Home>> {
+        specs.iter().map(|spec| self.home(spec)).collect()
+    }
+
+    fn home(&self, spec: &TableSpec) -> Result<Home> {
+        let layout = Layout::of(spec, self.config);
+        let whole = spec.rows as u64 * layout.row_bytes() as u64;
+        let table = format!("the table of {} ({})", spec.name, HumanBytes(whole));
+        let is_cpu = self.processor.backend == Backend::Cpu;
+        let is_tensor = layout.dtype == Dtype::F32
+            && spec.rows * layout.stacked_width() <= self.processor.max_tensor_len;
+
+        let kind = spec.rows_per_step.map_or(StoreKind::Auto, |_| self.config.store.kind);
+        let candidates = match kind {
+            StoreKind::Auto if spec.rows_per_step.is_some() && self.is_filed => vec![Home::Disk],
+            StoreKind::Auto => {
+                let on_device = is_tensor && (!is_cpu || whole <= MAX_CPU_TENSOR);
+                let homes = [
+                    (Home::Device, on_device),
+                    (Home::Host, whole <= self.free.memory),
+                    (Home::Disk, true),
+                ];
+                homes.into_iter().filter_map(|(home, suits)| suits.then_some(home)).collect()
+            }
+            StoreKind::Device if is_tensor => vec![Home::Device],
+            StoreKind::Device if !is_cpu => {
+                let device = &self.processor.name;
+                return Err(Error::Input(format!(
+                    "{table} must be f32 and fit in one tensor to live on {device}; set store.kind = \"host\""
+                )));
+            }
+            StoreKind::Device | StoreKind::Host => vec![Home::Host],
+            StoreKind::Disk => vec![Home::Disk],
+        };
+        let need = |home| self.need(spec, &layout, home);
+        let Some(&home) = candidates.iter().find(|&&home| self.free.holds(need(home))) else {
+            let needs = candidates.iter().map(|&home| {
+                let [memory, disk] = [need(home).memory, need(home).disk].map(HumanBytes);
+                format!("{} it needs {memory} of memory and {disk} of disk", home.place())
+            });
+            return Err(Error::Input(format!(
+                "{table} does not fit. Its steps can touch {} of {} rows, so {}; there are {} and {} \
+                 to use. Try store.kind = \"disk\", store.dtype = \"f16\", train.optimizer = \
+                 \"row-adagrad\", a lower model.dim, or --out on a larger disk",
+                self.touched(spec, self.plan.last_step),
+                spec.rows,
+                needs.collect::<Vec<_>>().join(", and "),
+                HumanBytes(self.free.memory),
+                HumanBytes(self.free.disk),
+            )));
+        };
+        if spec.rows_per_step.is_some() {
+            let name = format!("{home:?}").to_lowercase();
+            tracing::info!("store: {name}, for {table}");
+        }
+        Ok(home)
+    }
+
+    /// The most rows that so many steps touch.
+    fn touched(&self, spec: &TableSpec, steps: Option<u64>) -> u64 {
+        let touches =
+            steps.zip(spec.rows_per_step).map(|(steps, rows)| steps.saturating_mul(rows as u64));
+        touches.unwrap_or(u64::MAX).min(spec.rows as u64)
+    }
+
+    fn need(&self, spec: &TableSpec, layout: &Layout, home: Home) -> Room {
+        let (plan, row) = (self.plan.for_homes(&[home]), layout.row_bytes() as u64);
+        let saves = plan.last_step.map_or(VERSIONS, |last| last.div_ceil(plan.checkpoint_every));
+        let (versions, touched) = (saves.min(VERSIONS), self.touched(spec, plan.last_step));
+        let (whole, places) = (spec.rows as u64 * row, 4 * spec.rows as u64);
+        match home {
+            Home::Device => Room { memory: whole, disk: versions * whole },
+            Home::Host => {
+                Room { memory: touched * row + places, disk: versions * touched * (row + 4) }
+            }
+            Home::Disk => {
+                let changed = self.touched(spec, Some(plan.checkpoint_every));
+                let best = if plan.keeps_best() { touched } else { 0 };
+                let slots = touched + (versions - 1) * changed + best;
+                Room { memory: places, disk: slots * (row + 4) + versions * touched * 8 }
+            }
+        }
+    }
+}
+
+impl Home {
+    fn place(self) -> &'static str {
+        ["on the device", "in host memory", "on disk"][self as usize]
+    }
+}

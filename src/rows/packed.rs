@@ -1,0 +1,237 @@
+//! A table that stores only the rows that training has touched, in host memory or in a file.
+
+use super::{BLOCK_VALUES, Form, Layout, RowFile, Rows, TableSpec, Trainable, map_rows, matrix};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use burn::tensor::{Device, Tensor};
+use fixedbitset::FixedBitSet;
+use graphburn_data::{Mapped, random::Key};
+use graphburn_kernels::{Update, update_rows};
+use std::io::{self, Write};
+
+/// Holds the bytes of rows, in numbered slots.
+pub enum Medium {
+    Memory(Vec<u8>),
+    File(RowFile),
+    /// Rows that follow each other from `start` on. They cannot change.
+    Checkpoint {
+        bytes: Mapped,
+        start: usize,
+    },
+}
+
+pub struct PackedRows {
+    layout: Layout,
+    /// For each row its slot plus 1, or 0 while it is untouched. Zeros take no memory.
+    places: Vec<u32>,
+    medium: Medium,
+    init_scale: f32,
+    /// Gives the initial values, and the rounding of updates.
+    key: Key,
+    compute: Device,
+}
+
+impl PackedRows {
+    /// The table of step 0, where a row depends only on the seed, the table's name and its id.
+    pub fn untouched(spec: &TableSpec, config: &Config, compute: &Device) -> Self {
+        Self {
+            layout: Layout::of(spec, config),
+            places: vec![0; spec.rows],
+            medium: Medium::Memory(Vec::new()),
+            init_scale: spec.init_scale,
+            key: Key::new(config.seed).named("weights").named(spec.name),
+            compute: compute.clone(),
+        }
+    }
+
+    /// An untouched table, but for these pairs of an id and a slot in `medium`.
+    pub fn with(mut self, medium: Medium, slots: impl Iterator<Item = (u32, u32)>) -> Self {
+        slots.for_each(|(id, slot)| self.places[id as usize] = slot + 1);
+        Self { medium, ..self }
+    }
+
+    /// The same table in `medium`.
+    pub fn moved_to(mut self, medium: Medium) -> Result<Self> {
+        let old = std::mem::replace(&mut self.medium, medium);
+        // A table has only one file.
+        if let (Medium::File(_), Medium::File(_)) = (&old, &self.medium) {
+            return Ok(self);
+        }
+        let len = self.layout.row_bytes();
+        for ids in Vec::from_iter(self.touched()).chunks(BLOCK_VALUES.div_ceil(len)) {
+            let slots: Vec<_> = ids.iter().filter_map(|&id| self.slot(id)).collect();
+            old.prefetch(slots.iter().copied(), len);
+            let bytes = map_rows(ids, len, |at, row| {
+                old.row(ids[at], slots[at], len).map(|bytes| row.copy_from_slice(bytes))
+            })?;
+            ids.iter().for_each(|&id| self.places[id as usize] = 0);
+            self.write(ids, &bytes)?;
+        }
+        Ok(self)
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The first `width` values of these stacked rows.
+    pub(super) fn read(&self, ids: &[u32], width: usize) -> Result<Vec<f32>> {
+        map_rows(ids, width, |at, row| {
+            let id = ids[at];
+            if let Some(slot) = self.slot(id) {
+                self.layout.decode(self.medium.row(id, slot, self.layout.row_bytes())?, row);
+            } else {
+                let key = self.key.at(id.into());
+                for (column, value) in (0..).zip(&mut row[..self.layout.width]) {
+                    *value = (2.0 * key.at(column).unit() - 1.0) * self.init_scale;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn slot(&self, id: u32) -> Option<u32> {
+        self.places[id as usize].checked_sub(1)
+    }
+
+    fn touched(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.places).filter(|(_, place)| **place > 0).map(|(id, _)| id)
+    }
+
+    fn slots(&self) -> impl Iterator<Item = u32> {
+        self.places.iter().filter_map(|place| place.checked_sub(1))
+    }
+
+    /// Stores the bytes of distinct rows.
+    fn write(&mut self, ids: &[u32], bytes: &[u8]) -> Result<()> {
+        let len = self.layout.row_bytes();
+        let rows = ids.iter().copied().zip(bytes.chunks_exact(len));
+        match &mut self.medium {
+            Medium::Memory(memory) => {
+                if memory.capacity() - memory.len() < bytes.len() {
+                    // Doubling could ask for more than the whole table.
+                    let more =
+                        (memory.len() + bytes.len()).min(self.layout.rows * len - memory.len());
+                    memory.try_reserve_exact(more).map_err(|_| {
+                        Error::Failure("the memory is full; set store.kind = \"disk\"".into())
+                    })?;
+                }
+                for (id, row) in rows {
+                    match &mut self.places[id as usize] {
+                        place @ 0 => {
+                            memory.extend_from_slice(row);
+                            *place = (memory.len() / len) as u32;
+                        }
+                        place => memory[(*place as usize - 1) * len..][..len].copy_from_slice(row),
+                    }
+                }
+                Ok(())
+            }
+            Medium::File(file) => {
+                let placed = rows.map(|(id, row)| {
+                    let place = &mut self.places[id as usize];
+                    *place = file.writable_slot(place.checked_sub(1)) + 1;
+                    (*place - 1, id, row)
+                });
+                let rows = placed.collect();
+                file.write(rows)
+            }
+            Medium::Checkpoint { .. } => unreachable!("tables are placed before they train"),
+        }
+    }
+}
+
+impl Medium {
+    fn row(&self, id: u32, slot: u32, len: usize) -> Result<&[u8]> {
+        let at = slot as usize * len;
+        match self {
+            Self::Memory(memory) => Ok(&memory[at..][..len]),
+            Self::File(file) => file.row(id, slot),
+            Self::Checkpoint { bytes, start } => Ok(&bytes.streamed()[start + at..][..len]),
+        }
+    }
+
+    fn prefetch(&self, slots: impl Iterator<Item = u32>, len: usize) {
+        match self {
+            Self::Memory(_) => {}
+            Self::File(file) => file.prefetch(slots),
+            Self::Checkpoint { bytes, start } => {
+                bytes.prefetch(slots.map(|slot| start + slot as usize * len).map(|at| at..at + len))
+            }
+        }
+    }
+}
+
+impl Rows for PackedRows {
+    fn shape(&self) -> [usize; 2] {
+        [self.layout.rows, self.layout.width]
+    }
+
+    fn pull(&self, ids: &[u32]) -> Result<Tensor<2>> {
+        Ok(matrix(self.read(ids, self.layout.width)?, self.layout.width, &self.compute))
+    }
+
+    fn prefetch(&self, ids: &[u32]) {
+        self.medium.prefetch(ids.iter().filter_map(|&id| self.slot(id)), self.layout.row_bytes());
+    }
+}
+
+impl Trainable for PackedRows {
+    /// Runs the CPU's update on a small table of just these rows.
+    fn push(&mut self, ids: &[u32], gradients: Tensor<2>, update: Update) -> Result<()> {
+        let mut distinct = ids.to_vec();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let position = |id: &u32| distinct.partition_point(|other| other < id) as u32;
+        let positions: Vec<_> = ids.iter().map(position).collect();
+
+        let (cpu, width) = (Device::flex(), self.layout.stacked_width());
+        let stacked = matrix(self.read(&distinct, width)?, width, &cpu);
+        let stacked = update_rows(stacked, &positions, gradients.to_device(&cpu), update);
+        let stacked = stacked.try_into_vec_as::<f32>()?;
+        let rounding = self.key.named("rounding").at(update.step);
+        let bytes = map_rows(&distinct, self.layout.row_bytes(), |at, bytes| {
+            self.layout.encode(
+                &stacked[at * width..][..width],
+                rounding.at(distinct[at].into()),
+                bytes,
+            )
+        })?;
+        self.write(&distinct, &bytes)
+    }
+
+    fn form(&self) -> Form {
+        Form {
+            layout: self.layout.clone(),
+            stored: Some(self.slots().count()).filter(|&count| count < self.layout.rows),
+            filed: matches!(self.medium, Medium::File(_)),
+        }
+    }
+
+    fn save(&self, checkpoint: &mut dyn Write) -> io::Result<()> {
+        if self.form().stored.is_some() {
+            write_numbers(checkpoint, self.touched())?;
+        }
+        if let Medium::File(file) = &self.medium {
+            file.sync()?;
+            return write_numbers(checkpoint, self.slots());
+        }
+        self.touched().zip(self.slots()).try_for_each(|(id, slot)| {
+            checkpoint.write_all(self.medium.row(id, slot, self.layout.row_bytes())?)
+        })
+    }
+
+    fn spare(&mut self, mut taken: FixedBitSet) {
+        self.slots().for_each(|slot| taken.grow_and_insert(slot as usize));
+        if let Medium::File(file) = &mut self.medium {
+            file.spare(taken);
+        }
+    }
+}
+
+fn write_numbers(out: &mut dyn Write, mut numbers: impl Iterator<Item = u32>) -> io::Result<()> {
+    while let block @ [_, ..] = &Vec::from_iter(numbers.by_ref().take(BLOCK_VALUES))[..] {
+        out.write_all(bytemuck::cast_slice(block))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,106 @@
+//! One checkpoint file: the progress, and each table in its [`Form`].
+
+use super::{Progress, archive};
+use crate::error::{Error, Result};
+use crate::rows::{Form, Layout, Medium, PackedRows, RowFile};
+use crate::weights::Weights;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    progress: Progress,
+    tables: Vec<Form>,
+}
+
+pub(super) fn write(path: &Path, progress: &Progress, weights: &Weights) -> Result<()> {
+    let tables = weights.tables.iter().map(|table| table.form()).collect();
+    archive::write(path, &Header { progress: progress.clone(), tables }, |writer| {
+        weights.tables.iter().try_for_each(|table| table.save(writer))
+    })
+}
+
+/// The file that holds the rows of a filed table, for all checkpoints in `folder`.
+pub(super) fn rows_path(folder: &Path, layout: &Layout) -> PathBuf {
+    folder.join(&layout.name).with_extension("rows")
+}
+
+/// A checkpoint that is whole.
+pub struct Checkpoint {
+    pub progress: Progress,
+    path: PathBuf,
+    forms: Vec<Form>,
+    reader: archive::Reader,
+}
+
+impl Checkpoint {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let (Header { progress, tables }, reader) = archive::Reader::open(path)?;
+        Ok(Self { progress, path: path.into(), forms: tables, reader })
+    }
+
+    /// Whether some of its rows are in a file of their own.
+    pub fn is_filed(&self) -> bool {
+        self.forms.iter().any(|form| form.filed)
+    }
+
+    /// The weights, to read where they lie.
+    pub fn weights(mut self, untouched: Vec<PackedRows>) -> Result<Weights> {
+        let (tables, is_filed) = (self.tables(untouched)?, self.is_filed());
+        let file = self.reader.into_file();
+        // While it is locked it is not pruned, and while it exists its slots are spared.
+        if is_filed && file.lock_shared().is_ok() && !self.path.exists() {
+            return Err(Error::Failure("training has just replaced the model; try again".into()));
+        }
+        Ok(Weights::at_rest(tables, file))
+    }
+
+    /// Lays the stored rows over the tables of step 0.
+    pub fn tables(&mut self, untouched: Vec<PackedRows>) -> Result<Vec<PackedRows>> {
+        let path = self.path.clone();
+        let mismatch = || {
+            Error::in_file(&path, "its tables do not have the shapes that the run's config gives")
+        };
+        if !untouched.iter().map(PackedRows::layout).eq(self.forms.iter().map(|form| &form.layout))
+        {
+            return Err(mismatch());
+        }
+        let mut tables = Vec::new();
+        for (table, Form { layout, stored, filed }) in untouched.into_iter().zip(self.forms.clone())
+        {
+            let count = stored.unwrap_or(layout.rows);
+            let ids = self.numbers(stored.unwrap_or(0))?;
+            if ids.iter().any(|&id| id as usize >= layout.rows) {
+                return Err(mismatch());
+            }
+            let ids = (0..count).map(|at| ids.get(at).copied().unwrap_or(at as u32));
+            tables.push(if filed {
+                let folder = path.parent().unwrap_or(&path);
+                let file = RowFile::open(&rows_path(folder, &layout), layout.row_bytes())?;
+                table.with(Medium::File(file), ids.zip(self.numbers(count)?))
+            } else {
+                let (bytes, start) = self.reader.map(count * layout.row_bytes())?;
+                table.with(Medium::Checkpoint { bytes, start }, ids.zip(0..))
+            });
+        }
+        Ok(tables)
+    }
+
+    /// The slots that it has in the file of one table.
+    pub(super) fn slots(mut self, wanted: &Layout) -> Result<Vec<u32>> {
+        for Form { layout, stored, filed } in self.forms.clone() {
+            let count = stored.unwrap_or(layout.rows);
+            self.reader.map(4 * stored.unwrap_or(0))?;
+            if filed && layout == *wanted {
+                return self.numbers(count);
+            }
+            self.reader.map(count * if filed { 4 } else { layout.row_bytes() })?;
+        }
+        Ok(Vec::new())
+    }
+
+    fn numbers(&mut self, count: usize) -> Result<Vec<u32>> {
+        let mut numbers = vec![0; count];
+        self.reader.array(&mut numbers).map(|()| numbers)
+    }
+}
