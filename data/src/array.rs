@@ -61,7 +61,11 @@ impl Array {
     /// Maps a `.npy` file.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let bytes = File::open(path).and_then(|file| Mapped::new(&file));
-        let bytes = bytes.map_err(|error| Error::in_file(path, error))?;
+        Self::parse(path, None, bytes.map_err(|error| Error::in_file(path, error))?)
+    }
+
+    /// Reads the content of a `.npy` file.
+    pub(crate) fn parse(path: &Path, key: Option<&str>, bytes: Mapped) -> Result<Self, Error> {
         let len = bytes.scattered().len();
         let mut rest = &bytes.scattered()[..len.min(MAX_HEADER)];
         let header = NpyHeader::from_reader(&mut rest)
@@ -71,7 +75,7 @@ impl Array {
             .map_err(|cause| Error::in_file(path, cause))?;
         let [shape, strides] = [header.shape(), header.strides()]
             .map(|numbers| numbers.iter().map(|&number| number as usize).collect());
-        Self::new(path, None, Extent { bytes, range, element, shape, strides })
+        Self::new(path, key, Extent { bytes, range, element, shape, strides })
     }
 
     pub(crate) fn new(path: &Path, key: Option<&str>, extent: Extent) -> Result<Self, Error> {

@@ -8,6 +8,7 @@ mod features;
 pub mod fetch;
 mod labels;
 mod mapped;
+mod npz;
 pub mod random;
 pub mod table;
 mod torch;
@@ -18,6 +19,7 @@ pub use error::Error;
 pub use features::Features;
 pub use labels::{Labels, nearest};
 pub use mapped::Mapped;
+pub use npz::Npz;
 pub use torch::{Object, TorchFile};
 
 use std::ops::Range;

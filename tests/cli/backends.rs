@@ -1,5 +1,6 @@
 //! The backends agree, and a missing one is an error.
 
+use crate::ogb::FIXTURES;
 use crate::scratch::{Scratch, assert_fails, number, set};
 use crate::training::RECIPES;
 
@@ -77,6 +78,22 @@ fn agrees_with_the_cpu(backend: &str) {
             .collect::<Vec<_>>()
     });
     assert_eq!(cpu, gpu);
+    scratch.succeeds("data generate wikikg --entities 200 --out wikikg");
+    let keys =
+        "model.feature_dropout=0.1 loss.l3=1e-4 store.kind=disk store.dtype=f16 train.steps=3";
+    for data in ["wikikg", &format!("'{FIXTURES}/biokg'")] {
+        let [cpu, gpu] = ["cpu", backend].map(|on| {
+            scratch.json(&format!(
+                "train --config small.toml --data {data} --backend {on} {}",
+                set(keys)
+            ))
+        });
+        assert!(
+            (number(&gpu["loss"]) / number(&cpu["loss"]) - 1.0).abs() < 1e-2,
+            "{cpu} and {gpu}"
+        );
+        assert!((number(&gpu["valid"]["mrr"]) - number(&cpu["valid"]["mrr"])).abs() < 0.05);
+    }
     let diverging = set("model.kind=distmult train.learning_rate=1e30");
     scratch.fails(
         &format!("train --config small.toml --backend {backend} {diverging}"),

@@ -1,6 +1,6 @@
 //! Every model's ranks and predictions against the published formulas, applied to its export.
 
-use crate::scratch::{Scratch, number, set};
+use crate::scratch::{Scratch, npy, number, read_npy, set};
 use serde_json::Value;
 
 struct Export {
@@ -15,16 +15,13 @@ impl Export {
         let safetensors =
             std::fs::read(scratch.path(&format!("{folder}/model.safetensors"))).unwrap();
         let rows = |name: &str| -> Vec<Vec<f64>> {
-            let file = npyz::NpyFile::new(
-                std::fs::File::open(scratch.path(&format!("{folder}/{name}.npy"))).unwrap(),
-            )
-            .unwrap();
-            let (width, values) = (file.shape()[1] as usize, file.into_vec::<f32>().unwrap());
+            let path = scratch.path(&format!("{folder}/{name}.npy"));
+            let (shape, values) = read_npy::<f32>(std::fs::File::open(path).unwrap());
             let twin =
                 safetensors::SafeTensors::deserialize(&safetensors).unwrap().tensor(name).unwrap();
             assert_eq!(twin.data(), bytemuck::cast_slice::<_, u8>(&values));
             values
-                .chunks(width)
+                .chunks(shape[1] as usize)
                 .map(|row| row.iter().map(|&value| value.into()).collect())
                 .collect()
         };
@@ -91,7 +88,10 @@ fn triples(text: &str) -> Vec<[&str; 3]> {
 }
 
 fn check(model: &str) {
-    let scratch = Scratch::new();
+    check_in(Scratch::new(), model);
+}
+
+fn check_in(scratch: Scratch, model: &str) {
     let [train, valid, test] =
         ["train", "valid", "test"].map(|name| scratch.read(&format!("data/{name}.txt")));
     let known = [triples(&train), triples(&valid), triples(&test)].concat();
@@ -156,4 +156,14 @@ fn rotate() {
 fn transh() {
     check("model.kind=transh model.norm=1");
     check("model.kind=transh model.norm=2");
+}
+
+#[test]
+fn with_features() {
+    let scratch = Scratch::new();
+    scratch
+        .write("data/entities.txt", (0..60).rev().map(|id| format!("e{id}\n")).collect::<String>());
+    let values: Vec<_> = (0..300).map(|at| (at as f32).sin()).collect();
+    scratch.write("data/features.npy", npy("<f4", &[60, 5], &values));
+    check_in(scratch, "model.kind=transh model.feature_dropout=0.2 store.dtype=f16");
 }

@@ -3,9 +3,13 @@
 mod backends;
 mod brute_force;
 mod config;
+mod features;
+mod fetch;
 mod formats;
+mod ogb;
 mod queries;
 mod real_data;
 mod runs;
 mod scratch;
+mod storage;
 mod training;

@@ -1,5 +1,6 @@
 //! Public data sets, in `$GRAPHBURN_TEST_DATA/kg/NAME`.
 
+use crate::ogb::FIXTURES;
 use crate::scratch::{Scratch, number, set, text};
 use std::process::Command;
 
@@ -68,5 +69,77 @@ fn an_independent_evaluator_agrees() {
             (number(&ours["mrr"]) - number(&theirs["mrr"])).abs() < 1e-4,
             "{name}, {preset}: {ours} and {theirs}"
         );
+    }
+}
+
+/// The MRR that `tests/ogb/judge.py` prints.
+fn judged(scratch: &Scratch, arguments: [&str; 3]) -> f64 {
+    let mut judge = Command::new(variable("GRAPHBURN_TEST_OGB_PYTHON"));
+    judge.arg("-I").arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/ogb/judge.py")).args(arguments);
+    let output = judge.current_dir(scratch.path("")).output().unwrap();
+    assert!(output.status.success(), "{}", text(&output.stderr));
+    text(&output.stdout).trim().parse().unwrap()
+}
+
+#[test]
+#[ignore = "needs public data, and OGB's Python package"]
+fn the_miniature_of_wikikg90mv2_is_learned_as_ogb_judges_it() {
+    let scratch = Scratch::new();
+    let train = |run: &str, keys: &str| {
+        let (data, flags) = (data("wikikg90m-v2"), set(keys));
+        let line =
+            format!("train --config wikikg90mv2/small.toml --data '{data}' --out {run} {flags}");
+        number(&scratch.json(&line)["valid"]["mrr"])
+    };
+    let members = [
+        train("a", ""),
+        train("b", "model.kind=distmult seed=1"),
+        train("c", "model.kind=rotate seed=2 model.norm=2 loss.n3=0"),
+    ];
+    assert!(members[0] >= 0.44, "{members:?}");
+    scratch.succeeds("predict a --split valid --submission out");
+    let theirs = judged(&scratch, ["top10", &data(""), "out/t_pred_wikikg90m-v2_valid.npz"]);
+    assert!((members[0] - theirs).abs() < 1e-6, "{theirs}");
+
+    let together = number(&scratch.json("ensemble a b c")["mrr"]);
+    assert!(members.iter().all(|&member| together > member), "{together} and {members:?}");
+    let halved = train("halved", "store.kind=disk store.dtype=f16");
+    assert!((halved - members[0]).abs() < 0.01, "{halved}");
+}
+
+#[test]
+#[ignore = "needs OGB's Python package"]
+fn given_negatives_rank_as_ogb_judges_them() {
+    let scratch = Scratch::new();
+    let flags = set("model.kind=distmult model.reciprocal=false");
+    let report = scratch.train("run", &format!("--data '{FIXTURES}/biokg' {flags}"));
+    scratch.succeeds("export run --out export");
+    let theirs = judged(
+        &scratch,
+        ["negatives", &format!("{FIXTURES}/biokg/split/random/test.pt"), "export"],
+    );
+    assert!((number(&report["test"]["mrr"]) - theirs).abs() < 1e-6, "{report} and {theirs}");
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn the_pickles_of_ogbl_ddi_are_read() {
+    // The sums are NumPy's.
+    for (split, key, rows, sum) in [
+        ("valid", "edge", 133_489, 722_862_745),
+        ("valid", "edge_neg", 101_882, 548_424_023),
+        ("test", "edge", 133_489, 520_459_218),
+        ("test", "edge_neg", 95_599, 479_608_307),
+    ] {
+        let path = format!("{}/split/target/{split}.pt", data("ogbl_ddi"));
+        let array =
+            graphburn_data::TorchFile::open(path.as_ref()).unwrap().root().array(key).unwrap();
+        assert_eq!(array.shape(), [rows, 2]);
+        let edge = |row| {
+            let mut ends = [0.0; 2];
+            array.floats(row, &mut ends).unwrap();
+            (ends[0] + 2.0 * ends[1]) as u64
+        };
+        assert_eq!((0..rows).map(edge).sum::<u64>(), sum);
     }
 }

@@ -7,10 +7,10 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 /// Everything that has state or depends on the step, with a write every few steps.
-const BUSY: &str = "model.dropout=0.2 train.optimizer=adam train.learning_rate=0.05 train.schedule=linear \
+pub const BUSY: &str = "model.dropout=0.2 train.optimizer=adam train.learning_rate=0.05 train.schedule=linear \
                     train.steps=400 train.checkpoint_every=7 train.log_every=4 eval.patience=0";
 
-fn checkpoints(scratch: &Scratch, run: &str) -> Vec<PathBuf> {
+pub fn checkpoints(scratch: &Scratch, run: &str) -> Vec<PathBuf> {
     let entries = scratch.path(run).join("checkpoints").read_dir().into_iter().flatten();
     let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().unwrap() == "ckpt");
@@ -18,14 +18,14 @@ fn checkpoints(scratch: &Scratch, run: &str) -> Vec<PathBuf> {
     paths
 }
 
-fn start(scratch: &Scratch, flags: &str) -> Child {
+pub fn start(scratch: &Scratch, flags: &str) -> Child {
     let mut command =
         scratch.command(&format!("train --config small.toml --out run --resume {flags}"));
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
 /// Starts the run, and returns once it has written a new checkpoint.
-fn start_and_wait(scratch: &Scratch, flags: &str) -> Child {
+pub fn start_and_wait(scratch: &Scratch, flags: &str) -> Child {
     let before = checkpoints(scratch, "run").pop();
     let mut child = start(scratch, flags);
     while checkpoints(scratch, "run").pop() <= before && child.try_wait().unwrap().is_none() {
@@ -34,7 +34,7 @@ fn start_and_wait(scratch: &Scratch, flags: &str) -> Child {
     child
 }
 
-fn damage(path: &PathBuf) {
+pub fn damage(path: &PathBuf) {
     let mut bytes = fs::read(path).unwrap();
     let middle = bytes.len() / 2;
     bytes[middle] ^= 1;

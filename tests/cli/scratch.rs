@@ -47,6 +47,26 @@ impl Scratch {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// WikiKG90Mv2's layout with nothing but zeros, which take no disk.
+    pub fn sparse_wikikg(&self, folder: &str, entities: usize, triples: usize) {
+        let features = [("entity_feat", entities), ("relation_feat", 3)]
+            .map(|(name, rows)| (name, "<f2", [rows, 8]));
+        let queries =
+            ["val_hr", "test-dev_hr", "test-challenge_hr"].map(|name| (name, "<i8", [5, 2]));
+        let others = [("train_hrt", "<i8", [triples, 3]), ("val_t", "<i8", [5, 1])];
+        for (name, element, shape) in features.into_iter().chain(queries).chain(others) {
+            let name = format!("{folder}/processed/{name}.npy");
+            self.write(&name, npy::<u8>(element, &shape, &[]));
+            let len = 128 + shape[0] * shape[1] * element[2..].parse::<usize>().unwrap();
+            fs::File::options()
+                .write(true)
+                .open(self.path(&name))
+                .unwrap()
+                .set_len(len as u64)
+                .unwrap();
+        }
+    }
+
     /// The checksum of every file under `folder`.
     pub fn snapshot(&self, folder: &str) -> BTreeMap<PathBuf, u32> {
         fn visit(root: &Path, folder: &Path, files: &mut BTreeMap<PathBuf, u32>) {
@@ -112,6 +132,16 @@ pub fn assert_fails(output: &Output, code: i32, message: &str) {
         output.status
     );
     assert_eq!(text(&output.stdout), "");
+}
+
+pub fn npy<T: bytemuck::Pod>(element: &str, shape: &[usize], values: &[T]) -> Vec<u8> {
+    [&graphburn_data::npy_header(element, shape), bytemuck::cast_slice(values)].concat()
+}
+
+/// The shape and the values, as another library reads them.
+pub fn read_npy<T: npyz::Deserialize>(file: impl std::io::Read) -> (Vec<u64>, Vec<T>) {
+    let file = npyz::NpyFile::new(file).unwrap();
+    (file.shape().into(), file.into_vec().unwrap())
 }
 
 pub fn text(bytes: &[u8]) -> &str {

@@ -3,10 +3,12 @@
 
 use super::{Graph, Negatives, Protocol, Split, Triple};
 use crate::table::{self, Separator};
-use crate::{Error, Labels, Object, TorchFile};
+use crate::{Error, Labels, Npz, Object, TorchFile};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+/// Forty times ogbl-wikikg2. Entities with types or names each have a label in memory.
+const MAX_ENTITIES: usize = 100_000_000;
 /// Bounds the table of relations where no file counts them.
 const MAX_RELATIONS: usize = 1 << 20;
 
@@ -85,31 +87,63 @@ fn split_folder(folder: &Path) -> Result<PathBuf, Error> {
     Ok(only)
 }
 
-/// `num-node-dict` has a row of names and a row of counts, and `num-node-list` only one count.
 fn read_types(raw: &Path) -> Result<Types, Error> {
-    let typed = Some(raw.join("num-node-dict.csv.gz")).filter(|path| path.exists());
-    let mut names = typed.is_none().then(|| vec![String::new()]);
-    let (path, mut types) = (typed.unwrap_or(raw.join("num-node-list.csv.gz")), Types::new());
-    table::rows(&path, Separator::Comma, |cells| {
+    const FILES: [&str; 4] =
+        ["num-node-dict.csv.gz", "num-node-list.csv.gz", "num_nodes_dict.npz", "data.npz"];
+    let found = FILES.iter().position(|name| raw.join(name).exists()).unwrap_or(1);
+    let (path, is_typed) = (raw.join(FILES[found]), found % 2 == 0);
+    let counts = if found < 2 {
+        counts_in_table(&path, is_typed)?
+    } else {
+        counts_in_arrays(&path, is_typed)?
+    };
+    let mut types = Types::new();
+    for (name, count) in counts {
+        let start = types.last().map_or(0, |(_, ids)| ids.end);
+        if count > MAX_ENTITIES - start {
+            return Err(Error::in_file(
+                &path,
+                format!("there are more entities than the limit of {MAX_ENTITIES}"),
+            ));
+        } else if types.iter().any(|(known, _)| *known == name) {
+            return Err(Error::in_file(&path, format!("the type `{name}` is named twice")));
+        }
+        types.push((name, start..start + count));
+    }
+    if types.is_empty() { Err(Error::in_file(&path, "there are no counts")) } else { Ok(types) }
+}
+
+/// One row of counts, under a row of names if there are types.
+fn counts_in_table(path: &Path, is_typed: bool) -> Result<Vec<(String, usize)>, Error> {
+    let (mut names, mut counts) = ((!is_typed).then(|| vec![String::new()]), Vec::new());
+    table::rows(path, Separator::Comma, |cells| {
         let Some(names) = &names else {
             names = Some(cells.iter().map(ToString::to_string).collect());
             return Ok(());
         };
-        if cells.len() != names.len() || !types.is_empty() {
+        if cells.len() != names.len() || !counts.is_empty() {
             return Err(format!("expected one row of {} counts", names.len()));
         }
         for (name, cell) in names.iter().zip(cells) {
-            let start = types.last().map_or(0, |(_, ids)| ids.end);
-            let count = cell.parse().ok().filter(|&count: &usize| count <= Labels::LIMIT - start);
-            let count = count.ok_or(format!("`{cell}` is no count of up to {}", Labels::LIMIT))?;
-            if types.iter().any(|(known, _)| known == name) {
-                return Err(format!("the type `{name}` is named twice"));
-            }
-            types.push((name.clone(), start..start + count));
+            counts.push((name.clone(), cell.parse().map_err(|_| format!("`{cell}` is no count"))?));
         }
         Ok(())
     })?;
-    if types.is_empty() { Err(Error::in_file(&path, "there are no counts")) } else { Ok(types) }
+    Ok(counts)
+}
+
+/// As OGB's `DatasetSaver` writes them.
+fn counts_in_arrays(path: &Path, is_typed: bool) -> Result<Vec<(String, usize)>, Error> {
+    let mut file = Npz::open(path)?;
+    let names = if is_typed { file.keys() } else { vec![String::new()] };
+    let count = |name: String| {
+        let array = file.array(if is_typed { &name } else { "num_nodes_list" })?;
+        match array.ids(1, |_, _| Labels::LIMIT)?[..] {
+            [count] => Ok((name, count as usize)),
+            _ => Err(array.error("expected the count of one graph")),
+        }
+    };
+    names.into_iter().map(count).collect()
 }
 
 /// Adds the names in a table of index and name, which has a header. A name that is taken gets its

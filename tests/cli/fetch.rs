@@ -1,0 +1,224 @@
+//! Downloads, from a loopback server that misbehaves.
+
+use crate::scratch::{Scratch, assert_fails, text};
+use std::io::{BufRead, BufReader, Cursor, Write};
+use std::net::TcpListener;
+use std::process::{Command, Output};
+use std::sync::{Arc, Mutex};
+use zip::{ZipWriter, write::SimpleFileOptions};
+
+#[derive(Clone, Debug)]
+struct Request {
+    target: String,
+    from: Option<usize>,
+    tag: Option<String>,
+}
+
+struct Server {
+    address: String,
+    requests: Arc<Mutex<Vec<Request>>>,
+}
+
+impl Server {
+    /// Sends what `respond` makes of each request and its number, and hangs up.
+    fn start(respond: impl Fn(&Request, usize) -> Vec<u8> + Send + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self {
+            address: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
+        let requests = server.requests.clone();
+        std::thread::spawn(move || {
+            for (number, mut stream) in listener.incoming().flatten().enumerate() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                let lines: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+                let header = |name| lines.iter().find_map(|line| line.strip_prefix(name));
+                let request = Request {
+                    target: lines[0].split(' ').nth(1).unwrap().into(),
+                    from: header("range: bytes=")
+                        .map(|range| range.trim_end_matches('-').parse().unwrap()),
+                    tag: header("if-range: ").map(Into::into),
+                };
+                requests.lock().unwrap().push(request.clone());
+                stream.write_all(&respond(&request, number)).ok();
+            }
+        });
+        server
+    }
+
+    fn of(file: Vec<u8>) -> Self {
+        Self::start(move |request, _| serve(&file, request.from, usize::MAX))
+    }
+
+    fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+
+    fn command(&self, scratch: &Scratch, line: &str) -> Command {
+        let mut command = scratch.command(line);
+        for proxy in ["http_proxy", "all_proxy", "no_proxy"] {
+            command.env_remove(proxy).env_remove(proxy.to_uppercase());
+        }
+        command.env("GRAPHBURN_MIRROR", &self.address);
+        command
+    }
+
+    fn run(&self, scratch: &Scratch, line: &str) -> Output {
+        self.command(scratch, line).output().unwrap()
+    }
+}
+
+fn head(status: &str, headers: &str) -> Vec<u8> {
+    format!("HTTP/1.1 {status}\r\nConnection: close\r\n{headers}\r\n\r\n").into()
+}
+
+/// Promises the file or its end, but sends at most `limit` bytes.
+fn serve(file: &[u8], from: Option<usize>, limit: usize) -> Vec<u8> {
+    let (start, len) = (from.unwrap_or(0), file.len());
+    let headers = format!("ETag: \"{len}\"\r\nContent-Length: {}", len - start);
+    let range = format!("{headers}\r\nContent-Range: bytes {start}-{}/{len}", len - 1);
+    let head =
+        if from.is_some() { head("206 Partial Content", &range) } else { head("200 OK", &headers) };
+    [&head, &file[start..len.min(start.saturating_add(limit))]].concat()
+}
+
+fn tar_gz(scratch: &Scratch) -> Vec<u8> {
+    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+    tar.append_dir_all(".", scratch.path("data")).unwrap();
+    tar.into_inner().unwrap().finish().unwrap()
+}
+
+/// In ZIP64, as the largest download is.
+fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    zip.set_raw_zip64_extensible_data_sector(Box::new([]));
+    for (name, bytes) in members {
+        zip.start_file(*name, SimpleFileOptions::default().large_file(true)).unwrap();
+        zip.write_all(bytes).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+#[track_caller]
+fn assert_fetched(scratch: &Scratch, output: &Output) {
+    assert!(output.status.success(), "{}", text(&output.stderr));
+    assert_eq!(scratch.snapshot("fetched/umls"), scratch.snapshot("data"));
+    assert_eq!(scratch.path("fetched").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_name_is_fetched_once_through_a_redirect_and_dropped_connections() {
+    let scratch = Scratch::new();
+    let file = tar_gz(&scratch);
+    let (len, part) = (file.len(), file.len().div_ceil(9));
+    let server = Server::start(move |request, _| match request.target.as_str() {
+        "/github.com/TimDettmers/ConvE/raw/master/umls.tar.gz" => {
+            head("302 Found", "Location: /moved")
+        }
+        _ => serve(&file, request.from, part),
+    });
+    for _ in 0..2 {
+        assert_fetched(&scratch, &server.run(&scratch, "train --config small.toml --data UMLS"));
+    }
+    let requests = server.requests();
+    assert_eq!(requests.len(), 18);
+    assert_eq!(
+        (requests[17].from, requests[17].tag.clone()),
+        (Some(8 * part), Some(format!("\"{len}\"")))
+    );
+    let listed = scratch.json("data list")["datasets"].as_array().unwrap().clone();
+    let present: Vec<_> =
+        listed.iter().filter(|set| set["path"].is_string()).map(|set| &set["name"]).collect();
+    assert_eq!(present, ["umls"]);
+}
+
+#[test]
+fn a_server_that_ignores_ranges_sends_the_file_anew() {
+    let scratch = Scratch::new();
+    let file = tar_gz(&scratch);
+    let server = Server::start(move |_, number| serve(&file, None, [300, 200, usize::MAX][number]));
+    assert_fetched(&scratch, &server.run(&scratch, "data fetch umls"));
+}
+
+#[test]
+fn retries_end_and_the_next_fetch_goes_on_from_there() {
+    let scratch = Scratch::new();
+    let file = tar_gz(&scratch);
+    let server = Server::start(move |request, number| match number {
+        0 => serve(&file, None, 300),
+        1..6 => head("503 Service Unavailable", "Content-Length: 0"),
+        _ => serve(&file, request.from, usize::MAX),
+    });
+    assert_fails(&server.run(&scratch, "data fetch umls"), 1, "503 Service Unavailable");
+    assert!(!scratch.path("fetched/umls").exists());
+    assert_fetched(&scratch, &server.run(&scratch, "data fetch umls"));
+    assert_eq!(
+        server.requests().iter().map(|request| request.from).collect::<Vec<_>>()[5..],
+        [Some(300); 2]
+    );
+}
+
+#[test]
+fn what_is_not_the_data_set_is_never_taken_for_it() {
+    let scratch = Scratch::new();
+    let mut flipped = tar_gz(&scratch);
+    let checksum = flipped.len() - 6;
+    flipped[checksum] ^= 1;
+    let mut linked = ZipWriter::new(Cursor::new(Vec::new()));
+    linked.add_symlink("biokg/split", "..", SimpleFileOptions::default()).unwrap();
+    let outside = scratch.path("escaped").display().to_string();
+    let whole = |file: Vec<u8>| serve(&file, None, usize::MAX);
+    let cases = [
+        ("umls", head("404 Not Found", "Content-Length: 0"), "404 Not Found"),
+        ("codex-s", head("200 OK", "Content-Type: text/html"), "a web page came instead"),
+        ("umls", whole(flipped), "is a bad archive"),
+        ("ogbl-biokg", whole(zip(&[("notes.txt", b"x")])), "it has no split"),
+        ("ogbl-biokg", whole(zip(&[("../../../escaped", b"x")])), "lies outside its folder"),
+        ("ogbl-biokg", whole(zip(&[(&outside, b"x")])), "lies outside its folder"),
+        ("ogbl-biokg", whole(linked.finish().unwrap().into_inner()), "is a link"),
+    ];
+    for (name, response, message) in cases {
+        let server = Server::start(move |_, _| response.clone());
+        assert_fails(&server.run(&scratch, &format!("data fetch {name}")), 1, message);
+        assert_eq!(server.requests().len(), 1);
+    }
+    assert!(
+        scratch
+            .snapshot("fetched")
+            .keys()
+            .all(|path| !path.ends_with("x") && path.to_string_lossy().contains(".partial"))
+    );
+    assert!(!scratch.path("escaped").exists());
+}
+
+#[test]
+fn a_large_download_asks_first_and_needs_room() {
+    let scratch = Scratch::new();
+    let server = Server::of(zip(&[("wikikg90m-v2/processed/train_hrt.npy", b"ids")]));
+    assert_fails(
+        &server.run(&scratch, "train --config wikikg90mv2/transe.toml"),
+        2,
+        "a download of 89 GB",
+    );
+    assert!(server.requests().is_empty());
+    assert!(server.run(&scratch, "data fetch wikikg90mv2 --yes").status.success());
+    assert_eq!(scratch.read("fetched/wikikg90m-v2/processed/train_hrt.npy"), "ids");
+
+    let server = Server::start(|_, _| head("200 OK", "Content-Length: 9000000000000000"));
+    assert_fails(&server.run(&scratch, "data fetch umls --yes"), 2, "9000000.0 GB more are needed");
+}
+
+#[test]
+fn plain_files_come_through_a_proxy() {
+    let (scratch, mirror, proxy) =
+        (Scratch::new(), Server::of(b"x".into()), Server::of(b"a\tr\tb\n".into()));
+    let output = mirror
+        .command(&scratch, "data inspect codex-s")
+        .env("http_proxy", &proxy.address)
+        .output()
+        .unwrap();
+    assert!(text(&output.stdout).contains("1 train, 1 valid and 1 test"), "{output:?}");
+    assert!(
+        mirror.requests().is_empty() && proxy.requests()[2].target.ends_with("/codex-s/test.txt")
+    );
+}

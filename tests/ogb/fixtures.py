@@ -1,0 +1,113 @@
+"""Has OGB and PyTorch write one small generated graph in each of their formats.
+
+usage: python fixtures.py FOLDER
+"""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from ogb.io import DatasetSaver
+
+TYPES = {"drug": 20, "protein": 30}
+ENTITIES = sum(TYPES.values())
+NEGATIVES = 12
+
+Splits = dict[str, dict[str, Any]]
+
+
+def make_splits(typed: bool) -> Splits:
+    """Relation 0 leads from a drug to proteins, and relation 1 from a protein to proteins."""
+    random = np.random.default_rng(0)
+    triples = [(h, 0, (h % 5 + 5 * k) % 30) for h in range(20) for k in range(4)]
+    triples += [(h, 1, (h + 5 * k + 1) % 30) for h in range(30) for k in range(4)]
+    splits: Splits = {}
+    parts = np.split(random.permutation(triples), [160, 180])
+    for name, part in zip(["train", "valid", "test"], parts, strict=True):
+        head, relation, tail = (column.copy() for column in part.T)
+        split = {"head": head, "relation": relation, "tail": tail}
+        for end, is_drug in [("head", relation == 0), ("tail", relation < 0)]:
+            if name != "train":
+                # No negative is the answer itself.
+                count = np.where(is_drug, 20, 30)[:, None]
+                steps = random.integers(1, count, (len(part), NEGATIVES))
+                split[f"{end}_neg"] = (split[end][:, None] + steps) % count
+            if typed:
+                split[f"{end}_type"] = np.where(is_drug, "drug", "protein")
+                continue
+            for key in {end, f"{end}_neg"} & split.keys():
+                split[key] = (split[key].T + np.where(is_drug, 0, 20)).T.copy()
+        splits[name] = split
+    return splits
+
+
+def write_table(path: Path, columns: dict[str, Any], header: bool = True) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    gzip = {"method": "gzip", "mtime": 0}
+    pd.DataFrame(columns).to_csv(path, index=False, header=header, compression=gzip)
+
+
+def write_splits(folder: Path, splits: Splits, zipped: bool) -> None:
+    folder.mkdir(parents=True)
+    for name, split in splits.items():
+        torch.save(split, folder / f"{name}.pt", _use_new_zipfile_serialization=zipped)
+
+
+def write_downloads(root: Path) -> None:
+    """The layouts of the two downloads, and the first again with tensors in place of arrays."""
+    splits = make_splits(typed=False)
+    tensors = {
+        name: {key: torch.from_numpy(value) for key, value in split.items()}
+        for name, split in splits.items()
+    }
+    for name, content, zipped in [
+        ("wikikg2", splits, False),
+        ("wikikg2-tensors", tensors, True),
+        ("wikikg2-legacy-tensors", tensors, False),
+    ]:
+        write_splits(root / name / "split/time", content, zipped)
+        write_table(root / name / "raw/num-node-list.csv.gz", {"count": [ENTITIES]}, header=False)
+    ids = range(ENTITIES)
+    names = {"node idx": ids, "entity id": [f"Q{100 + id}" for id in ids]}
+    write_table(root / "wikikg2/mapping/nodeidx2entityid.csv.gz", names)
+    relations = {"reltype": [0, 1], "rel id": ["P1", "P2"]}
+    write_table(root / "wikikg2/mapping/reltype2relid.csv.gz", relations)
+
+    splits = make_splits(typed=True)
+    for split in splits.values():
+        split |= {key: split[key].tolist() for key in ["head_type", "tail_type"]}
+    write_splits(root / "biokg/split/random", splits, zipped=True)
+    counts = {kind: [count] for kind, count in TYPES.items()}
+    write_table(root / "biokg/raw/num-node-dict.csv.gz", counts)
+    names = {"ent idx": range(20), "ent name": [f"D{id}" for id in range(20)]}
+    write_table(root / "biokg/mapping/drug_entidx2name.csv.gz", names)
+
+
+def write_saved(folder: Path, typed: bool) -> None:
+    """What OGB's own `DatasetSaver` writes."""
+    splits = make_splits(typed)
+    train = splits["train"]
+    edges = np.stack([train["head"], train["tail"]])
+    graph: dict[str, Any] = {"edge_index": edges, "num_nodes": ENTITIES}
+    if typed:
+        kinds = [("drug", "0", "protein"), ("protein", "1", "protein")]
+        by_kind = {kind: edges[:, train["relation"] == int(kind[1])] for kind in kinds}
+        graph = {"edge_index_dict": by_kind, "num_nodes_dict": TYPES}
+    with tempfile.TemporaryDirectory() as scratch:
+        saver = DatasetSaver("ogbl-generated", is_hetero=typed, version=1, root=f"{scratch}/out")
+        saver.save_graph_list([graph])
+        saver.save_split(splits, "random")
+        for part in ["raw", "split"]:
+            shutil.copytree(Path(saver.dataset_dir) / part, folder / part)
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1])
+    write_downloads(target)
+    write_saved(target / "saved", typed=False)
+    write_saved(target / "saved-typed", typed=True)

@@ -1,0 +1,42 @@
+"""Prints the MRR that OGB's own evaluators give.
+
+usage: python judge.py top10 ROOT SUBMISSION.npz   (ROOT holds wikikg90m-v2)
+       python judge.py negatives SPLIT.pt EXPORT   (of a DistMult model without reciprocals)
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from ogb.linkproppred import Evaluator
+from ogb.lsc import WikiKG90Mv2Dataset, WikiKG90Mv2Evaluator
+
+
+def top10(root: Path, submission: Path) -> float:
+    answers = WikiKG90Mv2Dataset(str(root)).valid_dict["h,r->t"]["t"]
+    predictions = np.load(submission)["t_pred_top10"]
+    assert predictions.dtype == np.int32
+    given = {"h,r->t": {"t_pred_top10": predictions, "t": answers}}
+    return float(WikiKG90Mv2Evaluator().eval(given)["mrr"])
+
+
+def negatives(split_file: Path, export: Path) -> float:
+    split = torch.load(split_file, weights_only=False)
+    entities, relations = (np.load(export / f"{name}.npy") for name in ["entities", "relations"])
+    types = [label.split(":")[0] for label in (export / "entities.txt").read_text().splitlines()]
+    ids = {}
+    for end in ["head", "tail"]:
+        offsets = np.array([[types.index(kind)] for kind in split.get(f"{end}_type", types[:1])])
+        ids[end] = np.column_stack([split[end], split[f"{end}_neg"]]) + offsets
+    ranks = []
+    for given, missing in [("head", "tail"), ("tail", "head")]:
+        queries = entities[ids[given][:, 0]] * relations[split["relation"]]
+        scores = torch.from_numpy(np.einsum("qd,qnd->qn", queries, entities[ids[missing]]))
+        sides = {"y_pred_pos": scores[:, 0], "y_pred_neg": scores[:, 1:]}
+        ranks.append(Evaluator("ogbl-wikikg2").eval(sides)["mrr_list"])
+    return float(torch.cat(ranks).mean())
+
+
+if __name__ == "__main__":
+    print({"top10": top10, "negatives": negatives}[sys.argv[1]](*map(Path, sys.argv[2:])))
