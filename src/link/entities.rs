@@ -9,6 +9,11 @@ use burn::tensor::{Device, Tensor};
 use graphburn_data::{random::Key, triples::Graph};
 use graphburn_models::{Encoder, EntityParts};
 
+/// The mean L1 length that features are scaled to. A step moves each weight by about the learning
+/// rate, so it moves the projected term at most this many times as far as the learned row, whatever
+/// the features' unit and width.
+const FEATURE_LENGTH: f64 = 4.0;
+
 /// An entity's part in a query.
 #[derive(Clone, Copy)]
 pub enum Role {
@@ -29,14 +34,12 @@ pub struct Entities<'a> {
 impl<'a> Entities<'a> {
     pub fn new(graph: &'a Graph, config: &Config, compute: &'a Device) -> Self {
         let (model, features) = (&config.model, graph.features.as_ref());
-        // A step moves each weight by about the learning rate. At unit L1 length, it then moves the
-        // projected term as far as the learned row, whatever the features' size and width.
         let length =
             features.map(|features| features.typical_length).filter(|&length| length > 0.0);
         Self {
             features: features.map(|features| FeatureRows { array: &features.array, compute }),
             encoder: Encoder {
-                scale: model.feature_scale.unwrap_or(1.0 / length.unwrap_or(1.0)) as f32,
+                scale: model.feature_scale.unwrap_or(FEATURE_LENGTH / length.unwrap_or(1.0)) as f32,
                 dropout: model.feature_dropout as f32,
                 l3: config.loss.l3 as f32,
             },

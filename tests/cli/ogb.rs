@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::fs;
 
 pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/ogb");
-const WIKIKG: &str = "--data wikikg --set train.steps=12 --set model.reciprocal=false \
+const WIKIKG: &str = "--data wikikg --set train.steps=150 --set model.reciprocal=false \
                       --set train.queries=tails --set train.sampling=cube-root";
 
 #[test]

@@ -27,6 +27,9 @@ struct Run {
     before: u32,
     /// Where `places` lists those of this block.
     start: u32,
+    /// The position of the block's first triple. Clearing the low bits of `start` would give it
+    /// too, but Rust 1.95 miscompiles the sum of that and a `u16` on x86-64.
+    block: u32,
 }
 
 impl ByRelation {
@@ -49,11 +52,14 @@ impl ByRelation {
         .collect();
 
         let (mut relations, mut start) = (vec![Relation::default(); relation_count], 0);
-        for [relation, count] in counts.into_iter().flatten() {
-            let relation = &mut relations[relation as usize];
-            relation.runs.push(Run { before: relation.count, start });
-            relation.count += count;
-            start += count;
+        for counts in counts {
+            let block = start;
+            for [relation, count] in counts {
+                let relation = &mut relations[relation as usize];
+                relation.runs.push(Run { before: relation.count, start, block });
+                relation.count += count;
+                start += count;
+            }
         }
         // Integers, so that the last bit of a system's `cbrt` hardly ever matters.
         let weights = relations.iter().map(|relation| f64::from(relation.count).cbrt() * 65_536.0);
@@ -71,7 +77,6 @@ impl ByRelation {
             &self.relations[self.cumulative.partition_point(|&sum| sum <= point)];
         let nth = key.at(1).below((*count).into()) as u32;
         let run = runs[runs.partition_point(|run| run.before <= nth) - 1];
-        let at = (run.start + (nth - run.before)) as usize;
-        at - at % Triples::BLOCK + usize::from(self.places[at])
+        run.block as usize + usize::from(self.places[(run.start + (nth - run.before)) as usize])
     }
 }
