@@ -3,7 +3,7 @@
 use burn::tensor::{Device, Tensor};
 use graphburn_kernels::Loss;
 use graphburn_models::scores::{Kind, Norm};
-use graphburn_models::{LinkBatch, LinkModel, Regularization};
+use graphburn_models::{Encoder, EntityParts, LinkBatch, LinkModel, Regularization};
 
 fn rows<const N: usize>(values: [[f32; 2]; N]) -> Tensor<2> {
     Tensor::from_floats(values, &Device::flex())
@@ -53,4 +53,16 @@ fn n3_adds_the_cubes_of_a_triple() {
     };
     assert_eq!(penalty(Kind::ComplEx), (125.0 + 1.0 + 8.0) / 2.0);
     assert_eq!(penalty(Kind::DistMult), (27.0 + 64.0 + 1.0 + 8.0) / 2.0);
+}
+
+#[test]
+fn an_entity_is_its_row_plus_its_projected_features() {
+    let (features, projection) = (rows([[2.0, 4.0]]), rows([[1.0, 1.0], [0.0, -2.0]]));
+    let parts = EntityParts { rows: rows([[10.0, 20.0]]), features, projection };
+    let encoder = Encoder { scale: 0.5, dropout: 0.0, l3: 2.0 };
+    let (entities, penalty) = encoder.forward(parts.clone(), 0);
+    for entities in [entities, encoder.encode(parts)] {
+        assert_eq!(entities.try_into_vec_as::<f32>().unwrap(), [13.0, 16.0]);
+    }
+    assert!((penalty.unwrap().into_scalar::<f32>() - 2.0 * (27f32 + 64.0).cbrt()).abs() < 1e-5);
 }

@@ -1,6 +1,6 @@
 //! Features beside a user's own triples.
 
-use crate::scratch::{Scratch, npy, number, set};
+use crate::scratch::{Scratch, npy, number, read_npy, set};
 
 const ITEMS: usize = 120;
 const COLOURS: usize = 12;
@@ -59,8 +59,24 @@ fn features_help_entities_that_have_no_training_triples() {
         );
         assert!(with > 0.9 && without < 0.3, "{kind}: {with} and {without}");
     }
-    assert!(accuracy(&scratch, "separate", "model.projection=separate loss.l3=1e-4") > 0.9);
-    assert_eq!(scratch.json("export separate --out export")["files"][6], "anchors.npy");
+}
+
+#[test]
+fn separate_projections_serve_the_two_ends_of_a_query() {
+    let scratch = items();
+    let keys = "model.kind=distmult model.projection=separate loss.l3=1e-4";
+    assert!(accuracy(&scratch, "run", keys) > 0.9);
+    scratch.succeeds("export run --out export");
+    let row = |name: &str, id: usize| {
+        let file = std::fs::File::open(scratch.path(&format!("export/{name}.npy"))).unwrap();
+        read_npy::<f32>(file).1[16 * id..][..16].to_vec()
+    };
+    let (anchor, relation, tail) =
+        (row("anchors", COLOURS + 3), row("relations", 0), row("entities", 3));
+    let score: f32 = (0..16).map(|k| anchor[k] * relation[k] * tail[k]).sum();
+    let report = scratch.json("predict run --head item3 --relation is --include-known");
+    assert!((number(&report["predictions"][0]["score"]) - f64::from(score)).abs() < 1e-4);
+    assert_ne!(anchor, row("entities", COLOURS + 3));
 }
 
 #[test]

@@ -13,12 +13,27 @@ fn copy(from: &Path, scratch: &Scratch, to: &str) {
     }
 }
 
+/// A scratch folder with a fixture in `old`.
+fn with(fixture: &str) -> Scratch {
+    let (scratch, root) = (Scratch::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    copy(&root.join("tests/fixtures").join(fixture), &scratch, "old");
+    scratch
+}
+
 /// ComplEx on a generated clock face, with one file of triples split by the seed.
 #[test]
 fn format_1() {
-    let scratch = Scratch::new();
-    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"), &scratch, "old");
+    let scratch = with("format-1");
     assert!((number(&scratch.json("evaluate old/run")["mrr"]) - 0.775_680).abs() < 1e-6);
     let resumed = scratch.json("train --out old/run --resume --set train.epochs=22");
     assert!((number(&resumed["loss"]) - 0.270_105).abs() < 1e-4, "{resumed}");
+}
+
+/// The same with features, and with some of its rows in a file, in `f16`.
+#[test]
+fn format_1_on_disk() {
+    let scratch = with("format-1-filed");
+    assert!((number(&scratch.json("evaluate old/run")["mrr"]) - 0.228_682).abs() < 1e-6);
+    let resumed = scratch.json("train --out old/run --resume --set train.steps=6");
+    assert!((number(&resumed["loss"]) - 3.131_126).abs() < 1e-3, "{resumed}");
 }
