@@ -6,6 +6,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::time::{Duration, Instant};
 
 const BAR_STEPS: f64 = 10_000.0;
+const NEWS_EVERY: Duration = Duration::from_millis(200);
 const LINE_EVERY: Duration = Duration::from_secs(15);
 
 pub struct Display {
@@ -52,6 +53,15 @@ impl Display {
             self.line(&status);
         }
         self.bar.set_message(status);
+    }
+
+    /// A line that stays, unless such lines come too fast to read.
+    pub fn news(&mut self, news: String) {
+        if self.last_line.elapsed() > NEWS_EVERY {
+            self.line(&news)
+        } else {
+            self.bar.set_message(news)
+        }
     }
 
     /// A line that stays.

@@ -19,6 +19,9 @@ pub enum Error {
     /// A signal asked to stop.
     #[error("stopped by a signal")]
     Interrupted,
+    /// The cause is the error of that worker.
+    #[error("another worker has failed")]
+    Abandoned,
 }
 
 impl Error {

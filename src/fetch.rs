@@ -1,10 +1,26 @@
 //! Fetches a public data set, with progress, and with a question if it is large.
 
 use crate::display::Display;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use graphburn_data::fetch::{DataSet, User};
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+/// Fetches the public data set whose folder is `path`, if that is missing.
+pub fn ensure(path: &Path) -> Result<()> {
+    let is_there = |set: &&DataSet| {
+        set.folder()
+            .is_ok_and(|folder| std::path::absolute(folder).is_ok_and(|folder| folder == *path))
+    };
+    match DataSet::ALL.iter().find(is_there) {
+        _ if path.exists() => Ok(()),
+        Some(set) => fetch(set, false).map(drop),
+        None => {
+            let advice = "give --data your files, or a name from `graphburn data list`";
+            Err(Error::in_file(path, format!("there is no such file or folder; {advice}")))
+        }
+    }
+}
 
 /// Returns its folder. With `yes`, nothing is asked.
 pub fn fetch(set: &DataSet, yes: bool) -> Result<PathBuf> {

@@ -1,6 +1,7 @@
 //! Writes files so that a crash or a full disk leaves the old content or the new, never a mix.
 
 use crate::error::{Error, Result};
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -36,6 +37,21 @@ pub fn replace_with(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     replace(path, |file| file.write_all(content.as_ref()))
 }
 
+/// Returns the file's CRC-32.
+pub fn replace_with_lines(
+    path: &Path,
+    lines: impl IntoIterator<Item = impl Display>,
+) -> Result<u32> {
+    let mut checksum = crc32fast::Hasher::new();
+    replace(path, |file| {
+        lines.into_iter().map(|line| format!("{line}\n")).try_for_each(|line| {
+            checksum.update(line.as_bytes());
+            file.write_all(line.as_bytes())
+        })
+    })?;
+    Ok(checksum.finalize())
+}
+
 pub fn create_folder(path: &Path) -> Result<()> {
     if path.is_file() {
         return Err(Error::in_file(path, "this is a file, but a folder is needed"));
@@ -43,6 +59,12 @@ pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path)
         .and_then(|()| sync_folder_of(path))
         .map_err(|error| Error::writing(path, error))
+}
+
+/// Makes a folder for `names`, where an earlier set of them may be replaced, but nothing else.
+pub fn claim_folder(folder: &Path, names: &[&str]) -> Result<()> {
+    create_folder(folder)?;
+    if folder.join(names[0]).exists() { Ok(()) } else { refuse_to_overwrite(folder, names) }
 }
 
 /// Fails if `folder` has any of `names`, which belong to someone else.

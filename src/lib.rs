@@ -9,12 +9,16 @@ mod display;
 mod error;
 mod fetch;
 mod files;
+mod gnn;
+mod group;
 mod learner;
 mod link;
 mod placement;
 mod rows;
 mod run;
+mod safetensors;
 mod stop;
+mod tape;
 mod weights;
 
 pub use cli::main;

@@ -2,6 +2,7 @@
 
 use crate::config::{Config, Dtype, StoreKind};
 use crate::error::{Error, Result};
+use crate::group::Workers;
 use crate::learner::Plan;
 use crate::rows::{Layout, TableSpec};
 use graphburn_kernels::device::{Backend, Processor};
@@ -66,11 +67,25 @@ impl Room {
     }
 }
 
+/// Refuses a `step` whose largest tensor, of `len` floats, the device has no room for.
+pub fn require_tensor(processor: &Processor, len: usize, step: &str, advice: &str) -> Result<()> {
+    /// 2 GiB.
+    const MAX_STEP_TENSOR: usize = 1 << 29;
+    let limit = processor.max_tensor_len.min(MAX_STEP_TENSOR);
+    if len <= limit {
+        return Ok(());
+    }
+    let [len, limit] = [len, limit].map(|floats| floats >> 18);
+    Err(Error::Input(format!(
+        "{step} needs a tensor of {len} MiB, and the limit here is {limit} MiB; {advice}"
+    )))
+}
+
 /// What decides a table's home.
 pub struct Placement<'a> {
     pub config: &'a Config,
     pub plan: &'a Plan,
-    pub processor: &'a Processor,
+    pub workers: &'a Workers,
     pub free: Room,
     /// Whether the run has its rows in a file already. `auto` then leaves them there.
     pub is_filed: bool,
@@ -85,9 +100,11 @@ impl Placement<'_> {
         let layout = Layout::of(spec, self.config);
         let whole = spec.rows as u64 * layout.row_bytes() as u64;
         let table = format!("the table of {} ({})", spec.name, HumanBytes(whole));
-        let is_cpu = self.processor.backend == Backend::Cpu;
+        let (processor, workers) = (&self.workers.0[0], self.workers.0.len());
+        let (is_cpu, owners) =
+            (processor.backend == Backend::Cpu, if spec.is_sharded { workers } else { 1 });
         let is_tensor = layout.dtype == Dtype::F32
-            && spec.rows * layout.stacked_width() <= self.processor.max_tensor_len;
+            && spec.rows.div_ceil(owners) * layout.stacked_width() <= processor.max_tensor_len;
 
         let kind = spec.rows_per_step.map_or(StoreKind::Auto, |_| self.config.store.kind);
         let candidates = match kind {
@@ -103,7 +120,7 @@ impl Placement<'_> {
             }
             StoreKind::Device if is_tensor => vec![Home::Device],
             StoreKind::Device if !is_cpu => {
-                let device = &self.processor.name;
+                let device = &processor.name;
                 return Err(Error::Input(format!(
                     "{table} must be f32 and fit in one tensor to live on {device}; set store.kind = \"host\""
                 )));
@@ -130,7 +147,14 @@ impl Placement<'_> {
         };
         if spec.rows_per_step.is_some() {
             let name = format!("{home:?}").to_lowercase();
-            tracing::info!("store: {name}, for {table}");
+            let shares = match (workers, home) {
+                (1, _) | (_, Home::Disk) => String::new(),
+                _ if spec.is_sharded => {
+                    format!(", in {workers} shares of {} rows", spec.rows.div_ceil(workers))
+                }
+                _ => format!(", in {workers} copies"),
+            };
+            tracing::info!("store: {name}, for {table}{shares}");
         }
         Ok(home)
     }
@@ -146,12 +170,15 @@ impl Placement<'_> {
         let (plan, row) = (self.plan.for_homes(&[home]), layout.row_bytes() as u64);
         let saves = plan.last_step.map_or(VERSIONS, |last| last.div_ceil(plan.checkpoint_every));
         let (versions, touched) = (saves.min(VERSIONS), self.touched(spec, plan.last_step));
-        let (whole, places) = (spec.rows as u64 * row, 4 * spec.rows as u64);
+        let workers = self.workers.0.len() as u64;
+        let (whole, places) = (spec.rows as u64 * row, 4 * spec.rows as u64 * workers);
+        let copies = if spec.is_sharded { 1 } else { workers };
         match home {
-            Home::Device => Room { memory: whole, disk: versions * whole },
-            Home::Host => {
-                Room { memory: touched * row + places, disk: versions * touched * (row + 4) }
-            }
+            Home::Device => Room { memory: copies * whole, disk: versions * whole },
+            Home::Host => Room {
+                memory: copies * touched * row + places,
+                disk: versions * touched * (row + 4),
+            },
             Home::Disk => {
                 let changed = self.touched(spec, Some(plan.checkpoint_every));
                 let best = if plan.keeps_best() { touched } else { 0 };

@@ -1,95 +1,69 @@
-//! Everything that a model learns: its tables, and the record of what a step pulled from them.
+//! Everything that a model learns, as one worker holds it.
 
 use crate::error::Result;
+use crate::group::{Group, Share, Worker};
 use crate::placement::Home;
-use crate::rows::{Layout, Medium, PackedRows, RowFile, Rows, TensorRows, Trainable};
-use burn::tensor::{Device, Tensor};
-use graphburn_kernels::Update;
+use crate::rows::{Layout, Medium, PackedRows, RowFile, Rows, Sharded, TensorRows, Trainable};
 use std::fs::File;
 
 /// A task's tables, in the order of its specs.
 pub struct Weights {
     pub tables: Vec<Box<dyn Trainable>>,
+    pub group: Group,
     /// Keeps a run that is still training from reusing the slots that these tables read.
     _lock: Option<File>,
 }
 
 impl Weights {
     /// Leaves the tables in the files of their checkpoint, which is enough to answer queries.
-    pub fn at_rest(tables: Vec<PackedRows>, lock: File) -> Self {
+    pub fn at_rest(tables: Vec<PackedRows>, group: &Group, lock: File) -> Self {
         let tables = tables.into_iter().map(|table| Box::new(table) as _).collect();
-        Self { tables, _lock: Some(lock) }
+        Self { tables, group: group.clone(), _lock: Some(lock) }
     }
 
-    /// Brings each table to its home, to train it.
+    /// Brings each table, or this worker's share of it, to its home, to train it.
     pub fn placed(
         tables: Vec<PackedRows>,
         homes: &[Home],
-        device: &Device,
+        Worker { processor, group }: &Worker,
         row_file: impl Fn(&Layout) -> Result<RowFile>,
     ) -> Result<Self> {
-        let place = |(table, home): (PackedRows, &Home)| -> Result<Box<dyn Trainable>> {
-            let medium = match home {
-                Home::Device => return Ok(Box::new(TensorRows::new(&table, device)?)),
-                Home::Host => Medium::Memory(Vec::new()),
-                Home::Disk => Medium::File(row_file(table.layout())?),
+        let place = |(table, &home): (PackedRows, &Home)| -> Result<Box<dyn Trainable>> {
+            let (rank, device, is_filed) = (group.rank, &processor.device, home == Home::Disk);
+            // A table has one file, which the lead keeps for all.
+            let is_sharded = group.size > 1 && (table.is_sharded || is_filed);
+            let owners = if is_filed { 1 } else { group.size };
+            let share = if is_sharded { Share { owners, rank } } else { Share::WHOLE };
+            let own: Box<dyn Trainable> = match home {
+                Home::Device => Box::new(TensorRows::new(&table, share, device)?),
+                Home::Disk if group.is_lead() => {
+                    let file = row_file(table.layout())?;
+                    Box::new(table.moved_to(Medium::File(file))?)
+                }
+                _ => Box::new(table.only(share).moved_to(Medium::Memory(Vec::new()))?),
             };
-            Ok(Box::new(table.moved_to(medium)?))
+            Ok(match is_sharded {
+                true => Box::new(Sharded {
+                    own,
+                    share,
+                    group: group.clone(),
+                    device: device.clone(),
+                    is_filed,
+                }),
+                false => own,
+            })
         };
-        Ok(Self {
-            tables: tables.into_iter().zip(homes).map(place).collect::<Result<_>>()?,
-            _lock: None,
-        })
+        let tables = tables.into_iter().zip(homes).map(place).collect::<Result<_>>()?;
+        Ok(Self { tables, group: group.clone(), _lock: None })
     }
 
     pub fn table(&self, index: usize) -> &dyn Rows {
         &*self.tables[index]
     }
 
-    /// One step of descent on `loss`, in the rows that it pulls. Returns the loss, unread.
-    pub fn descend(
-        &mut self,
-        update: Update,
-        loss: impl FnOnce(&mut Tape) -> Result<Tensor<1>>,
-    ) -> Result<Tensor<1>> {
-        let mut tape =
-            Tape { weights: self, pulled: self.tables.iter().map(|_| Pulled::default()).collect() };
-        let loss = loss(&mut tape)?;
-        let (mut gradients, pulled) = (loss.backward(), tape.pulled);
-        for (table, Pulled { ids, rows }) in self.tables.iter_mut().zip(pulled) {
-            let gradient = |rows: &Tensor<2>| {
-                rows.grad_remove(&mut gradients).expect("pulled rows reach the loss")
-            };
-            let mut parts: Vec<_> = rows.iter().map(gradient).collect();
-            match parts.len() {
-                0 => {}
-                1 => table.push(&ids, parts.remove(0), update)?,
-                _ => table.push(&ids, Tensor::cat(parts, 0), update)?,
-            }
-        }
-        Ok(loss.without_autodiff())
-    }
-}
-
-/// Pulls rows for a loss, and remembers where their gradients go. Autodiff tracks only these rows,
-/// since the gradient of a whole table would be as large as the table.
-pub struct Tape<'a> {
-    weights: &'a Weights,
-    pulled: Vec<Pulled>,
-}
-
-#[derive(Default)]
-struct Pulled {
-    ids: Vec<u32>,
-    rows: Vec<Tensor<2>>,
-}
-
-impl Tape<'_> {
-    /// The `[ids, width]` values of some rows of table number `table`, tracked.
-    pub fn pull(&mut self, table: usize, ids: &[u32]) -> Result<Tensor<2>> {
-        let rows = self.weights.table(table).pull(ids)?.autodiff().require_grad();
-        self.pulled[table].ids.extend(ids);
-        self.pulled[table].rows.push(rows.clone());
-        Ok(rows)
+    /// This worker's part in a pass over a table, and where it can pull those rows alone.
+    pub fn share(&self, index: usize) -> (Share, &dyn Rows) {
+        let equal = Share { owners: self.group.size, rank: self.group.rank };
+        self.table(index).share().unwrap_or((equal, self.table(index)))
     }
 }

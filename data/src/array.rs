@@ -129,7 +129,32 @@ impl Array {
 
     /// Fills `values` with one row, or fails if one of them is not a finite number.
     pub fn floats(&self, row: usize, values: &mut [f32]) -> Result<(), Error> {
-        let rows = row..row + 1;
+        self.any_floats(row..row + 1, values)?;
+        if values.iter().fold(true, |finite, value| finite & value.is_finite()) {
+            return Ok(());
+        }
+        Err(self.error(format!("row {row}, counted from 0, holds NaN or infinity")))
+    }
+
+    /// The width and all values of an array that must have `rows` rows. NaN may be among them.
+    pub(crate) fn numbers(&self, rows: usize) -> Result<(usize, Vec<f32>), Error> {
+        let [found, width] = self.shape;
+        if found != rows || width == 0 {
+            return Err(
+                self.error(format!("expected {rows} rows of numbers, found {found} of {width}"))
+            );
+        }
+        let mut values = vec![0.0; rows * width];
+        self.any_floats(0..rows, &mut values)?;
+        match values.iter().position(|value| value.is_infinite()) {
+            Some(at) => {
+                Err(self.error(format!("row {}, counted from 0, holds infinity", at / width)))
+            }
+            None => Ok((width, values)),
+        }
+    }
+
+    fn any_floats(&self, rows: Range<usize>, values: &mut [f32]) -> Result<(), Error> {
         match (self.element.kind, self.element.bytes) {
             ('f', 2) => match self.contiguous(&rows).map(bytemuck::try_cast_slice::<_, f16>) {
                 Some(Ok(halves)) => halves.convert_to_f32_slice(values),
@@ -139,10 +164,7 @@ impl Array {
             ('f', _) => self.convert(rows, values, |bytes| f64::from_le_bytes(bytes) as f32),
             _ => self.integers(rows, values, |integer| integer as f32)?,
         }
-        if values.iter().fold(true, |finite, value| finite & value.is_finite()) {
-            return Ok(());
-        }
-        Err(self.error(format!("row {row}, counted from 0, holds NaN or infinity")))
+        Ok(())
     }
 
     /// Fills `ids` with `rows`. A number that is no `u32` becomes `u32::MAX`, which is no id.

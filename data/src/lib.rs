@@ -6,6 +6,7 @@ mod array;
 mod error;
 mod features;
 pub mod fetch;
+pub mod graphs;
 mod labels;
 mod mapped;
 mod npz;

@@ -9,6 +9,7 @@
 #[macro_use]
 mod simd;
 
+mod adjacency;
 pub mod check;
 mod cpu;
 #[cfg(feature = "cube")]
@@ -16,7 +17,9 @@ mod cube;
 pub mod device;
 mod dropout;
 mod gather;
+mod gradient;
 mod loss;
+mod messages;
 mod n3;
 mod narrow;
 mod pairwise;
@@ -27,9 +30,11 @@ mod tally;
 mod top_k;
 mod update;
 
+pub use adjacency::{Adjacency, Place};
 pub use dropout::dropout;
 pub use gather::gather_rows;
 pub use loss::{Loss, contrastive_loss};
+pub use messages::{Population, Reduction, Total};
 pub use n3::n3;
 pub use narrow::{narrow_row, widen_row};
 pub use pairwise::{Metric, paired, pairwise};

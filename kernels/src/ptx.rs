@@ -2,7 +2,8 @@
 
 use crate::pairwise::{Side, Sum};
 use crate::{
-    Metric, Optimizer, cube::ROW_UNITS, dropout, gather, loss, n3, pairwise, rank, top_k, update,
+    Metric, Optimizer, cube::ROW_UNITS, dropout, gather, loss, messages, n3, pairwise, rank, top_k,
+    update,
 };
 use cubecl::cuda::{CudaCompilationOptions, CudaCompiler, install};
 use cubecl::ir::{HardwareProperties, MemoryDeviceProperties};
@@ -88,6 +89,16 @@ fn every_kernel_compiles() {
     for optimizer in [Optimizer::Adagrad, Optimizer::RowAdagrad, Optimizer::Adam] {
         compile!(UpdateRows, ROW_UNITS, t(), buffer(), t(), (), optimizer);
     }
+    {
+        use messages::{Term::*, cube::reduce_edges::ReduceEdges};
+        for term in
+            [Sum, Max, Weighted, Product, Affine, ScaledDifference, Exp, Rectified, Gated, Matching]
+        {
+            let ids = buffer;
+            compile!(ReduceEdges, ROW_UNITS, ids(), t(), ids(), t(), ids(), t(), ids(), t(), term);
+        }
+    }
+    compile!(messages::cube::edge_dots::EdgeDots, ROW_UNITS, t(), buffer(), t(), buffer(), t(), ());
     for is_complex in [false, true] {
         compile!(n3::cube::sums::Sums, ROW_UNITS, t(), t(), is_complex);
         compile!(n3::cube::slopes::Slopes, ROW_UNITS, t(), t(), t(), is_complex);

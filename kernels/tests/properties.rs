@@ -97,3 +97,23 @@ fn rounding_noise_in_a_gradient_does_not_become_a_step() {
         [-100.0, 0.0, -100.0, 100.0]
     );
 }
+
+#[test]
+fn a_hub_of_two_million_edges_is_summed_in_pieces() {
+    use graphburn_kernels::{Adjacency, Place::*, Reduction};
+    const EDGES: usize = 2 << 20;
+    let edges = Adjacency::new((0..EDGES as u32).map(|edge| [edge % 4, 1]), [4, 3]);
+    let rows = || matrix([4, 1], |at| 0.1 * (at + 1) as f32);
+    // Added one by one, the sum would be off by several percent.
+    let [none, mean, _] = values(edges.aggregate(Reduction::Mean, rows(), Sender, Receiver))[..]
+    else {
+        panic!()
+    };
+    assert!(none == 0.0 && (mean - 0.25).abs() < 1e-5, "{mean}");
+    assert_eq!(
+        values(edges.aggregate(Reduction::Max, -rows(), Sender, Receiver)),
+        [0.0, -0.1, 0.0]
+    );
+    let shares = values(edges.softmax(matrix([EDGES, 1], |_| 1e30)));
+    assert!(shares.iter().all(|&share| share == 1.0 / EDGES as f32));
+}

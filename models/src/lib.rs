@@ -6,6 +6,7 @@
 
 mod encoder;
 mod link;
+pub mod network;
 pub mod scores;
 
 pub use encoder::{Encoder, EntityParts};

@@ -1,32 +1,29 @@
 use super::{Output, compute::Compute};
-use crate::config::Layers;
+use crate::config::{Config, Layers};
 use crate::error::{Error, Result};
+use crate::gnn::{Dataset, GnnTask, dataset};
+use crate::group::{Worker, Workers};
 use crate::learner::{Batches, Plan, Task};
 use crate::link::{self, Known, LinkTask};
 use crate::placement::{Placement, Room};
 use crate::run::{Checkpoints, Progress};
 use crate::weights::Weights;
 use clap::ValueEnum;
-use graphburn_data::triples::Graph;
 use serde_json::json;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-const WORKLOAD: [&str; 8] = [
-    "model.dim=256",
-    "model.init_scale=0.04",
-    "loss.kind=log-sigmoid",
-    "loss.negatives=256",
-    "loss.temperature=1",
-    "train.batch_size=1024",
-    "train.optimizer=adagrad",
-    "train.learning_rate=0.05",
-];
+const EMBEDDINGS: &str = "model.dim=256 model.init_scale=0.04 loss.kind=log-sigmoid loss.negatives=256 \
+    loss.temperature=1 train.batch_size=1024 train.optimizer=adagrad train.learning_rate=0.05";
+const NODES: &str = "model.layers=3 model.dim=256 model.dropout=0.5 task.target=multi-class \
+    train.optimizer=adam train.learning_rate=0.001";
+const GRAPHS: &str = "model.layers=5 model.dim=300 model.dropout=0.5 model.batch_norm=true \
+    train.batch_size=32 train.optimizer=adam train.learning_rate=0.001";
 /// Each poses two queries, or one in WikiKG90Mv2's layout.
 const RANKED_TRIPLES: usize = 1024;
 /// Steps between waits for the device.
 const STEPS_PER_ROUND: usize = 10;
-const DURATION: Duration = Duration::from_secs(2);
+const SECONDS: f64 = 2.0;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Name {
@@ -36,13 +33,37 @@ enum Name {
     RankTranseL1,
     RankTranseL2,
     RankDistmult,
+    NodeGcn,
+    NodeSage,
+    NodeGat,
+    GraphGin,
+}
+
+impl Name {
+    /// The config keys of its workload.
+    fn keys(self) -> [&'static str; 2] {
+        use Name::*;
+        match self {
+            TrainTranseL1 | RankTranseL1 => {
+                [EMBEDDINGS, "model.kind=transe model.norm=1 loss.margin=9"]
+            }
+            TrainTranseL2 | RankTranseL2 => {
+                [EMBEDDINGS, "model.kind=transe model.norm=2 loss.margin=9"]
+            }
+            TrainDistmult | RankDistmult => [EMBEDDINGS, "model.kind=distmult loss.margin=0"],
+            NodeGcn => [NODES, "model.kind=gcn"],
+            NodeSage => [NODES, "model.kind=sage"],
+            NodeGat => [NODES, "model.kind=gat model.heads=4 model.attention_dropout=0.5"],
+            GraphGin => [GRAPHS, "model.kind=gin"],
+        }
+    }
 }
 
 /// Time a fixed workload, through the code that `train` and `evaluate` use
 #[derive(clap::Args)]
 pub struct Args {
     name: Name,
-    /// The triples to use [default: the generated sample]
+    /// The data to use [default: the generated sample]
     #[arg(long, value_name = "PATH|NAME")]
     data: Option<PathBuf>,
     /// Change the workload, such as train.batch_size=16384
@@ -54,87 +75,118 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        use Name::*;
-        let model = match self.name {
-            TrainTranseL1 | RankTranseL1 => ["model.kind=transe", "model.norm=1", "loss.margin=9"],
-            TrainTranseL2 | RankTranseL2 => ["model.kind=transe", "model.norm=2", "loss.margin=9"],
-            TrainDistmult | RankDistmult => {
-                ["model.kind=distmult", "model.norm=1", "loss.margin=0"]
-            }
-        };
+        let keys: Vec<_> =
+            self.name.keys().iter().flat_map(|keys| keys.split_whitespace()).collect();
         let mut layers = Layers::default();
-        layers.assignments(&WORKLOAD)?.assignments(&model)?.assignments(&self.set)?;
-        let config = layers.data(self.data.as_deref())?.resolve()?;
-        let (processor, graph) = (self.compute.open()?, link::source::read(&config)?);
-        let task = LinkTask::new(&graph, &config, &processor);
-        task.check_step_size()?;
-        let plan = Plan::new(&config, &task);
+        let config = layers
+            .assignments(&keys)?
+            .assignments(&self.set)?
+            .data(self.data.as_deref())?
+            .resolve()?;
         let scratch =
             tempfile::tempdir().map_err(|error| Error::writing(&std::env::temp_dir(), error))?;
-        let (free, files) = (Room::free(scratch.path()), Checkpoints::of(scratch.path()));
-        let placement = Placement {
-            config: &config,
-            plan: &plan,
-            processor: &processor,
-            free,
-            is_filed: false,
-        };
-        let homes = placement.homes(&task.tables())?;
-        let weights = Weights::placed(task.untouched(), &homes, &processor.device, |layout| {
-            files.row_file(layout)
-        })?;
-
+        let bench =
+            Bench { config, workers: self.compute.open()?, files: Checkpoints::of(scratch.path()) };
         let (value, unit) = match self.name {
-            TrainTranseL1 | TrainTranseL2 | TrainDistmult => {
-                (steps_per_second(&task, &plan, weights)? * task.batch_size() as f64, "triples/s")
+            Name::RankTranseL1 | Name::RankTranseL2 | Name::RankDistmult
+                if bench.config.model.layer().is_none() =>
+            {
+                bench.embeddings(true)
             }
-            RankTranseL1 | RankTranseL2 | RankDistmult => {
-                (queries_per_second(&task, &graph, &weights)?, "queries/s")
-            }
-        };
+            _ if bench.config.model.layer().is_none() => bench.embeddings(false),
+            _ => bench.network(),
+        }?;
         let name = self.name.to_possible_value().expect("no name is hidden");
-        let (name, value) = (name.get_name(), value.round());
-        let report =
-            json!({ "name": name, "value": value, "unit": unit, "backend": processor.backend });
+        let (name, backend) = (name.get_name(), bench.workers.0[0].backend);
+        let report = json!({ "name": name, "value": value, "unit": unit, "backend": backend });
         output.print(&report, || format!("{name}: {value} {unit}"))
     }
 }
 
-fn steps_per_second(task: &impl Task, plan: &Plan, mut weights: Weights) -> Result<f64> {
-    std::thread::scope(|scope| {
-        let (mut batches, mut progress) = (Batches::new(scope, task, 0), Progress::default());
-        let seconds = median_seconds(|| {
-            let step = |_| {
-                let update = plan.update(&progress);
-                progress.step += 1;
-                batches.step(&mut weights, update)
-            };
-            let mut losses = (0..STEPS_PER_ROUND).map(step).collect::<Result<Vec<_>>>()?;
-            match losses.remove(STEPS_PER_ROUND - 1).try_into_scalar::<f32>()? {
-                loss if loss.is_finite() => Ok(()),
-                _ => Err(Error::NotFinite("the loss turned NaN or infinite".into())),
-            }
-        })?;
-        Ok(STEPS_PER_ROUND as f64 / seconds)
-    })
+struct Bench {
+    config: Config,
+    workers: Workers,
+    files: Checkpoints,
 }
 
-fn queries_per_second(task: &LinkTask, graph: &Graph, weights: &Weights) -> Result<f64> {
-    let exam = task.exam(graph.last_answered(), Some(RANKED_TRIPLES))?;
-    let seconds =
-        median_seconds(|| task.evaluate(weights, &exam, Known::Excluded, |_| Ok(())).map(drop))?;
-    Ok(exam.queries.len() as f64 / seconds)
+impl Bench {
+    fn embeddings(&self, ranks: bool) -> Result<(f64, &'static str)> {
+        let graph = link::source::read(&self.config)?;
+        self.workers.run(|worker| {
+            let task = LinkTask::new(&graph, &self.config, worker);
+            task.check_step_size()?;
+            if !ranks {
+                let seconds = self.step_seconds(&task, worker, STEPS_PER_ROUND)?;
+                return Ok(((task.batch_size() as f64 / seconds).round(), "triples/s"));
+            }
+            let (weights, exam) = (
+                self.weights(&task, worker)?,
+                task.exam(graph.last_answered(), Some(RANKED_TRIPLES))?,
+            );
+            let seconds = median_seconds(worker, || {
+                task.evaluate(&weights, &exam, Known::Excluded, |_| Ok(())).map(drop)
+            })?;
+            Ok(((exam.queries.len() as f64 / seconds).round(), "queries/s"))
+        })
+    }
+
+    fn network(&self) -> Result<(f64, &'static str)> {
+        let data = Dataset::fit(dataset::read(&self.config, None)?, &self.config)?;
+        self.workers.run(|worker| {
+            let task = GnnTask::new(&data, &self.config, worker)?;
+            Ok(match task.padding() {
+                Some(_) => (
+                    (task.graphs_per_step() / self.step_seconds(&task, worker, STEPS_PER_ROUND)?)
+                        .round(),
+                    "graphs/s",
+                ),
+                None => ((1e4 * self.step_seconds(&task, worker, 1)?).round() / 10.0, "ms/epoch"),
+            })
+        })
+    }
+
+    fn weights(&self, task: &impl Task, worker: &Worker) -> Result<Weights> {
+        let (Self { config, workers, files }, plan) = (self, &Plan::new(&self.config, task));
+        let placement =
+            Placement { config, plan, workers, free: Room::free(&files.folder), is_filed: false };
+        let homes = placement.homes(&task.tables())?;
+        Weights::placed(task.untouched(config, worker), &homes, worker, |layout| {
+            files.row_file(layout)
+        })
+    }
+
+    /// It waits for the device after each round of `steps`.
+    fn step_seconds(&self, task: &impl Task, worker: &Worker, steps: usize) -> Result<f64> {
+        let (plan, mut weights) = (Plan::new(&self.config, task), self.weights(task, worker)?);
+        std::thread::scope(|scope| {
+            let (mut batches, mut progress) = (Batches::new(scope, task, 0), Progress::default());
+            let seconds = median_seconds(worker, || {
+                let step = |_| {
+                    let update = plan.update(&progress);
+                    progress.step += 1;
+                    batches.step(&mut weights, update)
+                };
+                let mut losses = (0..steps).map(step).collect::<Result<Vec<_>>>()?;
+                match losses.remove(steps - 1).try_into_scalar::<f32>()? {
+                    loss if loss.is_finite() => Ok(()),
+                    _ => Err(Error::NotFinite("the loss turned NaN or infinite".into())),
+                }
+            })?;
+            Ok(seconds / steps as f64)
+        })
+    }
 }
 
 /// The first round compiles kernels and warms caches, and does not count.
-fn median_seconds(mut round: impl FnMut() -> Result<()>) -> Result<f64> {
+fn median_seconds(worker: &Worker, mut round: impl FnMut() -> Result<()>) -> Result<f64> {
     round()?;
     let mut times = Vec::new();
-    while times.len() < 3 || times.iter().sum::<Duration>() < DURATION {
+    while times.len() < 3 || times.iter().sum::<f64>() < SECONDS {
         let start = Instant::now();
         round()?;
-        times.push(start.elapsed());
+        // All workers must agree on when to stop.
+        times.push(worker.group.broadcast(start.elapsed().as_secs_f64())?);
     }
-    times.sort_unstable();
-    Ok(times[times.len() / 2].as_secs_f64())
+    times.sort_unstable_by(f64::total_cmp);
+    Ok(times[times.len() / 2])
 }

@@ -1,6 +1,7 @@
 //! The flags that choose where a command computes.
 
 use crate::error::{Error, Result};
+use crate::group::Workers;
 use graphburn_kernels::device::{Backend, Processor, is_software};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -30,32 +31,45 @@ pub struct Compute {
     /// Where to compute
     #[arg(long, value_enum, default_value_t = Choice::Auto)]
     backend: Choice,
-    /// How many devices to use; only 1 is supported
-    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "device_ids")]
-    devices: usize,
-    /// Which device to use, as numbered by `graphburn devices`
-    #[arg(long, value_name = "I", value_delimiter = ',', default_value = "0")]
+    /// How many devices share the work; on the CPU, workers that share the cores
+    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "device_ids", value_parser = clap::value_parser!(u8).range(1..))]
+    devices: u8,
+    /// Which devices to use, as numbered by `graphburn devices`
+    #[arg(long, value_name = "I,J", value_delimiter = ',')]
     device_ids: Vec<usize>,
 }
 
 impl Compute {
-    /// Opens the device, and says which it is.
-    pub fn open(&self) -> Result<Processor> {
-        let (1, &[id]) = (self.devices, self.device_ids.as_slice()) else {
-            return Err(Error::Input("this version computes on exactly one device".into()));
-        };
+    /// Opens the devices, and says which they are.
+    pub fn open(&self) -> Result<Workers> {
         let backend = self.backend.named().unwrap_or_else(best_backend);
         let devices = backend
             .devices()
             .map_err(|error| Error::Input(format!("cannot use {backend}: {error}")))?;
-        let Some(device) = devices.get(id) else {
-            return Err(Error::Input(format!(
+        let (count, mut ids) = (usize::from(self.devices), self.device_ids.clone());
+        if ids.is_empty() {
+            let real = devices.iter().filter(|device| !is_software(device)).count().max(1);
+            if backend == Backend::Wgpu && count > real {
+                tracing::warn!(
+                    "{count} workers share {real} of wgpu's adapters, which makes them no faster"
+                );
+            }
+            ids.extend((0..count).map(|id| if backend == Backend::Cuda { id } else { id % real }));
+        }
+        let open = |&id: &usize| match devices.get(id) {
+            Some(device) => Ok(Processor::open(backend, device.clone())),
+            None => Err(Error::Input(format!(
                 "{backend} has no device {id}; `graphburn devices` lists them"
-            )));
+            ))),
         };
-        let processor = Processor::open(backend, device.clone());
-        tracing::info!("backend: {backend} ({})", processor.name);
-        Ok(processor)
+        let processors = ids.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let mut names: Vec<_> =
+            processors.iter().map(|processor| processor.name.as_str()).collect();
+        names.dedup();
+        let workers =
+            if ids.len() > 1 { format!(", {} workers", ids.len()) } else { String::new() };
+        tracing::info!("backend: {backend} ({}){workers}", names.join("; "));
+        Ok(Workers(processors))
     }
 }
 

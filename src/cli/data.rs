@@ -3,9 +3,9 @@ use crate::config::{Config, Layers};
 use crate::display::Display;
 use crate::error::{Error, Result};
 use crate::placement::Room;
-use crate::{fetch, files, link};
-use graphburn_data::fetch::DataSet;
+use crate::{fetch, files, gnn, link};
 use graphburn_data::triples::{Graph, Inspection, Split, wikikg::Generator};
+use graphburn_data::{fetch::DataSet, graphs};
 use indicatif::HumanBytes;
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ pub enum Command {
     },
     /// Count a data set, and warn of duplicates, unseen entities and leaks
     Inspect {
-        /// A file of triples, a folder, a name from `data list`, or `sample`
+        /// A file of triples or edges, a folder, a name from `data list`, or `sample`
         path: PathBuf,
         #[command(flatten)]
         settings: Settings,
@@ -77,11 +77,15 @@ pub struct Settings {
 
 impl Settings {
     fn read(&self, path: &Path) -> Result<Graph> {
+        link::source::read(&self.config(path)?)
+    }
+
+    fn config(&self, path: &Path) -> Result<Config> {
         let mut layers = Layers::default();
         if let Some(config) = &self.config {
             layers.file_or_preset(config)?;
         }
-        link::source::read(&layers.assignments(&self.set)?.data(Some(path))?.resolve()?)
+        layers.assignments(&self.set)?.data(Some(path))?.resolve()
     }
 }
 
@@ -90,7 +94,12 @@ impl Command {
         let (graph, out) = match self {
             Self::List => return list(output),
             Self::Fetch { name, yes } => return fetch_named(&name, yes, output),
-            Self::Inspect { path, settings } => (settings.read(&path)?, None),
+            Self::Inspect { path, settings } => match inspected(&settings.config(&path)?)? {
+                Inspected::Triples(graph) => (graph, None),
+                Inspected::Graphs(inspection) => {
+                    return output.print(&inspection, || inspection.to_string());
+                }
+            },
             Self::Split { path, out, settings } => (settings.read(&path)?, Some(out)),
             Self::Generate { kind: Kind::Sample, out, entities } => {
                 require_entities(entities, 1, 10_000_000)?;
@@ -108,6 +117,31 @@ impl Command {
         }
         output.print(&inspection, || summary(&inspection))
     }
+}
+
+#[allow(clippy::large_enum_variant)]
+enum Inspected {
+    Triples(Graph),
+    Graphs(graphs::Inspection),
+}
+
+/// A single table is an edge list if the config says so, or if it has just two columns.
+fn inspected(config: &Config) -> Result<Inspected> {
+    let (data, read) = (&config.data, || gnn::dataset::read(config, None));
+    if !data.is_sample() {
+        fetch::ensure(&data.path)?;
+    }
+    if config.model.layer().is_some()
+        || data.nodes.is_some()
+        || data.edges.is_some()
+        || graphs::is_at(&data.path)
+    {
+        return Ok(Inspected::Graphs(read()?.inspect()));
+    }
+    link::source::read(config).map(Inspected::Triples).or_else(|error| match read() {
+        Ok(graphs) if graphs.edge_attributes.is_empty() => Ok(Inspected::Graphs(graphs.inspect())),
+        _ => Err(error),
+    })
 }
 
 fn list(output: Output) -> Result<()> {

@@ -48,8 +48,8 @@ impl Args {
     pub fn run(self, output: Output) -> Result<()> {
         // A member can take hours, so a mistyped folder must show first.
         self.runs.iter().try_for_each(|folder| Run::open(folder).map(drop))?;
-        let (first, processor) = (Trained::open(&self.runs[0], &self.data)?, self.compute.open()?);
-        let (graph, split) = (&first.graph, self.split.as_deref());
+        let (first, workers) = (Trained::open(&self.runs[0], &self.data)?, self.compute.open()?);
+        let (graph, split) = (&first.data, self.split.as_deref());
         let submission =
             self.submission.as_deref().map(|folder| Submission::new(graph, split, folder));
         let submission = submission.transpose()?;
@@ -66,15 +66,18 @@ impl Args {
         for (index, folder) in self.runs.iter().enumerate() {
             let other = (index > 0).then(|| Trained::open(folder, &self.data)).transpose()?;
             let trained = other.as_ref().unwrap_or(&first);
-            if !trained.graph.has_ids_of(graph) {
+            if !trained.data.has_ids_of(graph) {
                 let first = self.runs[0].display();
                 return Err(Error::in_file(
                     folder,
                     format!("its data or its split differs from that of {first}"),
                 ));
             }
-            let ((task, weights), run) = (trained.model(&processor)?, folder.to_string_lossy());
-            let lists = task.shortlists(&weights, &exam, Display::watch(&run, &Stop::default()))?;
+            let run = folder.to_string_lossy();
+            let lists = workers.run(|worker| {
+                let (task, weights) = trained.model(worker)?;
+                task.shortlists(&weights, &exam, Display::watch(&run, &Stop::default()))
+            })?;
             members.push(Member { run: run.into(), metrics: judge(&lists) });
             ensemble.members.push(lists);
         }
@@ -89,9 +92,7 @@ impl Report {
     fn text(&self, split: &str) -> String {
         let members = self.members.iter().map(|member| (member.run.as_str(), &member.metrics));
         let rows = members.chain([("ensemble", &self.metrics)]).filter_map(|(name, metrics)| {
-            metrics
-                .as_ref()
-                .map(|metrics| [name.into(), format!("{split}  {} {metrics}", metrics.rule)])
+            metrics.as_ref().map(|metrics| [name.into(), metrics.line(split)])
         });
         let files = self.files.iter().map(|file| format!("wrote {file}"));
         let parts = [super::aligned(rows)].into_iter().chain(files).filter(|part| !part.is_empty());

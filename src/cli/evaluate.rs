@@ -1,20 +1,20 @@
-use super::trained::{DataFlag, Trained};
+use super::trained::{AnyTrained, DataFlag};
 use super::{Output, compute::Compute};
 use crate::display::Display;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::link::Known;
 use crate::stop::Stop;
 use clap::builder::PossibleValuesParser;
-use graphburn_data::triples::Exam;
+use graphburn_data::triples::{Exam, Split};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-/// Print a run's MRR and Hits@k, by the rule of its data set
+/// Print a run's metrics, by the rule of its data set
 #[derive(clap::Args)]
 pub struct Args {
     /// The run's folder
     run: PathBuf,
-    /// The triples to rank [default: test, or valid if the test answers are hidden]
+    /// What to judge [default: test; valid if the test answers are hidden; all of new graphs]
     #[arg(long, value_parser = PossibleValuesParser::new(&Exam::NAMES[..2]))]
     split: Option<String>,
     /// Rank only so many triples, chosen by the run's seed
@@ -31,12 +31,43 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let (trained, processor) = (Trained::open(&self.run, &self.data)?, self.compute.open()?);
-        let split = self.split.as_deref().unwrap_or(trained.graph.last_answered());
-        let (task, weights) = trained.model(&processor)?;
-        let (exam, stop) = (task.exam(split, self.sample.map(Into::into))?, Stop::default());
-        let known = Known::included_if(self.include_known);
-        let metrics = task.evaluate(&weights, &exam, known, Display::watch("ranking", &stop))?;
-        output.print(&metrics, || format!("{split}  {} {metrics}", metrics.rule))
+        let (trained, workers) = (AnyTrained::open(&self.run, &self.data)?, self.compute.open()?);
+        let stop = Stop::default();
+        let (split, metrics) = match &trained {
+            AnyTrained::Triples(trained) => {
+                let split = self.split.as_deref().unwrap_or(trained.data.last_answered());
+                let known = Known::included_if(self.include_known);
+                let metrics = workers.run(|worker| {
+                    let (task, weights) = trained.model(worker)?;
+                    let exam = task.exam(split, self.sample.map(Into::into))?;
+                    task.evaluate(&weights, &exam, known, Display::watch("ranking", &stop))
+                })?;
+                (split, metrics)
+            }
+            AnyTrained::Graphs(_) if self.sample.is_some() || self.include_known => {
+                return Err(Error::Input(
+                    "--sample and --include-known are for knowledge graphs".into(),
+                ));
+            }
+            AnyTrained::Graphs(trained) => {
+                let is_new = trained.has_new_data()?;
+                if is_new {
+                    tracing::warn!("this is not the data that the run was trained on");
+                }
+                let is_all_unseen =
+                    is_new && !trained.data.has_own_split && trained.data.targets().is_some();
+                let split = self
+                    .split
+                    .as_deref()
+                    .and_then(Split::named)
+                    .or((!is_all_unseen).then_some(Split::Test));
+                let metrics = workers.run(|worker| {
+                    let (task, weights) = trained.model(worker)?;
+                    task.evaluate(&weights, split, Display::watch("evaluating", &stop))
+                })?;
+                (split.map_or("all", Split::name), metrics)
+            }
+        };
+        output.print(&metrics, || metrics.line(split))
     }
 }

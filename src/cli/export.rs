@@ -1,4 +1,4 @@
-use super::trained::{DataFlag, Trained};
+use super::trained::{AnyTrained, DataFlag};
 use super::{Output, compute::Compute};
 use crate::display::Display;
 use crate::error::Result;
@@ -6,7 +6,7 @@ use crate::stop::Stop;
 use serde_json::json;
 use std::path::PathBuf;
 
-/// Write a run's embeddings as NumPy and safetensors files
+/// Write a run's embeddings and weights as NumPy and safetensors files
 #[derive(clap::Args)]
 pub struct Args {
     /// The run's folder
@@ -22,10 +22,18 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let (trained, processor) = (Trained::open(&self.run, &self.data)?, self.compute.open()?);
-        let (task, weights) = trained.model(&processor)?;
-        let files =
-            task.export(&weights, &self.out, Display::watch("exporting", &Stop::default()))?;
+        let (trained, worker) =
+            (AnyTrained::open(&self.run, &self.data)?, self.compute.open()?.first());
+        let stop = Stop::default();
+        let watch = Display::watch("exporting", &stop);
+        let files = match &trained {
+            AnyTrained::Triples(trained) => trained
+                .model(&worker)
+                .and_then(|(task, weights)| task.export(&weights, &self.out, watch)),
+            AnyTrained::Graphs(trained) => trained
+                .model(&worker)
+                .and_then(|(task, weights)| task.export(&weights, &self.out, watch)),
+        }?;
         let out = self.out.to_string_lossy();
         output.print(&json!({ "out": out, "files": files }), || {
             format!("wrote {} to {out}", files.join(", "))

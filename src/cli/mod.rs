@@ -98,17 +98,21 @@ pub fn main() -> ExitCode {
 }
 
 /// Rows of text, with their columns lined up.
-fn aligned<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+fn aligned<Row: AsRef<[String]>>(rows: impl IntoIterator<Item = Row>) -> String {
     // Padding to one very long cell would make every row as long.
     const MAX_WIDTH: usize = 100;
     let rows: Vec<_> = rows.into_iter().collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(MAX_WIDTH)
-    });
-    let line = |row: &[String; N]| {
-        let cells: Vec<_> =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        cells.join("  ").trim_end().to_owned()
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row.as_ref()[column].chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(MAX_WIDTH)
+    };
+    let widths: Vec<_> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();
+    let line = |row: &Row| {
+        let cells = row.as_ref().iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}"));
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }

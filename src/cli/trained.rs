@@ -2,31 +2,97 @@
 
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::gnn::{Dataset, GnnTask, dataset};
+use crate::group::Worker;
+use crate::learner::Task;
 use crate::link::{LinkTask, source, store::Stored};
 use crate::run::Run;
 use crate::weights::Weights;
 use graphburn_data::triples::Graph;
-use graphburn_kernels::device::Processor;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct DataFlag {
-    /// Where the run's data is now, or other triples, matched to the run by label
+    /// Where the run's data is now; or new graphs, or other triples, matched to the run by name
     #[arg(long, value_name = "PATH|NAME")]
     data: Option<PathBuf>,
 }
 
-pub struct Trained {
+pub struct Trained<Data> {
     run: Run,
     config: Config,
-    pub graph: Graph,
+    pub data: Data,
 }
 
-impl Trained {
+#[allow(clippy::large_enum_variant)]
+pub enum AnyTrained {
+    Triples(Trained<Graph>),
+    Graphs(Trained<Dataset>),
+}
+
+impl AnyTrained {
     pub fn open(folder: &Path, DataFlag { data }: &DataFlag) -> Result<Self> {
-        let (run, stored) = (Run::open(folder)?, Stored::open(folder)?);
-        let mut config = run.layers()?.data(data.as_deref())?.resolve()?;
-        let (ignore, adopts) = (Some("none".into()), data.is_some() && stored.is_copy());
+        let run = Run::open(folder)?;
+        let config = run.layers()?.data(data.as_deref())?.resolve()?;
+        if config.model.layer().is_none() {
+            return Trained::with_triples(run, config, data.is_some()).map(Self::Triples);
+        }
+        if data.is_none() {
+            config.data.require_present()?;
+        }
+        let data = Dataset::apply(dataset::Stored::open(folder)?, &config)?;
+        Ok(Self::Graphs(Trained { run, config, data }))
+    }
+
+    /// The files that its data was read from, or may have been.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let data = match self {
+            Self::Triples(trained) => &trained.config.data,
+            Self::Graphs(trained) => &trained.config.data,
+        };
+        let named = [&data.nodes, &data.edges, &data.graphs]
+            .into_iter()
+            .flatten()
+            .map(|name| data.path.join(name));
+        let usual = ["nodes.csv", "edges.csv", "graphs.csv"].map(|name| data.path.join(name));
+        named.chain(usual).chain([data.path.clone()]).filter(|path| path.is_file()).collect()
+    }
+}
+
+impl<Data> Trained<Data> {
+    /// The weights of its best checkpoint.
+    fn weights(&self, task: &impl Task, worker: &Worker) -> Result<Weights> {
+        self.run.checkpoints().model()?.weights(task.untouched(&self.config, worker), &worker.group)
+    }
+}
+
+impl Trained<Dataset> {
+    pub fn model<'a>(&'a self, worker: &'a Worker) -> Result<(GnnTask<'a>, Weights)> {
+        let task = GnnTask::new(&self.data, &self.config, worker)?;
+        self.weights(&task, worker).map(|weights| (task, weights))
+    }
+
+    /// Whether it has other data than it was trained on.
+    pub fn has_new_data(&self) -> Result<bool> {
+        Ok(dataset::Stored::open(self.run.folder())? != self.data.stored)
+    }
+}
+
+impl Trained<Graph> {
+    /// For a command that serves knowledge graphs only.
+    pub fn open(folder: &Path, data: &DataFlag) -> Result<Self> {
+        match AnyTrained::open(folder, data)? {
+            AnyTrained::Triples(trained) => Ok(trained),
+            AnyTrained::Graphs(_) => Err(Error::in_file(
+                folder,
+                "this run is a graph network, which has no ranks to combine",
+            )),
+        }
+    }
+
+    fn with_triples(run: Run, mut config: Config, has_other_data: bool) -> Result<Self> {
+        let stored = Stored::open(run.folder())?;
+        let (ignore, adopts) = (Some("none".into()), has_other_data && stored.is_copy());
         if !stored.has_features() {
             config.data.features = ignore.clone();
         }
@@ -46,13 +112,11 @@ impl Trained {
                 )
             })?;
         }
-        Ok(Self { run, config, graph })
+        Ok(Self { run, config, data: graph })
     }
 
-    /// The task, and the weights of its best checkpoint.
-    pub fn model<'a>(&'a self, processor: &'a Processor) -> Result<(LinkTask<'a>, Weights)> {
-        let task = LinkTask::new(&self.graph, &self.config, processor);
-        let weights = self.run.checkpoints().model()?.weights(task.untouched())?;
-        Ok((task, weights))
+    pub fn model<'a>(&'a self, worker: &'a Worker) -> Result<(LinkTask<'a>, Weights)> {
+        let task = LinkTask::new(&self.data, &self.config, worker);
+        self.weights(&task, worker).map(|weights| (task, weights))
     }
 }

@@ -39,6 +39,9 @@ impl Layers {
                 )));
             };
             self.set(key.trim(), text.trim().parse().unwrap_or_else(|_| text.into()), origin)?;
+            if key.trim() == "data.edges" {
+                self.imply_data(Path::new(""));
+            }
         }
         Ok(self)
     }
@@ -164,10 +167,19 @@ impl Layers {
                         value = path.to_string_lossy().as_ref().into();
                     }
                     self.set(&key, value, origin(offset))?;
+                    if let Some(folder) = folder.filter(|_| key == "data.edges") {
+                        self.imply_data(folder);
+                    }
                 }
             }
         }
         Ok(())
+    }
+
+    /// Tables that are named without a `data.path` are in the folder where they were named.
+    fn imply_data(&mut self, folder: &Path) {
+        let path = Path::new(".").join(folder).to_string_lossy().as_ref().into();
+        self.settings.entry("data.path".into()).or_insert((path, "data.edges".into()));
     }
 
     fn set(&mut self, key: &str, value: Value, origin: String) -> Result<()> {

@@ -1,14 +1,17 @@
 //! The settings of a run. `docs/config.md` explains each key, and a test keeps it complete.
 
 mod layers;
+mod model;
 mod rules;
 
 pub use layers::Layers;
+pub use model::{Model, Projection};
 
+use crate::error::Error;
+use graphburn_data::graphs::{Level, Metric, Mode, Target};
 use graphburn_data::table::{Column, Format, Separator};
 use graphburn_data::triples::{Queries, Sampling, Splitter};
 use graphburn_kernels::Optimizer;
-use graphburn_models::scores::{Kind, Norm};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,9 +24,11 @@ const SAMPLE: &str = "sample";
 pub struct Config {
     pub seed: u64,
     pub data: Data,
+    pub task: Task,
     pub model: Model,
     pub loss: Loss,
     pub train: Train,
+    pub batching: Batching,
     pub eval: Eval,
     pub store: Store,
 }
@@ -66,6 +71,35 @@ pub struct Data {
     pub header: Option<bool>,
     pub skip_rows: u64,
     pub columns: Option<Vec<Column>>,
+    pub nodes: Option<PathBuf>,
+    pub edges: Option<PathBuf>,
+    pub graphs: Option<PathBuf>,
+    pub id: Option<Column>,
+    pub graph: Option<Column>,
+    pub split: Option<Column>,
+    #[serde(deserialize_with = "one_or_more")]
+    pub label: Vec<Column>,
+    #[serde(deserialize_with = "one_or_more")]
+    pub categorical: Vec<Column>,
+    #[serde(deserialize_with = "one_or_more")]
+    pub ignore: Vec<Column>,
+    pub directed: bool,
+}
+
+fn one_or_more<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Vec<Column>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(
+        untagged,
+        expecting = "expected a column's name, its number from 1, or a list of those"
+    )]
+    enum Columns {
+        One(Column),
+        More(Vec<Column>),
+    }
+    Ok(match Columns::deserialize(value)? {
+        Columns::One(column) => vec![column],
+        Columns::More(columns) => columns,
+    })
 }
 
 impl Default for Data {
@@ -79,6 +113,16 @@ impl Default for Data {
             header: None,
             skip_rows: 0,
             columns: None,
+            nodes: None,
+            edges: None,
+            graphs: None,
+            id: None,
+            graph: None,
+            split: None,
+            label: Vec::new(),
+            categorical: Vec::new(),
+            ignore: Vec::new(),
+            directed: false,
         }
     }
 }
@@ -86,6 +130,16 @@ impl Default for Data {
 impl Data {
     pub fn is_sample(&self) -> bool {
         self.path == Path::new(SAMPLE)
+    }
+
+    /// For a run that does not hold its own copy.
+    pub fn require_present(&self) -> Result<(), Error> {
+        let cause = "the run needs its data, which is no longer here; say where it is with --data";
+        if self.is_sample() || self.path.exists() {
+            Ok(())
+        } else {
+            Err(Error::in_file(&self.path, cause))
+        }
     }
 
     pub fn refuses_features(&self) -> bool {
@@ -102,42 +156,26 @@ impl Data {
     }
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    pub kind: Option<Level>,
+    pub target: Option<Target>,
+    pub metric: Option<Metric>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Model {
-    pub kind: Kind,
-    pub dim: usize,
-    pub norm: Norm,
-    pub reciprocal: bool,
-    pub dropout: f64,
-    pub relation_dropout: Option<f64>,
-    pub init_scale: f64,
-    pub projection: Projection,
-    pub feature_dropout: f64,
-    pub feature_scale: Option<f64>,
+pub struct Batching {
+    pub mode: Mode,
+    pub nodes: Option<usize>,
+    pub edges: Option<usize>,
+    pub graphs: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Projection {
-    Shared,
-    Separate,
-}
-
-impl Default for Model {
+impl Default for Batching {
     fn default() -> Self {
-        Self {
-            kind: Kind::TransE,
-            dim: 256,
-            norm: Norm::L1,
-            reciprocal: true,
-            dropout: 0.0,
-            relation_dropout: None,
-            init_scale: 0.04,
-            projection: Projection::Shared,
-            feature_dropout: 0.0,
-            feature_scale: None,
-        }
+        Self { mode: Mode::Budget, nodes: None, edges: None, graphs: None }
     }
 }
 
@@ -193,6 +231,7 @@ pub struct Train {
     pub sampling: Sampling,
     pub optimizer: Optimizer,
     pub learning_rate: f64,
+    pub weight_decay: f64,
     pub schedule: Schedule,
     pub warmup_steps: u64,
     pub epochs: Option<u64>,
@@ -210,6 +249,7 @@ impl Default for Train {
             sampling: Sampling::Epoch,
             optimizer: Optimizer::Adagrad,
             learning_rate: 0.05,
+            weight_decay: 0.0,
             schedule: Schedule::Constant,
             warmup_steps: 0,
             epochs: None,

@@ -1,10 +1,13 @@
 //! The values that types alone cannot refuse, and what may change when a run resumes.
 
 use super::Config;
+use graphburn_data::graphs::Mode;
 use graphburn_data::triples::Queries;
+use graphburn_models::network::Layer;
 use std::ops::RangeBounds;
 
 const MAX_DIM: u64 = 16_384;
+const MAX_LAYERS: u64 = 128;
 const MAX_BATCH: u64 = 1 << 20;
 /// Keeps products of counts within 64 bits.
 const MAX_COUNT: u64 = 1_000_000_000_000;
@@ -51,7 +54,7 @@ fn number(
 
 impl Config {
     pub(super) fn check(&self) -> Result<(), Fault> {
-        let Self { data, model, loss, train, eval, .. } = self;
+        let Self { data, model, loss, train, batching, eval, .. } = self;
         let share =
             |key, value: Option<f64>| number(key, value, 0.0..1.0, "of at least 0 and below 1");
         let not_negative = |key, value: f64| number(key, value, 0.0.., "of at least 0");
@@ -65,7 +68,8 @@ impl Config {
             "must add up to less than 1 with data.valid_fraction",
         )?;
         count("model.dim", model.dim as u64, MAX_DIM)?;
-        let whole_numbers = model.dim % 2 == 0 || !model.kind.init(model.norm).is_complex();
+        let whole_numbers =
+            model.dim % 2 == 0 || model.layer().is_some() || !model.score().is_complex();
         require(
             "model.dim",
             whole_numbers,
@@ -76,6 +80,32 @@ impl Config {
         not_negative("model.init_scale", model.init_scale)?;
         share("model.feature_dropout", Some(model.feature_dropout))?;
         number("model.feature_scale", model.feature_scale, f32::MIN_POSITIVE.., "above 0")?;
+        count("model.layers", model.layers as u64, MAX_LAYERS)?;
+        count("model.heads", model.heads as u64, MAX_DIM)?;
+        let heads_fit = model.layer() != Some(Layer::Gat) || model.dim % model.heads == 0;
+        require(
+            "model.dim",
+            heads_fit,
+            &format!("must be a multiple of model.heads, which is {}", model.heads),
+        )?;
+        let has_use = !model.virtual_node || model.layer() == Some(Layer::Gin);
+        require("model.virtual_node", has_use, "needs model.kind = \"gin\"")?;
+        share("model.attention_dropout", Some(model.attention_dropout))?;
+        for (key, limit) in [
+            ("batching.nodes", batching.nodes),
+            ("batching.edges", batching.edges),
+            ("batching.graphs", batching.graphs),
+        ] {
+            count(key, limit.map(|limit| limit as u64), i32::MAX as u64)?;
+            require(
+                key,
+                limit.is_none() || batching.mode == Mode::Budget,
+                "needs batching.mode = \"budget\"",
+            )?;
+        }
+        not_negative("train.weight_decay", train.weight_decay)?;
+        let has_use = train.weight_decay == 0.0 || model.layer().is_some();
+        require("train.weight_decay", has_use, "is for graph networks; embeddings have loss.n3")?;
         count("loss.negatives", loss.negatives as u64, MAX_BATCH)?;
         let are_among = loss.answer_negatives <= loss.negatives;
         require("loss.answer_negatives", are_among, "must be at most loss.negatives")?;

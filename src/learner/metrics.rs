@@ -5,12 +5,25 @@ use std::fmt;
 
 #[derive(Clone, Debug)]
 pub struct Metrics {
-    /// How they were measured, such as "filtered".
+    /// How they were measured, such as "filtered", where there is more than one way.
     pub rule: &'static str,
     /// In the order they are shown.
     pub values: Vec<(&'static str, f64)>,
     /// How many of how many queries they cover, if not all.
     pub sample: Option<[usize; 2]>,
+}
+
+impl Metrics {
+    /// What early stopping maximises: the first value, or its negative if that is an error.
+    pub fn merit(&self) -> f64 {
+        let (name, value) = self.values[0];
+        if name.ends_with("mse") { -value } else { value }
+    }
+
+    /// A line of a report.
+    pub fn line(&self, split: &str) -> String {
+        format!("{split}  {}", format!("{} {self}", self.rule).trim_start())
+    }
 }
 
 impl Serialize for Metrics {
@@ -27,7 +40,10 @@ impl Serialize for Metrics {
 
 impl fmt::Display for Metrics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let title = |name: &str| name.replace("mrr", "MRR").replace("hits", "Hits");
+        let title = |name: &str| match name {
+            "mrr" | "mse" | "rmse" | "roc_auc" => name.to_uppercase().replace('_', "-"),
+            _ => name.replace("hits", "Hits").replace('_', " "),
+        };
         let parts: Vec<_> =
             self.values.iter().map(|(name, value)| format!("{} {value:.4}", title(name))).collect();
         f.write_str(&parts.join("  "))?;

@@ -34,7 +34,8 @@ pub struct Learner<'a, T> {
     /// The last validation of a step that was then the run's model.
     validation: Option<(u64, Metrics)>,
     checkpoints: Checkpoints,
-    log: Log,
+    /// Only the lead has one.
+    log: Option<Log>,
     display: Display,
 }
 
@@ -48,8 +49,11 @@ impl<'a, T: Task> Learner<'a, T> {
         run: &LockedRun,
     ) -> Result<Self> {
         let checkpoints = run.run.checkpoints();
-        checkpoints.prune(&progress)?;
-        let (log, display) = (run.log(&progress)?, Display::new(plan.fraction(&progress)));
+        let log = weights
+            .group
+            .is_lead()
+            .then(|| checkpoints.prune(&progress).and_then(|()| run.log(&progress)));
+        let (log, display) = (log.transpose()?, Display::new(plan.fraction(&progress)));
         Ok(Self {
             task,
             plan,
@@ -83,6 +87,7 @@ impl<'a, T: Task> Learner<'a, T> {
             Error::NotFinite(cause) => Error::NotFinite(format!(
                 "{cause}; {kept}. Try a new run with a lower train.learning_rate"
             )),
+            Error::Abandoned => Error::Abandoned,
             Error::Input(cause) => Error::Input(format!("{cause}; {kept}")),
             error => Error::Failure(format!("{error}; {kept}. Add --resume to continue")),
         })
@@ -97,12 +102,13 @@ impl<'a, T: Task> Learner<'a, T> {
                 if self.plan.is_finished(&self.progress) {
                     break;
                 }
-                stop.check()?;
+                self.weights.group.agree(stop.check())?;
                 self.unread
                     .push(batches.step(&mut self.weights, self.plan.update(&self.progress))?);
                 self.progress.step += 1;
                 if self.plan.is_timed() {
-                    self.progress.seconds = earlier_seconds + start.elapsed().as_secs_f64();
+                    let seconds = earlier_seconds + start.elapsed().as_secs_f64();
+                    self.progress.seconds = self.weights.group.broadcast(seconds)?;
                 }
                 if !self.plan.validates() {
                     self.progress.best = None;
@@ -158,9 +164,7 @@ impl<'a, T: Task> Learner<'a, T> {
         self.read_losses()?;
         if self.progress.unlogged_steps > 0 {
             let loss = self.progress.unlogged_loss / self.progress.unlogged_steps as f64;
-            self.log.append(
-                &json!({ "step": self.progress.step, "epoch": self.epoch(), "loss": loss }),
-            )?;
+            self.record("loss", json!(loss))?;
             (self.progress.unlogged_loss, self.progress.unlogged_steps) = (0.0, 0);
             self.display.status(self.status());
         }
@@ -173,8 +177,8 @@ impl<'a, T: Task> Learner<'a, T> {
             stop.check()
         };
         let metrics = self.task.validate(&self.weights, watch)?;
-        let (step, merit) = (self.progress.step, self.task.merit(&metrics));
-        self.log.append(&json!({ "step": step, "epoch": self.epoch(), "valid": metrics }))?;
+        let (step, merit) = (self.progress.step, metrics.merit());
+        self.record("valid", json!(metrics))?;
         let is_best = self.progress.best.is_none_or(|best| merit > best.merit);
         self.progress.validated = step;
         self.progress.stale += 1;
@@ -182,11 +186,8 @@ impl<'a, T: Task> Learner<'a, T> {
             let best = Best { step, merit, unkept: !self.plan.keeps_best() };
             (self.progress.best, self.progress.stale) = (Some(best), 0);
         }
-        self.display.line(&format!(
-            "{}  valid {metrics}{}",
-            self.status(),
-            if is_best { "  *" } else { "" }
-        ));
+        let mark = if is_best { "  *" } else { "" };
+        self.display.news(format!("{}  valid {metrics}{mark}", self.status()));
         if self.progress.model_step() == step {
             self.validation = Some((step, metrics));
         }
@@ -195,12 +196,18 @@ impl<'a, T: Task> Learner<'a, T> {
 
     fn save(&mut self) -> Result<()> {
         self.read_losses()?;
-        self.progress.log_bytes = self.log.sync()?;
+        let log_bytes = self.log.as_ref().map_or(Ok(0), Log::sync)?;
+        self.progress.log_bytes = self.weights.group.broadcast(log_bytes)?;
         if self.progress != self.saved {
             self.checkpoints.save(&self.progress, &mut self.weights)?;
             self.saved = self.progress.clone();
         }
         Ok(())
+    }
+
+    fn record(&mut self, key: &str, value: serde_json::Value) -> Result<()> {
+        let line = json!({ "step": self.progress.step, "epoch": self.epoch(), key: value });
+        self.log.as_mut().map_or(Ok(()), |log| log.append(&line))
     }
 
     fn epoch(&self) -> f64 {

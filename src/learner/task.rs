@@ -1,17 +1,30 @@
 //! What the learner needs from a kind of problem.
 
 use super::Metrics;
+use crate::config::Config;
 use crate::error::Result;
-use crate::rows::TableSpec;
-use crate::weights::{Tape, Weights};
+use crate::group::Worker;
+use crate::rows::{PackedRows, TableSpec};
+use crate::tape::Tape;
+use crate::weights::Weights;
 use burn::tensor::Tensor;
+use graphburn_data::triples::Split;
 
+/// One worker's part in a problem. All workers call its methods together, but for [`Self::batch`].
 pub trait Task: Sync {
     /// What one step needs, but for trainable rows, which would go stale.
     type Batch: Send;
 
     /// The tables that the model learns.
     fn tables(&self) -> Vec<TableSpec>;
+
+    /// Those of step 0.
+    fn untouched(&self, config: &Config, worker: &Worker) -> Vec<PackedRows> {
+        self.tables()
+            .iter()
+            .map(|spec| PackedRows::untouched(spec, config, &worker.processor.device))
+            .collect()
+    }
 
     fn steps_per_epoch(&self) -> u64;
 
@@ -21,7 +34,7 @@ pub trait Task: Sync {
     /// Tells the tables which rows [`Self::loss`] will pull for this batch.
     fn prefetch(&self, batch: &Self::Batch, weights: &Weights);
 
-    /// The mean loss of the batch, computed from rows pulled through `tape`.
+    /// This worker's part of the mean loss of the step, computed from rows pulled through `tape`.
     fn loss(&self, batch: Self::Batch, tape: &mut Tape) -> Result<Tensor<1>>;
 
     /// Whether there is anything to validate on.
@@ -29,8 +42,14 @@ pub trait Task: Sync {
 
     fn validate(&self, weights: &Weights, watch: impl Watch) -> Result<Metrics>;
 
-    /// What early stopping maximises.
-    fn merit(&self, metrics: &Metrics) -> f64;
+    /// The metrics of a whole split, unless it is empty.
+    fn assess(&self, weights: &Weights, split: Split, watch: impl Watch)
+    -> Result<Option<Metrics>>;
+
+    /// The share of its batches that is wasted, if it pads them.
+    fn padding(&self) -> Option<f64> {
+        None
+    }
 }
 
 /// Is told the fraction done before each part of a long job, and ends it by returning an error.

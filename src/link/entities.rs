@@ -4,7 +4,8 @@ use super::{ENTITIES, PROJECTION};
 use crate::config::{Config, Projection};
 use crate::error::Result;
 use crate::rows::{FeatureRows, Rows};
-use crate::weights::{Tape, Weights};
+use crate::tape::Tape;
+use crate::weights::Weights;
 use burn::tensor::{Device, Tensor};
 use graphburn_data::{random::Key, triples::Graph};
 use graphburn_models::{Encoder, EntityParts};
@@ -62,17 +63,15 @@ impl<'a> Entities<'a> {
         self.prefetch_features(ids);
     }
 
-    /// The ids of all entities, in blocks. The disk fetches a block while the one before is in use.
+    /// The ids of this worker's entities, in blocks. The disk fetches a block while the one before is in use.
     pub fn scan<'s>(
         &'s self,
         weights: &'s Weights,
         block: usize,
     ) -> impl Iterator<Item = Vec<u32>> + 's {
-        let mut features = self.features.as_ref().map(|features| features.scan(block));
-        weights
-            .table(ENTITIES)
-            .scan(block)
-            .inspect(move |_| _ = features.as_mut().map(Iterator::next))
+        let (share, own) = weights.share(ENTITIES);
+        let mut features = self.features.as_ref().map(|features| features.scan(share, block));
+        own.scan(share, block).inspect(move |_| _ = features.as_mut().map(Iterator::next))
     }
 
     pub fn features(&self, ids: &[u32]) -> Result<Option<Tensor<2>>> {
@@ -81,7 +80,21 @@ impl<'a> Entities<'a> {
 
     /// The `[ids, dim]` entities.
     pub fn encode(&self, weights: &Weights, role: Role, ids: &[u32]) -> Result<Tensor<2>> {
-        let rows = weights.table(ENTITIES).pull(ids)?;
+        self.complete(weights.table(ENTITIES).pull(ids)?, weights, role, ids)
+    }
+
+    /// The same for a block of [`Self::scan`], which needs no other worker.
+    pub fn encode_own(&self, weights: &Weights, role: Role, ids: &[u32]) -> Result<Tensor<2>> {
+        self.complete(weights.share(ENTITIES).1.pull(ids)?, weights, role, ids)
+    }
+
+    fn complete(
+        &self,
+        rows: Tensor<2>,
+        weights: &Weights,
+        role: Role,
+        ids: &[u32],
+    ) -> Result<Tensor<2>> {
         let Some(features) = self.features(ids)? else { return Ok(rows) };
         let projection = weights.table(PROJECTION).pull(&self.projection_rows(role))?;
         Ok(self.encoder.encode(EntityParts { rows, features, projection }))

@@ -3,13 +3,14 @@
 use super::entities::Role;
 use super::{LinkTask, RELATIONS, store};
 use crate::error::{Error, Result};
-use crate::files;
+use crate::group::Share;
 use crate::learner::Watch;
 use crate::weights::Weights;
+use crate::{files, safetensors};
 use graphburn_data::npy_header;
 use serde_json::json;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
 const FORMAT: u32 = 1;
@@ -32,11 +33,7 @@ impl LinkTask<'_> {
         folder: &Path,
         mut watch: impl Watch,
     ) -> Result<&'static [&'static str]> {
-        files::create_folder(folder)?;
-        // An earlier export may be replaced, but nothing else.
-        if !folder.join(FILES[0]).exists() {
-            files::refuse_to_overwrite(folder, &FILES)?;
-        }
+        files::claim_folder(folder, &FILES)?;
         let (model, relations) = (&self.config.model, weights.table(RELATIONS));
         let shape = [self.graph.entities.count(), model.dim];
         let mut arrays = vec![
@@ -50,7 +47,7 @@ impl LinkTask<'_> {
             let blocks = if role.is_some() {
                 Box::new(self.entities.scan(weights, block))
             } else {
-                relations.scan(block)
+                relations.scan(Share::WHOLE, block)
             };
             files::replace(&path(name), |file| {
                 file.write_all(&npy_header("<f4", &shape))?;
@@ -66,9 +63,16 @@ impl LinkTask<'_> {
                 Ok(())
             })?;
         }
-        let sources: Vec<_> =
-            arrays.iter().map(|&(name, shape, _)| (name, shape, path(name))).collect();
-        files::replace(&folder.join(FILES[2]), |file| write_safetensors(file, &sources))?;
+        files::replace(&folder.join(FILES[2]), |out| {
+            out.write_all(&safetensors::header(
+                arrays.iter().map(|&(name, shape, _)| (name, shape)),
+            ))?;
+            arrays.iter().try_for_each(|&(name, shape, _)| {
+                let mut file = File::open(path(name))?;
+                file.seek(SeekFrom::Start(npy_header("<f4", &shape).len() as u64))?;
+                io::copy(&mut file, out).map(drop)
+            })
+        })?;
 
         store::write_labels(folder, self.graph)?;
         let description = json!({
@@ -82,31 +86,4 @@ impl LinkTask<'_> {
         files::replace_with(&folder.join(FILES[5]), format!("{description:#}\n"))?;
         Ok(&FILES[..FILES.len() - usize::from(!self.entities.is_separate)])
     }
-}
-
-/// Copies the values of `.npy` files. The `safetensors` crate would want each whole in memory.
-fn write_safetensors(
-    out: &mut impl Write,
-    arrays: &[(&str, [usize; 2], impl AsRef<Path>)],
-) -> io::Result<()> {
-    let (mut header, mut end) = (serde_json::Map::new(), 0);
-    let len = |[rows, width]: [usize; 2]| (4 * rows * width) as u64;
-    for &(name, shape, _) in arrays {
-        let offsets = [end, end + len(shape)];
-        header.insert(
-            name.into(),
-            json!({ "dtype": "F32", "shape": shape, "data_offsets": offsets }),
-        );
-        end = offsets[1];
-    }
-    let mut header = serde_json::to_vec(&header)?;
-    header.resize(header.len().next_multiple_of(8), b' ');
-    out.write_all(&(header.len() as u64).to_le_bytes())?;
-    out.write_all(&header)?;
-    for (_, shape, path) in arrays {
-        let mut file = File::open(path)?;
-        file.seek(SeekFrom::End(-(len(*shape) as i64)))?;
-        io::copy(&mut file.take(len(*shape)), out)?;
-    }
-    Ok(())
 }

@@ -10,10 +10,12 @@ pub mod store;
 pub use judging::{Ensemble, Known, ids, list_metrics};
 
 use crate::config::{Config, LossKind, Projection};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::group::{Group, Share, Worker};
 use crate::learner::{Metrics, Task, Watch};
-use crate::rows::{PackedRows, TableSpec};
-use crate::weights::{Tape, Weights};
+use crate::rows::TableSpec;
+use crate::tape::Tape;
+use crate::weights::Weights;
 use burn::tensor::{Bool, Tensor, TensorData};
 use entities::{Entities, Role};
 use graphburn_data::random::Key;
@@ -26,13 +28,11 @@ const ENTITIES: usize = 0;
 const RELATIONS: usize = 1;
 const PROJECTION: usize = 2;
 
-/// The most floats in one tensor of a step: 2 GiB.
-const MAX_STEP_TENSOR: usize = 1 << 29;
-
 pub struct LinkTask<'a> {
     graph: &'a Graph,
     config: &'a Config,
     processor: &'a Processor,
+    group: &'a Group,
     entities: Entities<'a>,
     model: LinkModel,
     loss: Loss,
@@ -43,11 +43,15 @@ pub struct Step {
     queries: Vec<Query>,
     /// The ids of the anchors, the answers and the negatives, each with their features.
     entities: [(Vec<u32>, Option<Tensor<2>>); 3],
-    dropout: Key,
+    /// The part of the step's queries that these are.
+    weight: f32,
+    /// The keys of the queries' own rows, and of the negatives, which all workers share.
+    dropout: [Key; 2],
 }
 
 impl<'a> LinkTask<'a> {
-    pub fn new(graph: &'a Graph, config: &'a Config, processor: &'a Processor) -> Self {
+    pub fn new(graph: &'a Graph, config: &'a Config, worker: &'a Worker) -> Self {
+        let Worker { processor, group } = worker;
         let Config { model, loss, train, .. } = config;
         let (entities, margin, temperature) =
             (graph.entities.count(), loss.margin as f32, loss.temperature as f32);
@@ -80,17 +84,12 @@ impl<'a> LinkTask<'a> {
             graph,
             config,
             processor,
+            group,
             entities: Entities::new(graph, config, &processor.device),
-            model: LinkModel::new(model.kind.init(model.norm), regularization),
+            model: LinkModel::new(model.score(), regularization),
             loss: objective,
             sampler: sampler.init(graph),
         }
-    }
-
-    /// The tables of step 0.
-    pub fn untouched(&self) -> Vec<PackedRows> {
-        let table = |spec| PackedRows::untouched(spec, self.config, &self.processor.device);
-        self.tables().iter().map(table).collect()
     }
 
     /// The queries in a step, which a small graph may keep below `train.batch_size`.
@@ -102,15 +101,9 @@ impl<'a> LinkTask<'a> {
     pub fn check_step_size(&self) -> Result<()> {
         let [queries, negatives] = self.sampler.shape();
         let largest = (queries * negatives).max((2 * queries + negatives) * self.entities.widest());
-        let limit = self.processor.max_tensor_len.min(MAX_STEP_TENSOR);
-        if largest > limit {
-            let [largest, limit] = [largest, limit].map(|floats| floats >> 18);
-            return Err(Error::Input(format!(
-                "a step of {queries} queries and {negatives} negatives needs a tensor of {largest} MiB, and \
-                 the limit here is {limit} MiB; lower train.batch_size, or sample fewer loss.negatives"
-            )));
-        }
-        Ok(())
+        let step = format!("a step of {queries} queries and {negatives} negatives");
+        let advice = "lower train.batch_size, or sample fewer loss.negatives";
+        crate::placement::require_tensor(self.processor, largest, &step, advice)
     }
 
     /// The relation rows of `queries`, and which of them run backwards.
@@ -137,27 +130,21 @@ impl Task for LinkTask<'_> {
 
     fn tables(&self) -> Vec<TableSpec> {
         let (model, [queries, negatives]) = (&self.config.model, self.sampler.shape());
-        let (score, init_scale) = (model.kind.init(model.norm), model.init_scale as f32);
+        let (score, init_scale) = (model.score(), model.init_scale as f32);
         let entities = TableSpec {
-            name: "entities",
-            rows: self.graph.entities.count(),
-            width: model.dim,
-            init_scale,
             rows_per_step: Some(2 * queries + negatives),
+            // Against all entities, every worker would pull the whole table at every step.
+            is_sharded: !matches!(self.loss, Loss::OneVsAll),
+            ..TableSpec::small("entities", [self.graph.entities.count(), model.dim], init_scale)
         };
-        let relations = TableSpec {
-            name: "relations",
-            rows: self.graph.relations.count() * if model.reciprocal { 2 } else { 1 },
-            width: score.relation_width(model.dim),
-            init_scale: if score.has_angles() { std::f32::consts::PI } else { init_scale },
-            rows_per_step: None,
-        };
-        let projection = self.graph.features.as_ref().map(|features| TableSpec {
-            name: "projection",
-            rows: model.dim * if model.projection == Projection::Separate { 2 } else { 1 },
-            width: features.shape()[1],
-            init_scale: init_scale / (features.shape()[1] as f32).sqrt(),
-            rows_per_step: None,
+        let rows = self.graph.relations.count() * if model.reciprocal { 2 } else { 1 };
+        let spread = if score.has_angles() { std::f32::consts::PI } else { init_scale };
+        let relations =
+            TableSpec::small("relations", [rows, score.relation_width(model.dim)], spread);
+        let projection = self.graph.features.as_ref().map(|features| {
+            let rows = model.dim * if model.projection == Projection::Separate { 2 } else { 1 };
+            let width = features.shape()[1];
+            TableSpec::small("projection", [rows, width], init_scale / (width as f32).sqrt())
         });
         [entities, relations].into_iter().chain(projection).collect()
     }
@@ -168,14 +155,24 @@ impl Task for LinkTask<'_> {
 
     fn batch(&self, step: u64) -> Result<Step> {
         let batch = self.sampler.batch(step);
-        let ids = [anchors(&batch.queries), batch.answers, batch.negatives];
+        // A query goes to its anchor's owner (Cattaneo et al. 2022), and so only candidates travel.
+        let share = Share { owners: self.group.size, rank: self.group.rank };
+        let all = batch.queries.iter().copied().zip(batch.answers.iter().copied());
+        let mut own: Vec<_> = all.clone().filter(|(query, _)| share.owns(query.anchor)).collect();
+        let weight = own.len() as f32 / batch.queries.len() as f32;
+        // A worker with none takes one that counts for nothing, and so keeps in step.
+        own.extend(all.take(usize::from(own.is_empty())));
+        let (queries, answers): (Vec<_>, _) = own.into_iter().unzip();
+        let dropout = Key::new(self.config.seed).named("dropout").at(step);
+        let ids = [anchors(&queries), answers, batch.negatives];
         self.entities.prefetch_features(&ids.concat());
         let [anchors, answers, negatives] =
             ids.map(|ids| self.entities.features(&ids).map(|features| (ids, features)));
         Ok(Step {
-            queries: batch.queries,
+            queries,
             entities: [anchors?, answers?, negatives?],
-            dropout: Key::new(self.config.seed).named("dropout").at(step),
+            weight,
+            dropout: [self.group.own_key(dropout), dropout],
         })
     }
 
@@ -186,22 +183,28 @@ impl Task for LinkTask<'_> {
     }
 
     fn loss(&self, step: Step, tape: &mut Tape) -> Result<Tensor<1>> {
-        let Step { queries, entities: [anchors, answers, negatives], dropout } = step;
+        let Step {
+            queries,
+            entities: [anchors, answers, negatives],
+            weight,
+            dropout: [own, shared],
+        } = step;
         let mut penalties = Vec::new();
-        let mut encode = |role, (ids, features): (Vec<u32>, _), key| -> Result<Tensor<2>> {
-            let (rows, penalty) =
-                self.entities.train(tape, role, &ids, features, dropout.at(key))?;
-            penalties.extend(penalty);
-            Ok(rows)
-        };
-        let anchors = encode(Role::Anchor, anchors, 4)?;
-        let answers = encode(Role::Candidate, answers, 5)?;
-        let negatives = encode(Role::Candidate, negatives, 6)?;
+        let mut encode =
+            |role, (ids, features): (Vec<u32>, _), key, weight: f32| -> Result<Tensor<2>> {
+                let (rows, penalty) = self.entities.train(tape, role, &ids, features, key)?;
+                penalties.extend(penalty.map(|penalty| penalty * weight));
+                Ok(rows)
+            };
+        let anchors = encode(Role::Anchor, anchors, own.at(4), weight.ceil())?;
+        let answers = encode(Role::Candidate, answers, own.at(5), weight.ceil())?;
+        let negatives =
+            encode(Role::Candidate, negatives, shared.at(6), 1.0 / self.group.size as f32)?;
         let (relations, backwards) = self.relations(&queries);
         let relations = tape.pull(RELATIONS, &relations)?;
-        let keys = [0, 1, 2, 3].map(|role| dropout.at(role).bits());
+        let keys = [own.at(0), own.at(1), own.at(2), shared.at(3)].map(Key::bits);
         let batch = LinkBatch { anchors, relations, backwards, answers, negatives, keys };
-        Ok(penalties.into_iter().fold(self.model.forward(batch, self.loss), Tensor::add))
+        Ok(penalties.into_iter().fold(self.model.forward(batch, self.loss) * weight, Tensor::add))
     }
 
     fn can_validate(&self) -> bool {
@@ -214,8 +217,14 @@ impl Task for LinkTask<'_> {
         self.evaluate(weights, &exam, Known::Excluded, watch)
     }
 
-    fn merit(&self, metrics: &Metrics) -> f64 {
-        let (_mrr, value) = metrics.values[0];
-        value
+    fn assess(
+        &self,
+        weights: &Weights,
+        split: Split,
+        watch: impl Watch,
+    ) -> Result<Option<Metrics>> {
+        let evaluate =
+            || self.evaluate(weights, &self.exam(split.name(), None)?, Known::Excluded, watch);
+        (!self.graph.triples(split).is_empty()).then(evaluate).transpose()
     }
 }

@@ -1,11 +1,12 @@
 //! Scores queries against every entity, a block at a time, or against candidates of their own.
 
 use super::entities::Role;
-use super::{LinkTask, RELATIONS, anchors};
+use super::{ENTITIES, LinkTask, RELATIONS, anchors};
 use crate::error::Result;
+use crate::group::Share;
 use crate::learner::Watch;
 use crate::weights::Weights;
-use burn::tensor::{Int, Tensor};
+use burn::tensor::{Device, Int, Tensor};
 use graphburn_data::blocks;
 use graphburn_data::triples::{Exam, KnownAnswers, Query, Triples};
 use graphburn_kernels::{RankCounts, Skip, Tally, TopK, device::Backend};
@@ -26,9 +27,20 @@ impl LinkTask<'_> {
         exam: &Exam,
         watch: impl Watch,
     ) -> Result<Vec<f64>> {
-        self.sweep(weights, &exam.queries, &self.graph.splits, 4, watch, |group, rows, skip| {
-            Ok(RankCounts::new(self.answer_scores(weights, rows, &exam.answers[group])?, skip))
-        })
+        let own = self.sweep(
+            weights,
+            &exam.queries,
+            &self.graph.splits,
+            4,
+            watch,
+            |group, rows, skip| {
+                Ok(RankCounts::new(self.answer_scores(weights, rows, &exam.answers[group])?, skip))
+            },
+        )?;
+        let ranks = self.group.all_gather(own)?;
+        let rank =
+            |query| 1.0 + ranks.iter().map(|ranks: &Vec<f64>| ranks[query] - 1.0).sum::<f64>();
+        Ok((0..exam.queries.len()).map(rank).collect())
     }
 
     /// The best `top` entities of each query, best first, without the answers that `known` holds.
@@ -41,7 +53,22 @@ impl LinkTask<'_> {
         watch: impl Watch,
     ) -> Result<Vec<Scored>> {
         let top = top.min(self.graph.entities.count());
-        self.sweep(weights, queries, known, 2 * top, watch, |_, _, skip| Ok(TopK::new(top, skip)))
+        let own = self.sweep(weights, queries, known, 2 * top, watch, |_, _, skip| {
+            Ok(TopK::new(top, skip))
+        })?;
+        let (share, mut best) = (weights.share(ENTITIES).0, vec![Scored::new(); queries.len()]);
+        let entries = (0..).zip(own).flat_map(|(query, list)| {
+            list.into_iter()
+                .map(move |(position, score)| [query, share.id(position), score.to_bits()])
+        });
+        for [query, id, score] in self.group.all_gather(entries.collect())?.into_iter().flatten() {
+            best[query as usize].push((id, f32::from_bits(score)));
+        }
+        for list in &mut best {
+            list.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+            list.truncate(top);
+        }
+        Ok(best)
     }
 
     /// The score of each answer, exactly as a pass over all entities gives it.
@@ -72,7 +99,7 @@ impl LinkTask<'_> {
         let group = self.rows_that_fit(self.entities.widest()).min(rows).div_ceil(width);
         let mut results = Vec::with_capacity(count);
         for group in blocks(count, group) {
-            watch(group.start as f64 / count as f64)?;
+            self.group.agree(watch(group.start as f64 / count as f64))?;
             let ids =
                 group.clone().flat_map(|at| exam.negatives[at].iter().chain([&exam.answers[at]]));
             let ids: Vec<_> = ids.copied().collect();
@@ -113,7 +140,8 @@ impl LinkTask<'_> {
     }
 
     /// Feeds each group's scores to the tally that `start` makes for it from its positions, its
-    /// query rows and its known answers. A tally holds `tally_width` numbers for each query.
+    /// query rows and its known answers. A tally holds `tally_width` numbers for each query. It sees
+    /// only this worker's entities, and knows them by their positions in its share.
     fn sweep<T: Tally>(
         &self,
         weights: &Weights,
@@ -132,7 +160,8 @@ impl LinkTask<'_> {
             PASS_VALUES.div_ceil(group * (tally_width + 2 * self.config.model.dim));
 
         let known = KnownAnswers::collect(queries, known);
-        let skip = Skip::new(&known.ids, &known.spans, &self.processor.device);
+        let share = weights.share(ENTITIES).0;
+        let skip = skip_within(share, &known, &self.processor.device);
         let mut results = Vec::with_capacity(queries.len());
         for pass in blocks(queries.len(), group).collect::<Vec<_>>().chunks(groups_per_pass) {
             let pass_len: usize = pass.iter().map(Range::len).sum();
@@ -140,24 +169,37 @@ impl LinkTask<'_> {
                 let rows = self.query_rows(weights, &queries[group.clone()])?;
                 Ok((start(group.clone(), &rows, skip.narrow(group.start, group.len()))?, rows))
             };
-            let (mut tallies, rows): (Vec<_>, Vec<_>) =
-                pass.iter().map(open).collect::<Result<_>>()?;
-            for ids in self.entities.scan(weights, block) {
+            let (tallies, rows): (Vec<_>, Vec<_>) = pass.iter().map(open).collect::<Result<_>>()?;
+            let scan = |tallies: Vec<T>, ids: Vec<u32>| {
                 let scanned = f64::from(ids[0]) / self.graph.entities.count() as f64;
                 watch((results.len() as f64 + scanned * pass_len as f64) / queries.len() as f64)?;
-                let entities = self.entities.encode(weights, Role::Candidate, &ids)?;
-                let scores =
-                    rows.iter().map(|rows| self.model.scores(rows.clone(), entities.clone()));
-                tallies = tallies
-                    .into_iter()
-                    .zip(scores)
-                    .map(|(tally, scores)| tally.add(scores, ids[0]))
-                    .collect();
-            }
+                let entities = self.entities.encode_own(weights, Role::Candidate, &ids)?;
+                let add = |(tally, rows): (T, &Tensor<2>)| {
+                    tally.add(
+                        self.model.scores(rows.clone(), entities.clone()),
+                        share.position(ids[0]),
+                    )
+                };
+                Ok(tallies.into_iter().zip(&rows).map(add).collect())
+            };
+            let tallies =
+                self.group.agree(self.entities.scan(weights, block).try_fold(tallies, scan))?;
             for tally in tallies {
                 results.extend(tally.finish()?);
             }
         }
         Ok(results)
     }
+}
+
+/// The known answers that are in `share`, by their positions there.
+fn skip_within(share: Share, known: &KnownAnswers, device: &Device) -> Skip {
+    let (mut own, mut before) = (Vec::new(), vec![0]);
+    for &id in &known.ids {
+        own.extend(share.owns(id).then(|| share.position(id)));
+        before.push(own.len() as u32);
+    }
+    let spans =
+        known.spans.iter().map(|span| before[span.start as usize]..before[span.end as usize]);
+    Skip::new(&own, &spans.collect::<Vec<_>>(), device)
 }

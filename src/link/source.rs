@@ -2,7 +2,7 @@
 
 use crate::config::Config;
 use crate::error::{Error, Result};
-use graphburn_data::{Features, fetch::DataSet, triples::Graph};
+use graphburn_data::{Features, triples::Graph};
 
 /// A public data set is fetched if it is missing.
 pub fn read(config: &Config) -> Result<Graph> {
@@ -15,17 +15,7 @@ pub fn read(config: &Config) -> Result<Graph> {
             )),
         };
     }
-    if !path.exists() {
-        let is_there = |set: &&DataSet| {
-            set.folder()
-                .is_ok_and(|folder| std::path::absolute(folder).is_ok_and(|folder| folder == *path))
-        };
-        let Some(set) = DataSet::ALL.iter().find(is_there) else {
-            let advice = "give --data your triples, or a name from `graphburn data list`";
-            return Err(Error::in_file(path, format!("there is no such file or folder; {advice}")));
-        };
-        crate::fetch::fetch(set, false)?;
-    }
+    crate::fetch::ensure(path)?;
     Ok(Graph::read(path, &config.data.format(), &config.splitter(), features(config)?)?)
 }
 

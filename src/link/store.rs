@@ -11,7 +11,6 @@ use crate::run::archive;
 use graphburn_data::Labels;
 use graphburn_data::triples::{Graph, Protocol, Split, Triple, Triples};
 use serde::{Deserialize, Serialize};
-use std::io::Write;
 use std::path::Path;
 
 pub const FILES: [&str; 3] = ["entities.txt", "relations.txt", "triples.bin"];
@@ -44,18 +43,8 @@ impl Content {
 
 /// Writes the entities and the relations, one label a line, and returns the files' checksums.
 pub fn write_labels(folder: &Path, graph: &Graph) -> Result<[u32; 2]> {
-    let write = |name, labels: &Labels| -> Result<u32> {
-        let mut checksum = crc32fast::Hasher::new();
-        let mut lines = labels
-            .iter()
-            .map(|label| label + "\n")
-            .inspect(|line| checksum.update(line.as_bytes()));
-        files::replace(&folder.join(name), |file| {
-            lines.try_for_each(|line| file.write_all(line.as_bytes()))
-        })?;
-        drop(lines);
-        Ok(checksum.finalize())
-    };
+    let write =
+        |name, labels: &Labels| files::replace_with_lines(&folder.join(name), labels.iter());
     Ok([write(FILES[0], &graph.entities)?, write(FILES[1], &graph.relations)?])
 }
 
@@ -118,11 +107,8 @@ impl Stored {
 
     /// The graph. What the run does not hold is read from where `config` says, and must not differ.
     pub fn into_graph(mut self, config: &Config) -> Result<Graph> {
-        let is_missing = (self.has_features() || !self.is_copy()) && !config.data.path.exists();
-        if is_missing {
-            let cause =
-                "the run needs its data, which is no longer here; say where it is with --data";
-            return Err(Error::in_file(&config.data.path, cause));
+        if self.has_features() || !self.is_copy() {
+            config.data.require_present()?;
         }
         let graph = match self.copy.take() {
             Some(copy) if self.has_features() => {

@@ -7,16 +7,38 @@ use graphburn_kernels::{narrow_row, widen_row};
 use serde::{Deserialize, Serialize};
 
 /// A table that a task needs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct TableSpec {
-    pub name: &'static str,
+    pub name: String,
     pub rows: usize,
     pub width: usize,
-    /// Values start uniform between this and its negative.
+    /// Values start uniform around this,
+    pub init_mean: f32,
+    /// and within this distance.
     pub init_scale: f32,
     /// The most rows that a step touches, if the table grows with the graph. The `store` keys
     /// govern such a table; any other is small, and stays on the device in `f32`.
     pub rows_per_step: Option<usize>,
+    /// Whether each worker holds a share of it, and not a copy.
+    pub is_sharded: bool,
+    /// Otherwise it has no optimiser state, and steps assign its values.
+    pub learns: bool,
+}
+
+impl TableSpec {
+    /// A table that learns, and that every worker has on its device.
+    pub fn small(name: &str, [rows, width]: [usize; 2], init_scale: f32) -> Self {
+        Self {
+            name: name.into(),
+            rows,
+            width,
+            init_mean: 0.0,
+            init_scale,
+            rows_per_step: None,
+            is_sharded: false,
+            learns: true,
+        }
+    }
 }
 
 /// The shape of a table as it is stored.
@@ -50,10 +72,10 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl Layout {
     pub fn of(spec: &TableSpec, config: &Config) -> Self {
         Self {
-            name: spec.name.into(),
+            name: spec.name.clone(),
             rows: spec.rows,
             width: spec.width,
-            state: config.train.optimizer.state_width(spec.width),
+            state: if spec.learns { config.train.optimizer.state_width(spec.width) } else { 0 },
             dtype: if spec.rows_per_step.is_some() { config.store.dtype } else { Dtype::F32 },
         }
     }

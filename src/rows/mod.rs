@@ -4,20 +4,24 @@ mod features;
 mod file;
 mod layout;
 mod packed;
+mod sharded;
 mod tensor;
 
 pub use features::FeatureRows;
 pub use file::RowFile;
 pub use layout::{Form, Layout, TableSpec};
 pub use packed::{Medium, PackedRows};
+pub use sharded::Sharded;
 pub use tensor::TensorRows;
 
 use crate::error::Result;
+use crate::group::Share;
 use burn::tensor::{Device, Tensor, TensorData};
 use graphburn_data::blocks;
 use graphburn_kernels::Update;
 use rayon::prelude::*;
 use std::io::{self, Write};
+use std::ops::Range;
 
 /// Values that move at a time when a whole table does, so that this needs little memory.
 const BLOCK_VALUES: usize = 4 << 20;
@@ -33,13 +37,25 @@ pub trait Rows {
     /// Says that these rows will be pulled soon. It does not wait for them.
     fn prefetch(&self, _ids: &[u32]) {}
 
-    /// The ids of all rows, in blocks. The disk fetches a block while the one before is in use.
-    fn scan(&self, block: usize) -> Box<dyn Iterator<Item = Vec<u32>> + '_> {
+    fn whole(&self) -> Result<Tensor<2>> {
+        self.pull(&Vec::from_iter(0..self.shape()[0] as u32))
+    }
+
+    /// If workers hold it in shares: this one's, and where it can pull those rows alone.
+    fn share(&self) -> Option<(Share, &dyn Rows)> {
+        None
+    }
+
+    /// The ids of a share's rows, in blocks. The disk fetches a block while the one before is in use.
+    fn scan(&self, share: Share, block: usize) -> Box<dyn Iterator<Item = Vec<u32>> + '_> {
+        let count = share.count(self.shape()[0]);
         let ids = move |start: usize| {
-            Vec::from_iter(start as u32..self.shape()[0].min(start + block) as u32)
+            Vec::from_iter(
+                (start..count.min(start + block)).map(|position| share.id(position as u32)),
+            )
         };
         self.prefetch(&ids(0));
-        Box::new(blocks(self.shape()[0], block).map(move |rows| {
+        Box::new(blocks(count, block).map(move |rows| {
             self.prefetch(&ids(rows.end));
             ids(rows.start)
         }))
@@ -52,14 +68,54 @@ pub trait Trainable: Rows {
     /// Takes an optimiser step with `[ids, width]` gradients. Those of a repeated id are summed.
     fn push(&mut self, ids: &[u32], gradients: Tensor<2>, update: Update) -> Result<()>;
 
-    /// What [`Self::save`] writes.
-    fn form(&self) -> Form;
+    /// Replaces all values of a table that has no optimiser state.
+    fn assign(&mut self, values: Tensor<2>) -> Result<()>;
 
-    /// Writes its part of a checkpoint, unless a value is not finite.
-    fn save(&self, checkpoint: &mut dyn Write) -> io::Result<()>;
+    fn layout(&self) -> &Layout;
+
+    /// Whether it lives in a [`RowFile`].
+    fn is_filed(&self) -> bool {
+        false
+    }
+
+    /// The ids that it stores among `rows`, in order. The others still have their initial values.
+    fn held(&self, rows: Range<usize>) -> Result<Vec<u32>>;
+
+    /// What a checkpoint has of these stored rows: their bytes, which must be finite, or their slots.
+    fn records(&self, ids: &[u32]) -> Result<Vec<u8>>;
+
+    /// Makes its file durable.
+    fn sync(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// If it lives in a [`RowFile`]: spares the `taken` slots from now on, and reuses the others.
     fn spare(&mut self, _taken: fixedbitset::FixedBitSet) {}
+}
+
+impl dyn Trainable {
+    fn held_blocks(&self) -> impl Iterator<Item = Result<Vec<u32>>> {
+        let block = BLOCK_VALUES.div_ceil(self.layout().stacked_width());
+        blocks(self.layout().rows, block).map(|rows| self.held(rows))
+    }
+
+    pub fn form(&self) -> Result<Form> {
+        let (layout, count) = (
+            self.layout().clone(),
+            self.held_blocks().map(|ids| Ok(ids?.len())).sum::<Result<_>>()?,
+        );
+        Ok(Form { stored: (count < layout.rows).then_some(count), filed: self.is_filed(), layout })
+    }
+
+    /// Writes its part of a checkpoint, in its `form`.
+    pub fn save(&self, form: &Form, checkpoint: &mut dyn Write) -> io::Result<()> {
+        self.sync()?;
+        if form.stored.is_some() {
+            self.held_blocks()
+                .try_for_each(|ids| checkpoint.write_all(bytemuck::cast_slice(&ids?)))?;
+        }
+        self.held_blocks().try_for_each(|ids| checkpoint.write_all(&self.records(&ids?)?))
+    }
 }
 
 /// A matrix with a row for each id, which `fill` writes over zeros.
@@ -75,7 +131,7 @@ fn map_rows<T: Clone + Default + Send>(
     rows.try_for_each(|(index, row)| fill(index, row)).map(|()| values)
 }
 
-fn matrix(values: Vec<f32>, width: usize, device: &Device) -> Tensor<2> {
+pub fn matrix(values: Vec<f32>, width: usize, device: &Device) -> Tensor<2> {
     let shape = [values.len() / width, width];
     Tensor::from_data(TensorData::new(values, shape), device)
 }

@@ -1,13 +1,14 @@
 //! A table that stores only the rows that training has touched, in host memory or in a file.
 
-use super::{BLOCK_VALUES, Form, Layout, RowFile, Rows, TableSpec, Trainable, map_rows, matrix};
+use super::{BLOCK_VALUES, Layout, RowFile, Rows, TableSpec, Trainable, map_rows, matrix};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::group::Share;
 use burn::tensor::{Device, Tensor};
 use fixedbitset::FixedBitSet;
 use graphburn_data::{Mapped, random::Key};
 use graphburn_kernels::{Update, update_rows};
-use std::io::{self, Write};
+use std::ops::Range;
 
 /// Holds the bytes of rows, in numbered slots.
 pub enum Medium {
@@ -25,7 +26,9 @@ pub struct PackedRows {
     /// For each row its slot plus 1, or 0 while it is untouched. Zeros take no memory.
     places: Vec<u32>,
     medium: Medium,
-    init_scale: f32,
+    /// Values start uniform around the first, within the second.
+    start: [f32; 2],
+    pub is_sharded: bool,
     /// Gives the initial values, and the rounding of updates.
     key: Key,
     compute: Device,
@@ -38,8 +41,9 @@ impl PackedRows {
             layout: Layout::of(spec, config),
             places: vec![0; spec.rows],
             medium: Medium::Memory(Vec::new()),
-            init_scale: spec.init_scale,
-            key: Key::new(config.seed).named("weights").named(spec.name),
+            start: [spec.init_mean, spec.init_scale],
+            is_sharded: spec.is_sharded,
+            key: Key::new(config.seed).named("weights").named(&spec.name),
             compute: compute.clone(),
         }
     }
@@ -58,20 +62,22 @@ impl PackedRows {
             return Ok(self);
         }
         let len = self.layout.row_bytes();
-        for ids in Vec::from_iter(self.touched()).chunks(BLOCK_VALUES.div_ceil(len)) {
+        for ids in self.held(0..self.layout.rows)?.chunks(BLOCK_VALUES.div_ceil(len)) {
             let slots: Vec<_> = ids.iter().filter_map(|&id| self.slot(id)).collect();
             old.prefetch(slots.iter().copied(), len);
-            let bytes = map_rows(ids, len, |at, row| {
-                old.row(ids[at], slots[at], len).map(|bytes| row.copy_from_slice(bytes))
-            })?;
+            let bytes = old.rows(ids, &slots, len)?;
             ids.iter().for_each(|&id| self.places[id as usize] = 0);
             self.write(ids, &bytes)?;
         }
         Ok(self)
     }
 
-    pub fn layout(&self) -> &Layout {
-        &self.layout
+    /// The same, but as if the rows of other shares were untouched.
+    pub fn only(mut self, share: Share) -> Self {
+        let others =
+            (0..).zip(&mut self.places).filter(|(id, place)| **place > 0 && !share.owns(*id));
+        others.for_each(|(_, place)| *place = 0);
+        self
     }
 
     /// The first `width` values of these stacked rows.
@@ -83,7 +89,7 @@ impl PackedRows {
             } else {
                 let key = self.key.at(id.into());
                 for (column, value) in (0..).zip(&mut row[..self.layout.width]) {
-                    *value = (2.0 * key.at(column).unit() - 1.0) * self.init_scale;
+                    *value = (2.0 * key.at(column).unit() - 1.0) * self.start[1] + self.start[0];
                 }
             }
             Ok(())
@@ -92,10 +98,6 @@ impl PackedRows {
 
     fn slot(&self, id: u32) -> Option<u32> {
         self.places[id as usize].checked_sub(1)
-    }
-
-    fn touched(&self) -> impl Iterator<Item = u32> {
-        (0..).zip(&self.places).filter(|(_, place)| **place > 0).map(|(id, _)| id)
     }
 
     fn slots(&self) -> impl Iterator<Item = u32> {
@@ -151,6 +153,12 @@ impl Medium {
         }
     }
 
+    fn rows(&self, ids: &[u32], slots: &[u32], len: usize) -> Result<Vec<u8>> {
+        map_rows(ids, len, |at, row| {
+            self.row(ids[at], slots[at], len).map(|bytes| row.copy_from_slice(bytes))
+        })
+    }
+
     fn prefetch(&self, slots: impl Iterator<Item = u32>, len: usize) {
         match self {
             Self::Memory(_) => {}
@@ -200,25 +208,34 @@ impl Trainable for PackedRows {
         self.write(&distinct, &bytes)
     }
 
-    fn form(&self) -> Form {
-        Form {
-            layout: self.layout.clone(),
-            stored: Some(self.slots().count()).filter(|&count| count < self.layout.rows),
-            filed: matches!(self.medium, Medium::File(_)),
+    fn assign(&mut self, values: Tensor<2>) -> Result<()> {
+        let values = values.try_into_vec_as::<f32>()?;
+        self.layout.require_finite(&values)?;
+        self.write(&Vec::from_iter(0..self.layout.rows as u32), bytemuck::cast_slice(&values))
+    }
+
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    fn is_filed(&self) -> bool {
+        matches!(self.medium, Medium::File(_))
+    }
+
+    fn held(&self, rows: Range<usize>) -> Result<Vec<u32>> {
+        Ok((rows.start as u32..rows.end as u32).filter(|&id| self.slot(id).is_some()).collect())
+    }
+
+    fn records(&self, ids: &[u32]) -> Result<Vec<u8>> {
+        let slots: Vec<_> = ids.iter().filter_map(|&id| self.slot(id)).collect();
+        match self.is_filed() {
+            true => Ok(bytemuck::cast_slice(&slots).into()),
+            false => self.medium.rows(ids, &slots, self.layout.row_bytes()),
         }
     }
 
-    fn save(&self, checkpoint: &mut dyn Write) -> io::Result<()> {
-        if self.form().stored.is_some() {
-            write_numbers(checkpoint, self.touched())?;
-        }
-        if let Medium::File(file) = &self.medium {
-            file.sync()?;
-            return write_numbers(checkpoint, self.slots());
-        }
-        self.touched().zip(self.slots()).try_for_each(|(id, slot)| {
-            checkpoint.write_all(self.medium.row(id, slot, self.layout.row_bytes())?)
-        })
+    fn sync(&self) -> Result<()> {
+        if let Medium::File(file) = &self.medium { file.sync() } else { Ok(()) }
     }
 
     fn spare(&mut self, mut taken: FixedBitSet) {
@@ -227,11 +244,4 @@ impl Trainable for PackedRows {
             file.spare(taken);
         }
     }
-}
-
-fn write_numbers(out: &mut dyn Write, mut numbers: impl Iterator<Item = u32>) -> io::Result<()> {
-    while let block @ [_, ..] = &Vec::from_iter(numbers.by_ref().take(BLOCK_VALUES))[..] {
-        out.write_all(bytemuck::cast_slice(block))?;
-    }
-    Ok(())
 }

@@ -2,9 +2,11 @@
 
 use super::{Progress, archive};
 use crate::error::{Error, Result};
-use crate::rows::{Form, Layout, Medium, PackedRows, RowFile};
+use crate::group::Group;
+use crate::rows::{Form, Layout, Medium, PackedRows, RowFile, Trainable};
 use crate::weights::Weights;
 use serde::{Deserialize, Serialize};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 #[derive(Serialize, Deserialize)]
@@ -13,16 +15,28 @@ struct Header {
     tables: Vec<Form>,
 }
 
+/// Every worker must call it, and the lead writes.
 pub(super) fn write(path: &Path, progress: &Progress, weights: &Weights) -> Result<()> {
-    let tables = weights.tables.iter().map(|table| table.form()).collect();
-    archive::write(path, &Header { progress: progress.clone(), tables }, |writer| {
-        weights.tables.iter().try_for_each(|table| table.save(writer))
-    })
+    let tables = weights.tables.iter().map(|table| table.form()).collect::<Result<_>>()?;
+    let header = Header { progress: progress.clone(), tables };
+    let save = |out: &mut dyn Write| {
+        weights
+            .tables
+            .iter()
+            .zip(&header.tables)
+            .try_for_each(|(table, form)| table.save(form, out))
+    };
+    match weights.group.is_lead() {
+        true => archive::write(path, &header, |writer| save(writer)),
+        false => {
+            save(&mut io::sink()).map_err(|error| error.downcast().unwrap_or(Error::Abandoned))
+        }
+    }
 }
 
 /// The file that holds the rows of a filed table, for all checkpoints in `folder`.
 pub(super) fn rows_path(folder: &Path, layout: &Layout) -> PathBuf {
-    folder.join(&layout.name).with_extension("rows")
+    folder.join(&layout.name).with_added_extension("rows")
 }
 
 /// A checkpoint that is whole.
@@ -45,14 +59,14 @@ impl Checkpoint {
     }
 
     /// The weights, to read where they lie.
-    pub fn weights(mut self, untouched: Vec<PackedRows>) -> Result<Weights> {
+    pub fn weights(mut self, untouched: Vec<PackedRows>, group: &Group) -> Result<Weights> {
         let (tables, is_filed) = (self.tables(untouched)?, self.is_filed());
         let file = self.reader.into_file();
         // While it is locked it is not pruned, and while it exists its slots are spared.
         if is_filed && file.lock_shared().is_ok() && !self.path.exists() {
             return Err(Error::Failure("training has just replaced the model; try again".into()));
         }
-        Ok(Weights::at_rest(tables, file))
+        Ok(Weights::at_rest(tables, group, file))
     }
 
     /// Lays the stored rows over the tables of step 0.

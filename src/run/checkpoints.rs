@@ -23,16 +23,23 @@ impl Checkpoints {
     }
 
     /// Writes a checkpoint, unless a weight is not finite, and only then removes outdated ones.
+    /// Every worker must call it, and it is there when they return.
     pub fn save(&self, progress: &Progress, weights: &mut Weights) -> Result<()> {
         files::create_folder(&self.folder)?;
         checkpoint::write(&self.path(progress.step), progress, weights)?;
+        let outcome =
+            if weights.group.is_lead() { self.release(progress, weights) } else { Ok(()) };
+        weights.group.agree(outcome)
+    }
+
+    /// Frees the checkpoints and the slots that nothing needs any more.
+    fn release(&self, progress: &Progress, weights: &mut Weights) -> Result<()> {
         self.prune(progress)?;
         for table in &mut weights.tables {
-            let form = table.form();
-            let path = checkpoint::rows_path(&self.folder, &form.layout);
+            let path = checkpoint::rows_path(&self.folder, table.layout());
             if path.exists() {
-                match self.taken_slots(&form.layout)? {
-                    taken if form.filed || !taken.is_clear() => table.spare(taken),
+                match self.taken_slots(table.layout())? {
+                    taken if table.is_filed() || !taken.is_clear() => table.spare(taken),
                     _ => fs::remove_file(&path).map_err(|error| Error::writing(&path, error))?,
                 }
             }
@@ -136,7 +143,7 @@ impl Checkpoints {
         Ok(())
     }
 
-    fn open(&self, step: u64) -> Result<Checkpoint> {
+    pub fn open(&self, step: u64) -> Result<Checkpoint> {
         let checkpoint = Checkpoint::open(&self.path(step))?;
         match checkpoint.progress.step {
             found if found == step => Ok(checkpoint),

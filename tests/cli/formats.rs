@@ -3,7 +3,7 @@
 use crate::scratch::{Scratch, number};
 use std::path::Path;
 
-fn copy(from: &Path, scratch: &Scratch, to: &str) {
+pub fn copy(from: &Path, scratch: &Scratch, to: &str) {
     for entry in from.read_dir().unwrap().map(Result::unwrap) {
         let to = format!("{to}/{}", entry.file_name().display());
         match entry.path().is_dir() {

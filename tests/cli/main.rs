@@ -3,9 +3,12 @@
 mod backends;
 mod brute_force;
 mod config;
+mod devices;
 mod features;
 mod fetch;
 mod formats;
+mod graph_files;
+mod networks;
 mod ogb;
 mod queries;
 mod real_data;

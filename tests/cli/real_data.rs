@@ -1,5 +1,6 @@
-//! Public data sets, in `$GRAPHBURN_TEST_DATA/kg/NAME`.
+//! Public data sets, in `$GRAPHBURN_TEST_DATA`.
 
+use crate::devices::first_steps_agree;
 use crate::ogb::FIXTURES;
 use crate::scratch::{Scratch, number, set, text};
 use std::process::Command;
@@ -9,7 +10,11 @@ fn variable(name: &str) -> String {
 }
 
 fn data(name: &str) -> String {
-    format!("{}/kg/{name}", variable("GRAPHBURN_TEST_DATA"))
+    folder(&format!("kg/{name}"))
+}
+
+fn folder(path: &str) -> String {
+    format!("{}/{path}", variable("GRAPHBURN_TEST_DATA"))
 }
 
 #[test]
@@ -72,7 +77,7 @@ fn an_independent_evaluator_agrees() {
     }
 }
 
-/// The MRR that `tests/ogb/judge.py` prints.
+/// The metric that `tests/ogb/judge.py` prints.
 fn judged(scratch: &Scratch, arguments: [&str; 3]) -> f64 {
     let mut judge = Command::new(variable("GRAPHBURN_TEST_OGB_PYTHON"));
     judge.arg("-I").arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/ogb/judge.py")).args(arguments);
@@ -141,5 +146,83 @@ fn the_pickles_of_ogbl_ddi_are_read() {
             (ends[0] + 2.0 * ends[1]) as u64
         };
         assert_eq!((0..rows).map(edge).sum::<u64>(), sum);
+    }
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn graph_counts_are_the_published_ones() {
+    for (path, counts) in [
+        ("node/cora", [1, 2708, 5278]),
+        ("node/pubmed", [1, 19_717, 44_324]),
+        ("node/facebook-page-page", [1, 22_470, 171_002]),
+        ("node/tolokers", [1, 11_758, 519_000]),
+        ("graph/mutag", [188, 3371, 3721]),
+        ("graph/proteins", [1113, 43_471, 81_044]),
+        ("graph/ogbg_molhiv", [41_127, 1_049_163, 1_129_688]),
+    ] {
+        let report = Scratch::new().json(&format!("data inspect '{}'", folder(path)));
+        assert_eq!(["graphs", "nodes", "edges"].map(|field| report[field].clone()), counts);
+    }
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn the_general_presets_suit_cora_and_a_budget_suits_molhiv() {
+    let train = |line: &str, path| {
+        Scratch::new().json(&format!("train --config {line} --data '{}'", folder(path)))
+    };
+    for (preset, metric, floor) in [("gcn", "accuracy", 0.80), ("gcn-link", "roc_auc", 0.88)] {
+        let report = train(preset, "node/cora");
+        assert!(number(&report["test"][metric]) > floor, "{report}");
+    }
+    let report = train("gin --set train.steps=1 --set eval.enabled=false", "graph/ogbg_molhiv");
+    assert!(number(&report["padding"]) <= 0.1, "{report}");
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn shards_of_fb15k_237_take_the_same_first_steps() {
+    let flags = format!(
+        "--config fb15k-237/transe.toml --data '{}' --set train.learning_rate=0.001",
+        data("fb15k-237")
+    );
+    first_steps_agree(&Scratch::new(), "run", &flags, [1, 2, 4]);
+}
+
+#[test]
+#[ignore = "needs public data, and OGB's Python package"]
+fn the_metrics_of_graphs_are_those_of_ogb() {
+    let scratch = Scratch::new();
+    // The molecules of molesol with made-up labels: in three classes, and in columns with gaps.
+    let gaps =
+        |id: usize| format!("{},{},0\n", ["0", "1", ""][id % 3], ["1", "nan", "0", "0"][id % 4]);
+    let made_up = [
+        ("classes", (0..1128).map(|id| format!("{}\n", id % 3)).collect()),
+        ("gaps", (0..1128).map(gaps).collect::<String>()),
+    ];
+    for (name, labels) in made_up {
+        crate::formats::copy(folder("graph/ogbg_molesol").as_ref(), &scratch, name);
+        scratch.write(&format!("{name}/raw/graph-label.csv"), labels);
+    }
+    for (run, (data, ending, judge, metric)) in [
+        (folder("graph/ogbg_molbace"), ".gz", "ogbg-molbace", "roc_auc"),
+        (folder("graph/ogbg_molesol"), ".gz", "ogbg-molesol", "rmse"),
+        ("classes".into(), "", "ogbg-ppa", "accuracy"),
+        ("gaps".into(), "", "ogbg-moltox21", "roc_auc"),
+        ("gaps".into(), "", "ogbg-molpcba", "average_precision"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let report = scratch
+            .json(&format!("train --config gin --data '{data}' --out {run} --set train.epochs=1"));
+        scratch.succeeds(&format!("predict {run} --split test --out test.csv"));
+        let theirs =
+            judged(&scratch, [judge, &format!("{data}/raw/graph-label.csv{ending}"), "test.csv"]);
+        assert!(
+            (number(&report["test"][metric]) - theirs).abs() < 1e-6,
+            "{judge}: {report} and {theirs}"
+        );
     }
 }

@@ -1,4 +1,4 @@
-"""Has OGB and PyTorch write one small generated graph in each of their formats.
+"""Has OGB and PyTorch write small generated graphs in each of their formats.
 
 usage: python fixtures.py FOLDER
 """
@@ -106,8 +106,33 @@ def write_saved(folder: Path, typed: bool) -> None:
             shutil.copytree(Path(saver.dataset_dir) / part, folder / part)
 
 
+def write_labelled(folder: Path, of_graphs: bool) -> None:
+    """The same for 30 labelled nodes, or as many rings of five. The first has no label."""
+    size = 5 if of_graphs else 30
+    nodes = np.arange(size)
+    graph = {
+        "edge_index": np.stack([nodes, (nodes + 1) % size]),
+        "num_nodes": size,
+        "node_feat": np.stack([nodes % 3, nodes / 2], axis=1).astype(np.float32),
+        "edge_feat": np.ones((size, 1), np.float32),
+    }
+    labels = np.arange(30.0).reshape(30, 1) % 3
+    labels[0] = np.nan
+    splits = dict(zip(["train", "valid", "test"], np.split(np.arange(30), [20, 25]), strict=True))
+    with tempfile.TemporaryDirectory() as scratch:
+        name = "ogbg-generated" if of_graphs else "ogbn-generated"
+        saver = DatasetSaver(name, is_hetero=False, version=1, root=f"{scratch}/out")
+        saver.save_graph_list([graph] * (30 if of_graphs else 1))
+        saver.save_target_labels(labels)
+        saver.save_split(splits, "random")
+        for part in ["raw", "split"]:
+            shutil.copytree(Path(saver.dataset_dir) / part, folder / part)
+
+
 if __name__ == "__main__":
     target = Path(sys.argv[1])
     write_downloads(target)
     write_saved(target / "saved", typed=False)
     write_saved(target / "saved-typed", typed=True)
+    write_labelled(target / "saved-nodes", of_graphs=False)
+    write_labelled(target / "saved-graphs", of_graphs=True)

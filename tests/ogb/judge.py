@@ -1,14 +1,18 @@
-"""Prints the MRR that OGB's own evaluators give.
+"""Prints the metric that OGB's own evaluators give.
 
 usage: python judge.py top10 ROOT SUBMISSION.npz   (ROOT holds wikikg90m-v2)
        python judge.py negatives SPLIT.pt EXPORT   (of a DistMult model without reciprocals)
+       python judge.py NAME LABELS.csv PREDICTIONS.csv   (as the data set NAME is judged)
 """
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
+from ogb import graphproppred
 from ogb.linkproppred import Evaluator
 from ogb.lsc import WikiKG90Mv2Dataset, WikiKG90Mv2Evaluator
 
@@ -38,5 +42,18 @@ def negatives(split_file: Path, export: Path) -> float:
     return float(torch.cat(ranks).mean())
 
 
+def graphs(name: str, labels: Path, predictions: Path) -> float:
+    """Ids are row numbers. Any number of label columns is judged by the data set's metric."""
+    found = pd.read_csv(predictions, index_col="id")
+    truth = pd.read_csv(labels, header=None, skip_blank_lines=False).to_numpy()[found.index]
+    evaluator = graphproppred.Evaluator(name)
+    evaluator.num_tasks = truth.shape[1]
+    ranks = evaluator.eval_metric in ["rocauc", "ap"]
+    scores = found.filter(regex=r"^p\(" if ranks else "^prediction$").to_numpy()
+    given = {"y_true": truth, "y_pred": scores[:, -truth.shape[1] :]}
+    return float(evaluator.eval(given)[evaluator.eval_metric])
+
+
 if __name__ == "__main__":
-    print({"top10": top10, "negatives": negatives}[sys.argv[1]](*map(Path, sys.argv[2:])))
+    judges = {"top10": top10, "negatives": negatives}
+    print(judges.get(sys.argv[1], partial(graphs, sys.argv[1]))(*map(Path, sys.argv[2:])))

@@ -35,6 +35,48 @@ macro_rules! codex {
     };
 }
 
+macro_rules! ogb {
+    ($name:literal, $folder:literal, $zip:literal, $about:literal) => {
+        DataSet {
+            name: $name,
+            about: concat!($about, " (OGB, Hu et al. 2020)"),
+            folder: $folder,
+            addresses: &[concat!("http://snap.stanford.edu/ogb/data/", $zip, ".zip")],
+            marker: "split",
+            gigabytes: None,
+        }
+    };
+}
+
+macro_rules! planetoid {
+    ($name:literal, $about:literal) => {
+        planetoid!($name, $about, "x", "y", "tx", "ty", "allx", "ally", "graph", "test.index")
+    };
+    ($name:literal, $about:literal, $($part:literal),+) => {
+        DataSet {
+            name: $name,
+            about: concat!($about, " (Sen et al. 2008; split by Yang et al. 2016)"),
+            folder: $name,
+            addresses: &[$(concat!("https://github.com/kimiyoung/planetoid/raw/master/data/ind.", $name, ".", $part)),+],
+            marker: concat!("ind.", $name, ".graph"),
+            gigabytes: None,
+        }
+    };
+}
+
+macro_rules! tu {
+    ($name:literal, $files:literal, $about:literal) => {
+        DataSet {
+            name: $name,
+            about: concat!($about, " (TUDataset, Morris et al. 2020)"),
+            folder: $name,
+            addresses: &[concat!("https://www.chrsmrrs.com/graphkerneldatasets/", $files, ".zip")],
+            marker: concat!($files, "_A.txt"),
+            gigabytes: None,
+        }
+    };
+}
+
 impl DataSet {
     /// All of them.
     pub const ALL: &[Self] = &[
@@ -48,22 +90,13 @@ impl DataSet {
             marker: "processed/train_hrt.npy",
             gigabytes: Some([89, 159]),
         },
-        Self {
-            name: "ogbl-wikikg2",
-            about: "Wikidata, 2.5 M entities (OGB, Hu et al. 2020)",
-            folder: "ogbl_wikikg2",
-            addresses: &["http://snap.stanford.edu/ogb/data/linkproppred/wikikg-v2.zip"],
-            marker: "split",
-            gigabytes: None,
-        },
-        Self {
-            name: "ogbl-biokg",
-            about: "Biomedicine, 93,773 entities of five types (OGB, Hu et al. 2020)",
-            folder: "ogbl_biokg",
-            addresses: &["http://snap.stanford.edu/ogb/data/linkproppred/biokg.zip"],
-            marker: "split",
-            gigabytes: None,
-        },
+        ogb!("ogbl-wikikg2", "ogbl_wikikg2", "linkproppred/wikikg-v2", "Wikidata, 2.5 M entities"),
+        ogb!(
+            "ogbl-biokg",
+            "ogbl_biokg",
+            "linkproppred/biokg",
+            "Biomedicine, 93,773 entities of five types"
+        ),
         triples(
             "fb15k-237",
             "Freebase, 14,541 entities (Toutanova and Chen 2015)",
@@ -82,6 +115,70 @@ impl DataSet {
             "Medical concepts, 135 entities (McCray 2003)",
             &["https://github.com/TimDettmers/ConvE/raw/master/umls.tar.gz"],
         ),
+        planetoid!("cora", "2,708 papers in 7 classes"),
+        planetoid!("citeseer", "3,327 papers in 6 classes"),
+        planetoid!("pubmed", "19,717 papers in 3 classes"),
+        Self {
+            name: "tolokers",
+            about: "11,758 crowd workers in 2 classes (Platonov et al. 2023)",
+            folder: "tolokers",
+            addresses: &[
+                "https://github.com/yandex-research/heterophilous-graphs/raw/main/data/tolokers.npz",
+            ],
+            marker: "tolokers.npz",
+            gigabytes: None,
+        },
+        Self {
+            name: "facebook-page-page",
+            about: "22,470 pages in 4 classes (MUSAE, Rozemberczki et al. 2021)",
+            folder: "facebook-page-page",
+            addresses: &[
+                "https://raw.githubusercontent.com/benedekrozemberczki/MUSAE/master/input/edges/facebook_edges.csv",
+                "https://raw.githubusercontent.com/benedekrozemberczki/MUSAE/master/input/target/facebook_target.csv",
+                "https://raw.githubusercontent.com/benedekrozemberczki/MUSAE/master/input/features/facebook.json",
+            ],
+            marker: "facebook_edges.csv",
+            gigabytes: None,
+        },
+        ogb!("ogbn-arxiv", "ogbn_arxiv", "nodeproppred/arxiv", "169,343 papers in 40 classes"),
+        ogb!(
+            "ogbn-products",
+            "ogbn_products",
+            "nodeproppred/products",
+            "2.4 M products in 47 classes"
+        ),
+        ogb!(
+            "ogbg-molhiv",
+            "ogbg_molhiv",
+            "graphproppred/csv_mol_download/hiv",
+            "41,127 molecules in 2 classes"
+        ),
+        ogb!(
+            "ogbg-molbace",
+            "ogbg_molbace",
+            "graphproppred/csv_mol_download/bace",
+            "1,513 molecules in 2 classes"
+        ),
+        ogb!(
+            "ogbg-molesol",
+            "ogbg_molesol",
+            "graphproppred/csv_mol_download/esol",
+            "1,128 molecules with their solubility"
+        ),
+        ogb!(
+            "ogbg-moltox21",
+            "ogbg_moltox21",
+            "graphproppred/csv_mol_download/tox21",
+            "7,831 molecules with 12 labels"
+        ),
+        ogb!(
+            "ogbg-molpcba",
+            "ogbg_molpcba",
+            "graphproppred/csv_mol_download/pcba",
+            "437,929 molecules with 128 labels"
+        ),
+        tu!("mutag", "MUTAG", "188 molecules in 2 classes"),
+        tu!("proteins", "PROTEINS", "1,113 proteins in 2 classes"),
     ];
 
     /// The one with this name or this folder's name, in any letter case.

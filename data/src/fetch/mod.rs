@@ -89,7 +89,8 @@ impl DataSet {
         let mut content = files.clone();
         for address in self.addresses {
             let name = address.rsplit('/').next().unwrap_or(address);
-            let (file, is_archive) = (files.join(name), self.addresses.len() == 1);
+            let (file, is_archive) =
+                (files.join(name), name.ends_with(".zip") || name.ends_with(".tar.gz"));
             let approve = |user: &mut dyn User, total: u64, left: u64| {
                 let growth =
                     self.gigabytes.map_or(0, |[packed, unpacked]| total / packed * unpacked);

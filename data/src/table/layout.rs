@@ -34,14 +34,17 @@ impl<const N: usize> Layout<N> {
         }
         let separator = match format.separator {
             Some(separator) => separator,
-            None => guess_separator(lines, schema.required)
-                .map_err(|cause| Error::in_file(path, cause))?,
+            None => guess_separator(lines, schema).map_err(|cause| Error::in_file(path, cause))?,
         };
         let rows: Vec<_> = lines.iter().map(|line| separator.split(&line.text)).collect();
         let widest = rows.iter().map(Vec::len).max().unwrap_or(0);
 
         // A title is narrower than the table, so the header is the first row that is not.
-        let usual = usual_width(rows.iter().map(Vec::len)).0.min(N);
+        let usual = if schema.is_open {
+            widest.min(2)
+        } else {
+            usual_width(rows.iter().map(Vec::len)).0.min(N)
+        };
         let filled = |cells: &[Cow<str>]| cells.iter().filter(|cell| !cell.is_empty()).count();
         let first = rows.iter().position(|cells| filled(cells) >= usual.max(schema.required));
         // A title may also be as wide, such as three words in a file that spaces separate.
@@ -57,10 +60,17 @@ impl<const N: usize> Layout<N> {
 
         let mut columns = schema.recognise(names).unwrap_or(std::array::from_fn(Some));
         for (column, choice) in columns.iter_mut().zip(chosen.unwrap_or_default()) {
-            *column = Some(choice.position(names).map_err(|cause| Error::in_file(path, cause))?);
+            *column = Some(
+                choice
+                    .position(if N == 1 { "data.id" } else { "data.columns" }, names)
+                    .map_err(|cause| Error::in_file(path, cause))?,
+            );
         }
         let width = match (schema.recognise(names), chosen) {
-            (None, None) => N,
+            (None, None) if schema.is_open && header.is_none() => {
+                usual_width(rows.iter().map(Vec::len)).0.max(N)
+            }
+            (None, None) if !schema.is_open => N,
             (None, Some(_)) if header.is_none() => widest,
             _ => names.len(),
         };
@@ -89,10 +99,21 @@ fn usual_width(widths: impl Iterator<Item = usize>) -> (usize, usize) {
 }
 
 /// A label may hold any separator, so the choice is the one that splits most rows evenly.
-fn guess_separator(lines: &[Line], required: usize) -> Result<Separator, String> {
+fn guess_separator<const N: usize>(
+    lines: &[Line],
+    schema: &Schema<N>,
+) -> Result<Separator, String> {
     use Separator::*;
-    let widths =
-        |separator: Separator| lines.iter().map(move |line| separator.split(&line.text).len());
+    // Where cells may be empty, those at the end count too.
+    let (required, end) = (schema.required.max(2), if schema.is_open { "_" } else { "" });
+    let width = |separator: Separator, line: &Line| match separator {
+        Space => separator.split(&line.text).len(),
+        _ => separator
+            .split(&line.text)
+            .len()
+            .max(separator.split(&format!("{}{end}", line.text)).len()),
+    };
+    let widths = |separator| lines.iter().map(move |line| width(separator, line));
     let even_rows = |separator| usual_width(widths(separator).filter(|&width| width >= required)).1;
     let split_rows = |separator| widths(separator).filter(|&width| width > 1).count();
 

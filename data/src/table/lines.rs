@@ -19,7 +19,8 @@ pub struct Line {
 pub struct Lines<'a> {
     path: &'a Path,
     reader: BufReader<Box<dyn Read>>,
-    number: u64,
+    /// The line that was last looked for.
+    pub number: u64,
 }
 
 impl<'a> Lines<'a> {

@@ -3,19 +3,23 @@
 mod cells;
 mod layout;
 mod lines;
+mod sheet;
 
 pub use cells::Separator;
+pub(crate) use sheet::Sheet;
 
 use crate::Error;
 use layout::Layout;
 use lines::Lines;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
 /// How many lines settle the layout.
 const SAMPLE: usize = 200;
+const ENDINGS: [&str; 5] = ["", "txt", "tsv", "csv", "tab"];
 
 /// What the user says about a file's layout. Whatever is left unset is worked out from the file.
 #[derive(Clone, Debug, Default)]
@@ -41,19 +45,40 @@ pub enum Column {
 }
 
 impl Column {
-    fn position(&self, header: &[Cow<str>]) -> Result<usize, String> {
+    /// Its place in `header`. `key` is the config's key that chose it.
+    fn position(&self, key: &str, header: &[impl AsRef<str>]) -> Result<usize, String> {
+        let find =
+            |is_it: &dyn Fn(&str) -> bool| header.iter().position(|cell| is_it(cell.as_ref()));
         match self {
             Self::Number(number) => Ok(number.get() - 1),
-            Self::Name(name) => {
-                header.iter().position(|cell| plain(cell) == plain(name)).ok_or_else(|| {
-                    format!(
-                        "data.columns names `{name}`, but the header has: {}",
-                        header.join(", ")
-                    )
-                })
-            }
+            Self::Name(name) => find(&|cell| cell == name)
+                .or_else(|| find(&|cell| plain(cell) == plain(name)))
+                .ok_or_else(|| self.missing(key, header)),
         }
     }
+
+    fn missing(&self, key: &str, header: &[impl AsRef<str>]) -> String {
+        let names: Vec<_> = header.iter().map(AsRef::as_ref).collect();
+        format!("{key} names {self}, but the header has: {}", names.join(", "))
+    }
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => write!(f, "column {number}"),
+            Self::Name(name) => write!(f, "`{name}`"),
+        }
+    }
+}
+
+/// The lower-case name without its endings, if the file could hold a table.
+pub(crate) fn stem(file: &Path) -> Option<String> {
+    let name = file.file_name()?.to_string_lossy().to_lowercase();
+    let name = name.strip_suffix(".gz").unwrap_or(&name);
+    let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
+    let is_about_data = ["readme", "license", "licence"].contains(&stem);
+    (ENDINGS.contains(&ending) && !name.starts_with('.') && !is_about_data).then(|| stem.into())
 }
 
 /// A column's name without letter case or punctuation.
@@ -67,9 +92,16 @@ pub struct Schema<const N: usize> {
     pub fields: [&'static [&'static str]; N],
     /// How many of the fields a row needs.
     pub required: usize,
+    /// Whether any further columns are data too, whose cells may be empty.
+    pub is_open: bool,
 }
 
 impl<const N: usize> Schema<N> {
+    /// These fields, and any others.
+    pub const fn open(fields: [&'static [&'static str]; N]) -> Self {
+        Self { fields, required: N, is_open: true }
+    }
+
     fn names(&self) -> String {
         self.fields.map(|names| names[0]).join(", ")
     }
@@ -105,13 +137,26 @@ pub(crate) fn rows(
     separator: Separator,
     mut each: impl FnMut(&[Cow<str>]) -> Result<(), String>,
 ) -> Result<(), Error> {
-    Lines::open(path)?.try_for_each(|line| {
+    numbered_rows(path, separator, |_, cells| each(cells)).map(drop)
+}
+
+/// The same, with the number of each row's line. It returns how many lines there are.
+pub(crate) fn numbered_rows(
+    path: &Path,
+    separator: Separator,
+    mut each: impl FnMut(u64, &[Cow<str>]) -> Result<(), String>,
+) -> Result<u64, Error> {
+    let mut lines = Lines::open(path)?;
+    lines.try_for_each(|line| {
         let line = line?;
         match &separator.split(&line.text)[..] {
             [] => Ok(()),
-            cells => each(cells).map_err(|cause| Error::at_line(path, line.number, cause)),
+            cells => {
+                each(line.number, cells).map_err(|cause| Error::at_line(path, line.number, cause))
+            }
         }
-    })
+    })?;
+    Ok(lines.number - 1)
 }
 
 /// Calls `each` with the fields of every row. A field that a row lacks is empty, and an error
@@ -123,10 +168,33 @@ pub fn read<const N: usize>(
     format: &Format,
     mut each: impl FnMut([&str; N]) -> Result<(), String>,
 ) -> Result<Opening, Error> {
-    let mut lines = Lines::open(path)?
-        .skip_while(|line| line.as_ref().is_ok_and(|line| line.number <= format.skip_rows));
+    let mut first_line = None;
+    let (_, header) =
+        scan(path, schema, format, |layout, line, cells| {
+            first_line.get_or_insert(line);
+            each(layout.columns.map(|column| {
+                column.and_then(|column| cells.get(column)).map_or("", AsRef::as_ref)
+            }))
+        })?;
+    Ok(Opening { has_header: header.is_some(), first_line })
+}
+
+/// The same with each row's line and all its cells. It returns the layout and the header.
+fn scan<const N: usize>(
+    path: &Path,
+    schema: &Schema<N>,
+    format: &Format,
+    mut each: impl FnMut(&Layout<N>, u64, &[Cow<str>]) -> Result<(), String>,
+) -> Result<(Layout<N>, Option<Vec<String>>), Error> {
+    // Published edge lists start with remarks.
+    let is_remark =
+        |text: &str| schema.is_open && matches!(text.split(' ').next(), Some("#" | "%"));
+    let mut lines = Lines::open(path)?.skip_while(|line| {
+        line.as_ref().is_ok_and(|line| line.number <= format.skip_rows || is_remark(&line.text))
+    });
     let mut sample = lines.by_ref().take(SAMPLE).collect::<Result<Vec<_>, _>>()?;
-    let Layout { separator, header, columns, width } = Layout::of(path, &sample, schema, format)?;
+    let layout = Layout::of(path, &sample, schema, format)?;
+    let Layout { separator, header, width, .. } = layout;
     let header_line = header.and_then(|header| sample.drain(..=header).next_back());
     let header_cells = header_line.as_ref().map(|line| separator.split(&line.text));
     if let (Some(1..), Some(line)) = (header, &header_line) {
@@ -137,7 +205,7 @@ pub fn read<const N: usize>(
         );
     }
 
-    let mut first_line = None;
+    let mut is_first = true;
     for line in sample.into_iter().map(Ok).chain(lines) {
         let line = line?;
         let cells = separator.split(&line.text);
@@ -155,16 +223,13 @@ pub fn read<const N: usize>(
                 schema.names(),
             ))
         } else if cells.len() < schema.required {
-            let advice =
-                if first_line.is_none() { "; if this is a title, set data.skip_rows" } else { "" };
+            let advice = if is_first { "; if this is a title, set data.skip_rows" } else { "" };
             Err(format!("expected {N} fields ({}), found {}{advice}", schema.names(), cells.len()))
         } else {
-            each(columns.map(|column| {
-                column.and_then(|column| cells.get(column)).map_or("", AsRef::as_ref)
-            }))
+            each(&layout, line.number, &cells)
         };
         outcome.map_err(|cause| Error::at_line(path, line.number, cause))?;
-        first_line.get_or_insert(line.number);
+        is_first = false;
     }
-    Ok(Opening { has_header: header.is_some(), first_line })
+    Ok((layout, header_cells.map(|cells| cells.into_iter().map(Into::into).collect())))
 }

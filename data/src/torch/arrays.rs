@@ -110,7 +110,7 @@ impl<'a> Object<'a> {
         matches!(self.value(), Value::Global(name) if name.ends_with(ending))
     }
 
-    fn state(self) -> Vec<Self> {
+    pub(super) fn state(self) -> Vec<Self> {
         match *self.value() {
             Value::Call { state: Some(id), .. } => self.at(id).items(),
             _ => Vec::new(),
@@ -126,11 +126,11 @@ impl<'a> Object<'a> {
         }
     }
 
-    fn counts(self) -> Option<Vec<usize>> {
+    pub(super) fn counts(self) -> Option<Vec<usize>> {
         self.items().into_iter().map(Self::count).collect()
     }
 
-    fn count(self) -> Option<usize> {
+    pub(super) fn count(self) -> Option<usize> {
         let &Value::Integer(integer) = self.value() else { return None };
         integer.try_into().ok()
     }
@@ -139,7 +139,7 @@ impl<'a> Object<'a> {
         &self.file.values[self.id]
     }
 
-    fn at(self, id: usize) -> Self {
+    pub(super) fn at(self, id: usize) -> Self {
         Self { id, ..self }
     }
 }

@@ -28,19 +28,36 @@ pub struct TorchFile {
 impl TorchFile {
     /// Reads the structure. Arrays stay in the file until they are asked for.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::read(path, |file| {
+            let start = file.bytes.streamed();
+            if start.starts_with(b"PK\x03\x04") {
+                file.read_zip()
+            } else if start.array_windows().take(16).any(|window| *window == LEGACY_MAGIC) {
+                file.read_legacy()
+            } else {
+                Err("torch.save did not write it".into())
+            }
+        })
+    }
+
+    /// The same for a plain pickle.
+    pub(crate) fn pickle(path: &Path) -> Result<Self, Error> {
+        Self::read(path, |file| {
+            pickle::read(file.bytes.streamed(), &mut 0, &mut file.values)
+                .map(|root| file.root = root)
+        })
+    }
+
+    fn read(
+        path: &Path,
+        parse: impl FnOnce(&mut Self) -> Result<(), String>,
+    ) -> Result<Self, Error> {
         let bytes = File::open(path).and_then(|file| Mapped::new(&file));
         let bytes = bytes.map_err(|error| Error::in_file(path, error))?;
         let (values, storages) = Default::default();
         let mut file = Self { path: path.into(), bytes, values, root: 0, storages };
-        let start = file.bytes.streamed();
-        let outcome = if start.starts_with(b"PK\x03\x04") {
-            file.read_zip()
-        } else if start.array_windows().take(16).any(|window| *window == LEGACY_MAGIC) {
-            file.read_legacy()
-        } else {
-            Err("torch.save did not write it".into())
-        };
-        outcome.map_err(|cause| Error::in_file(path, format!("cannot read the file: {cause}")))?;
+        parse(&mut file)
+            .map_err(|cause| Error::in_file(path, format!("cannot read the file: {cause}")))?;
         Ok(file)
     }
 
@@ -143,6 +160,34 @@ impl Object<'_> {
         };
         let texts: Option<_> = list.items().into_iter().map(Self::text).collect();
         texts.ok_or_else(|| self.error(key, "expected text"))
+    }
+
+    /// Itself, if it is a NumPy array.
+    pub(crate) fn as_array(self) -> Result<Array, Error> {
+        let extent = self.extent().map_err(|cause| Error::in_file(&self.file.path, cause))?;
+        Array::new(&self.file.path, None, extent)
+    }
+
+    /// The fields and the width of SciPy's `csr_matrix`.
+    pub(crate) fn sparse_matrix(self) -> Result<(Self, usize), Error> {
+        if let Value::Call { state: Some(fields), .. } = *self.value()
+            && let Some(&[_, width]) = self.at(fields).get("_shape")?.counts().as_deref()
+        {
+            return Ok((self.at(fields), width));
+        }
+        Err(Error::in_file(&self.file.path, "expected a sparse matrix"))
+    }
+
+    /// The pairs in a dictionary from each node to a list of others, all below `nodes`.
+    pub(crate) fn neighbours(self, nodes: usize) -> Result<Vec<[u32; 2]>, Error> {
+        let (entries, node) =
+            (self.items(), |id: Self| Some(id.count().filter(|&id| id < nodes)? as u32));
+        let pairs = entries.as_chunks().0.iter().flat_map(|&[own, list]| {
+            list.items().into_iter().map(move |other| Some([node(own)?, node(other)?]))
+        });
+        pairs.collect::<Option<_>>().ok_or_else(|| {
+            Error::in_file(&self.file.path, format!("expected lists of nodes below {nodes}"))
+        })
     }
 
     /// A fault of the entry `key`.

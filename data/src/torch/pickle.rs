@@ -7,16 +7,20 @@ use foldhash::{HashMap, HashMapExt};
 use std::ops::Range;
 
 /// The globals that arrays are made of. A pickle that names another is not a file of data.
-const ALLOWED: [&str; 10] = [
+const ALLOWED: [&str; 14] = [
     "_codecs.encode",
     "__builtin__.bytes",
+    "__builtin__.list",
     "collections.OrderedDict",
+    "collections.defaultdict",
     "numpy.dtype",
     "numpy.ndarray",
     "numpy.core.multiarray._reconstruct",
     "numpy.core.multiarray.scalar",
     "numpy._core.multiarray._reconstruct",
     "numpy._core.multiarray.scalar",
+    "scipy.sparse.csr.csr_matrix",
+    "scipy.sparse._csr.csr_matrix",
     "torch._utils._rebuild_tensor_v2",
 ];
 
@@ -127,8 +131,8 @@ impl Machine<'_> {
             b't' => Value::Items(self.marked()?),          // TUPLE
             0x85..=0x87 => Value::Items(self.last((opcode - 0x84).into())?), // TUPLE1 to 3
             b'Q' => Value::Outside(self.pop()?),           // BINPERSID
-            // REDUCE
-            b'R' => {
+            // REDUCE, NEWOBJ
+            b'R' | 0x81 => {
                 let (arguments, callee) = (self.pop()?, self.pop()?);
                 Value::Call { callee, arguments, state: None, items: Vec::new() }
             }

@@ -1,12 +1,8 @@
 //! Finds the files of a data set.
 
 use super::Split;
-use crate::{Error, Features};
+use crate::{Error, Features, table};
 use std::path::{Path, PathBuf};
-
-const STEMS: [&[&str]; 3] =
-    [&["train", "training"], &["valid", "validation", "val", "dev"], &["test", "testing"]];
-const ENDINGS: [&str; 5] = ["", "txt", "tsv", "csv", "tab"];
 
 pub enum Files {
     /// All triples, still to be split.
@@ -23,10 +19,10 @@ impl Files {
         let entries =
             path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut files: Vec<PathBuf> = entries.map_err(|error| Error::in_file(path, error))?;
-        files.retain(|file| file.is_file() && table_stem(file).is_some());
+        files.retain(|file| file.is_file() && table::stem(file).is_some());
         files.sort();
         if files.len() > 1 {
-            files.retain(|file| table_stem(file).is_none_or(|stem| stem != Features::NAMES_STEM));
+            files.retain(|file| table::stem(file).is_none_or(|stem| stem != Features::NAMES_STEM));
         }
         if let [file] = files.as_slice() {
             return Ok(Self::One(file.clone()));
@@ -35,7 +31,7 @@ impl Files {
         let mut splits = [None, None, None];
         for split in Split::ALL {
             let is_split = |file: &&PathBuf| {
-                table_stem(file).is_some_and(|stem| STEMS[split as usize].contains(&&*stem))
+                table::stem(file).is_some_and(|stem| Split::named(&stem) == Some(split))
             };
             let found: Vec<_> = files.iter().filter(is_split).collect();
             if found.len() > 1 {
@@ -65,15 +61,6 @@ impl Files {
             }
         }
     }
-}
-
-/// The lower-case name without its endings, if the file could hold a table.
-fn table_stem(file: &Path) -> Option<String> {
-    let name = file.file_name()?.to_string_lossy().to_lowercase();
-    let name = name.strip_suffix(".gz").unwrap_or(&name);
-    let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
-    let is_about_data = ["readme", "license", "licence"].contains(&stem);
-    (ENDINGS.contains(&ending) && !name.starts_with('.') && !is_about_data).then(|| stem.into())
 }
 
 fn names<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> String {

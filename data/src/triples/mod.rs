@@ -42,6 +42,16 @@ impl Split {
     /// Every split, in the order that labels are numbered.
     pub const ALL: [Self; 3] = [Self::Train, Self::Valid, Self::Test];
 
+    /// The split that `name` is a usual name of, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        match name.to_lowercase().as_str() {
+            "train" | "training" => Some(Self::Train),
+            "valid" | "validation" | "val" | "dev" => Some(Self::Valid),
+            "test" | "testing" => Some(Self::Test),
+            _ => None,
+        }
+    }
+
     /// Its name in files and reports.
     pub fn name(self) -> &'static str {
         ["train", "valid", "test"][self as usize]

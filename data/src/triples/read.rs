@@ -93,8 +93,11 @@ impl Graph {
         split: Split,
     ) -> Result<Vec<Triple>, Error> {
         let mut triples = Vec::new();
-        let opening =
-            table::read(path, &Schema { fields: FIELDS, required: 3 }, format, |labels| {
+        let opening = table::read(
+            path,
+            &Schema { fields: FIELDS, required: 3, is_open: false },
+            format,
+            |labels| {
                 if let Some(field) = labels.iter().position(|label| label.is_empty()) {
                     return Err(format!("the {} is empty", FIELDS[field][0]));
                 }
@@ -112,7 +115,8 @@ impl Graph {
                     }
                     false => Ok(()),
                 }
-            })?;
+            },
+        )?;
         match (split, opening.first_line) {
             (Split::Train, None) => Err(Error::in_file(path, "the file has no triples")),
             (Split::Train, Some(line))
@@ -162,7 +166,7 @@ pub fn read_queries(path: &Path, graph: &Graph) -> Result<Vec<Query>, Error> {
     let mut queries = Vec::new();
     table::read(
         path,
-        &Schema { fields: FIELDS, required: 2 },
+        &Schema { fields: FIELDS, required: 2, is_open: false },
         &Format::default(),
         |[head, relation, tail]| {
             // Beside an empty cell, `?` can only be a label.

@@ -19,19 +19,20 @@ pub struct Splitter {
 }
 
 impl Splitter {
-    pub(super) fn split(&self, graph: &Graph, triples: Vec<Triple>) -> [Triples; 3] {
+    /// The side of whatever these labels name.
+    pub(crate) fn side(&self, labels: &[impl AsRef<str>]) -> Split {
         let key = Key::new(self.seed).named("split");
-        let side = |&triple: &Triple| {
-            let labels = graph.labels(triple);
-            let draw = f64::from(labels.iter().fold(key, |key, label| key.named(label)).unit());
-            match draw {
-                // From opposite ends, so that changing one share leaves the other side alone.
-                _ if draw < self.test_fraction => Split::Test,
-                _ if draw >= 1.0 - self.valid_fraction => Split::Valid,
-                _ => Split::Train,
-            }
-        };
-        let sides: Vec<_> = triples.iter().map(side).collect();
+        match f64::from(labels.iter().fold(key, |key, label| key.named(label.as_ref())).unit()) {
+            // From opposite ends, so that changing one share leaves the other side alone.
+            draw if draw < self.test_fraction => Split::Test,
+            draw if draw >= 1.0 - self.valid_fraction => Split::Valid,
+            _ => Split::Train,
+        }
+    }
+
+    pub(super) fn split(&self, graph: &Graph, triples: Vec<Triple>) -> [Triples; 3] {
+        let sides: Vec<_> =
+            triples.iter().map(|&triple| self.side(&graph.labels(triple))).collect();
         let training = triples.iter().zip(&sides).filter(|(_, side)| **side == Split::Train);
         let seen = Seen::in_triples(graph, training.map(|(&triple, _)| triple));
 

@@ -3,6 +3,8 @@
 //! The tests and `graphburn devices --check` both call this, so a user's binary vouches for a
 //! driver by the same cases that the project is tested on.
 
+mod gradients;
+mod graphs;
 mod inputs;
 mod ranking;
 mod tables;
@@ -34,7 +36,7 @@ pub struct Report {
 
 /// Checks each kernel in turn. The formulas run on the CPU.
 pub fn run(device: &Device) -> impl Iterator<Item = Result<Report, Error>> {
-    let cases = [training::cases(), tables::cases(), ranking::cases()];
+    let cases = [training::cases(), tables::cases(), ranking::cases(), graphs::cases()];
     cases.into_iter().flatten().map(move |case| {
         let error = case.error(device)?;
         let (unit, rate) = case.rate(device)?;

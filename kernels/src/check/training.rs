@@ -1,15 +1,13 @@
-//! The cases of the operations that have gradients.
+//! The cases of the operations that train embeddings.
 
-use super::inputs::{LAYOUTS, Layout, matrix};
-use super::{Case, difference, launches_per_second, wait_for};
-use crate::{Error, Loss, Metric, contrastive_loss, dropout, n3, pairwise};
+use super::{Case, gradients::Differentiable, inputs::matrix};
+use crate::{Loss, Metric, contrastive_loss, dropout, n3, pairwise};
 use burn::tensor::{Device, Tensor};
 
 /// `[batch, candidates, dim]`
 const SIZES: [[usize; 3]; 4] = [[1, 1, 2], [5, 7, 6], [67, 261, 38], [259, 33, 70]];
 /// Exposes drivers that cut long loops short, as Mesa 22.3 does. Only sums that are exact use it.
 const LONG_SIZE: [usize; 3] = [1, 2, 70_000];
-const TIMED_SIZE: [usize; 3] = [1024, 256, 256];
 const DROPOUT: (f32, u64) = (0.3, 0x0123_4567_89ab_cdef);
 
 #[derive(Clone, Copy)]
@@ -34,8 +32,37 @@ pub fn cases() -> Vec<Box<dyn Case>> {
     all.map(|operation| Box::new(operation) as _).collect()
 }
 
-impl Operation {
-    fn inputs(self, [batch, count, dim]: [usize; 3], device: &Device) -> Vec<Tensor<2>> {
+impl Differentiable for Operation {
+    type Setting = ();
+    const TIMED_SIZE: [usize; 3] = [1024, 256, 256];
+
+    fn name(&self) -> String {
+        match self {
+            Self::Pairwise(metric) => {
+                format!("pairwise {metric:?}").to_lowercase().replace("projected", "projected-")
+            }
+            Self::Loss(name, _) => format!("loss {name}"),
+            Self::Dropout => "dropout".into(),
+            Self::N3 { is_complex } => if *is_complex { "n3 complex" } else { "n3 real" }.into(),
+        }
+    }
+
+    fn sizes(&self) -> Vec<[usize; 3]> {
+        let is_exact = matches!(self, Self::Pairwise(Metric::Dot | Metric::L1));
+        SIZES.into_iter().chain(is_exact.then_some(LONG_SIZE)).collect()
+    }
+
+    fn work(&self, [batch, count, dim]: [usize; 3]) -> (&'static str, usize) {
+        match self {
+            Self::Pairwise(_) => ("terms/s", batch * count * dim),
+            Self::Loss(..) => ("scores/s", batch * count),
+            Self::Dropout | Self::N3 { .. } => ("values/s", batch * dim),
+        }
+    }
+
+    fn setting(&self, _: [usize; 3]) {}
+
+    fn inputs(&self, [batch, count, dim]: [usize; 3], device: &Device) -> Vec<Tensor<2>> {
         let input = |shape, salt| matrix(shape, salt, device);
         match self {
             Self::Pairwise(metric) => {
@@ -48,9 +75,9 @@ impl Operation {
         }
     }
 
-    fn kernel(self, inputs: &[Tensor<2>]) -> Tensor<2> {
+    fn kernel(&self, (): &(), inputs: &[Tensor<2>]) -> Tensor<2> {
         let input = |index: usize| inputs[index].clone();
-        match self {
+        match *self {
             Self::Pairwise(metric) => pairwise(metric, input(0), input(1)),
             Self::Loss(_, loss) => contrastive_loss(loss, input(0), input(1)),
             Self::N3 { is_complex } => n3(input(0), is_complex),
@@ -58,9 +85,9 @@ impl Operation {
         }
     }
 
-    fn formula(self, inputs: &[Tensor<2>]) -> Tensor<2> {
+    fn formula(&self, (): &(), inputs: &[Tensor<2>]) -> Tensor<2> {
         let input = |index: usize| inputs[index].clone();
-        match self {
+        match *self {
             Self::Pairwise(metric) => {
                 metric.formula(input(0).unsqueeze_dim(1), input(1).unsqueeze_dim(0))
             }
@@ -68,67 +95,5 @@ impl Operation {
             Self::N3 { is_complex } => n3::formula(input(0), is_complex),
             Self::Dropout => dropout::formula(input(0), DROPOUT.0, DROPOUT.1),
         }
-    }
-}
-
-/// The result of `forward`, then the gradient in each input of the sum of `weigh(result)`.
-fn differentiate(
-    inputs: &[Tensor<2>],
-    forward: impl Fn(&[Tensor<2>]) -> Tensor<2>,
-    weigh: impl Fn(Tensor<2>) -> Tensor<2>,
-) -> Vec<Tensor<2>> {
-    let inputs: Vec<_> =
-        inputs.iter().map(|input| input.clone().autodiff().require_grad()).collect();
-    let result = forward(&inputs);
-    let gradients = weigh(result.clone()).sum().backward();
-    let gradients = inputs.iter().map(|input| input.grad(&gradients).expect("every input is used"));
-    [result.without_autodiff()].into_iter().chain(gradients).collect()
-}
-
-impl Case for Operation {
-    fn name(&self) -> String {
-        match self {
-            Self::Pairwise(metric) => {
-                format!("pairwise {metric:?}").to_lowercase().replace("projected", "projected-")
-            }
-            Self::Loss(name, _) => format!("loss {name}"),
-            Self::Dropout => "dropout".into(),
-            Self::N3 { is_complex } => if *is_complex { "n3 complex" } else { "n3 real" }.into(),
-        }
-    }
-
-    fn error(&self, device: &Device) -> Result<f64, Error> {
-        let weigh = |result: Tensor<2>| matrix(result.dims(), 3, &result.device()) * result;
-        let laid_out = |size, layout: Layout| {
-            self.inputs(size, device).into_iter().map(layout).collect::<Vec<_>>()
-        };
-        let mut worst = 0f64;
-        let is_exact = matches!(self, Self::Pairwise(Metric::Dot | Metric::L1));
-        for size in SIZES.into_iter().chain(is_exact.then_some(LONG_SIZE)) {
-            let want =
-                differentiate(&self.inputs(size, &Device::flex()), |x| self.formula(x), weigh);
-            for layout in LAYOUTS {
-                let got = differentiate(&laid_out(size, layout), |x| self.kernel(x), weigh);
-                for (got, want) in got.into_iter().zip(&want) {
-                    worst = worst.max(difference(got, want.clone())?);
-                }
-            }
-        }
-        Ok(worst)
-    }
-
-    fn rate(&self, device: &Device) -> Result<(&'static str, f64), Error> {
-        let (inputs, [batch, count, dim]) = (self.inputs(TIMED_SIZE, device), TIMED_SIZE);
-        let launches = launches_per_second(|launches| {
-            let results = (0..launches)
-                .flat_map(|_| differentiate(&inputs, |x| self.kernel(x), |result| result));
-            results.last().map_or(Ok(()), wait_for)
-        })?;
-        let (unit, work) = match self {
-            Self::Pairwise(_) => ("terms/s", batch * count * dim),
-            Self::Loss(..) => ("scores/s", batch * count),
-            Self::Dropout | Self::N3 { .. } => ("values/s", batch * dim),
-        };
-        Ok((unit, launches * work as f64))
     }
 }

@@ -1,19 +1,21 @@
 mod folder;
+mod problem;
 mod resume;
 mod suggestion;
 
-use super::{Output, compute::Compute, data};
+use super::{Output, compute::Compute};
 use crate::config::{Config, Layers};
 use crate::display::Display;
 use crate::error::Result;
+use crate::gnn::Dataset;
 use crate::learner::{Learner, Metrics, Plan, Task};
-use crate::link::{self, Known, LinkTask};
 use crate::placement::{Placement, Room};
 use crate::run::{Checkpoints, LockedRun, Progress, Run};
 use crate::stop::Stop;
 use crate::weights::Weights;
-use graphburn_data::triples::{Graph, Inspection, Split};
+use graphburn_data::triples::{Graph, Split};
 use graphburn_kernels::device::Backend;
+use problem::Problem;
 use serde::Serialize;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -23,12 +25,13 @@ use std::time::Instant;
 #[command(after_help = "Examples:
   graphburn train --config transe.toml
   graphburn train --config complex.toml --data triples.csv --set model.dim=128 --out runs/mine
+  graphburn train --config gcn.toml --data my-graph --set data.label=topic
   graphburn train --out runs/mine --resume")]
 pub struct Args {
-    /// A TOML file, or a preset: transe.toml, distmult.toml, complex.toml, rotate.toml, transh.toml
+    /// A TOML file, or a preset: transe, distmult, complex, rotate, transh; gcn, sage, gat, gcn-link; gin, graphnet
     #[arg(long, value_name = "FILE", required_unless_present_all = ["resume", "out"])]
     config: Option<PathBuf>,
-    /// A file of triples, a folder of train, valid and test files, or a name from `data list`
+    /// A file of triples or edges, a folder, or a name from `data list`
     #[arg(long, value_name = "PATH|NAME")]
     data: Option<PathBuf>,
     /// Set a config key, such as model.dim=128
@@ -55,12 +58,21 @@ struct Report {
     loss: Option<f64>,
     valid: Option<Metrics>,
     test: Option<Metrics>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    padding: Option<f64>,
 }
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let start = Instant::now();
         let config = self.config()?;
+        match config.model.layer() {
+            None => self.train::<Graph>(config, output),
+            Some(_) => self.train::<Dataset>(config, output),
+        }
+    }
+
+    fn train<P: Problem>(&self, config: Config, output: Output) -> Result<()> {
+        let start = Instant::now();
         let folder = self
             .out
             .clone()
@@ -70,72 +82,69 @@ impl Args {
             (true, false) => return Err(LockedRun::occupied(&folder)),
             (false, _) => None,
         };
-        let processor = self.compute.open()?;
-        let graph = link::source::read(&config)?;
-        describe(&graph, &config);
-        let task = LinkTask::new(&graph, &config, &processor);
-        task.check_step_size()?;
+        let workers = self.compute.open()?;
+        let (data, first) = (P::read(&config, workers.0.len())?, workers.first());
+        let task = data.task(&config, &first)?;
+        if config.eval.enabled && !task.can_validate() {
+            tracing::warn!(
+                "there is nothing to validate on, so the run keeps its last model and cannot stop early"
+            );
+        }
 
         let stop = Stop::on_signals()?;
-        let checkpoint = earlier
-            .as_ref()
-            .map(|run| resume::checkpoint(run, &config, &graph, &task))
-            .transpose()?;
-        let (checkpoint, checkpoints) = (checkpoint.flatten(), Checkpoints::of(&folder));
+        let restored = earlier.as_ref().map(|run| resume::checkpoint(run, &config, &data, &task));
+        let (restored, checkpoints) = (restored.transpose()?.flatten(), Checkpoints::of(&folder));
         let plan = Plan::new(&config, &task);
         let placement = Placement {
             config: &config,
             plan: &plan,
-            processor: &processor,
+            workers: &workers,
             free: Room::free(&checkpoints.folder),
-            is_filed: checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.is_filed()),
+            is_filed: restored.as_ref().is_some_and(|checkpoint| checkpoint.is_filed()),
         };
         let homes = placement.homes(&task.tables())?;
-        let (progress, tables) = match checkpoint {
-            Some(mut checkpoint) => {
-                (checkpoint.progress.clone(), checkpoint.tables(task.untouched())?)
-            }
-            None => (Progress::default(), task.untouched()),
-        };
+        let progress = restored.map_or_else(Progress::default, |checkpoint| checkpoint.progress);
         let run = match earlier {
             Some(run) => run.store_config(&config).map(|()| run)?,
-            None => LockedRun::create(&folder, &config, &link::store::FILES, || {
-                link::store::write(&folder, &graph)
-            })?,
+            None => LockedRun::create(&folder, &config, P::FILES, || data.store(&folder))?,
         };
-        let weights = Weights::placed(tables, &homes, &processor.device, |layout| {
-            checkpoints.row_file(layout)
-        })?;
-        tracing::info!("run: {}, from step {}", folder.display(), progress.step);
-        let learner = Learner::new(&task, plan.for_homes(&homes), weights, progress, &run)?;
-        let (progress, validation) = learner.fit(&stop)?;
 
-        let (mut valid, mut test) = (None, None);
-        if config.eval.enabled {
-            let weights = checkpoints.model()?.weights(task.untouched())?;
-            let evaluate = |split: Split| {
-                if graph.triples(split).is_empty() {
-                    return Ok(None);
-                }
-                let (exam, watch) =
-                    (task.exam(split.name(), None)?, Display::watch("ranking", &stop));
-                task.evaluate(&weights, &exam, Known::Excluded, watch).map(Some)
+        let report = workers.run(|worker| {
+            let task = data.task(&config, worker)?;
+            let tables = match progress.step {
+                0 => task.untouched(&config, worker),
+                step => checkpoints.open(step)?.tables(task.untouched(&config, worker))?,
             };
-            let whole = validation.filter(|metrics| metrics.sample.is_none());
-            valid = if whole.is_some() { whole } else { evaluate(Split::Valid)? };
-            test = if config.eval.test { evaluate(Split::Test)? } else { None };
-        }
-        let report = Report {
-            run: folder.to_string_lossy().into(),
-            backend: processor.backend,
-            steps: progress.step,
-            best_step: progress.model_step(),
-            seconds: start.elapsed().as_secs_f64(),
-            loss: progress.loss,
-            valid,
-            test,
-        };
-        output.print(&report, || report.text() + &suggestion::text(&report.run, &graph))
+            let weights =
+                Weights::placed(tables, &homes, worker, |layout| checkpoints.row_file(layout))?;
+            tracing::info!("run: {}, from step {}", folder.display(), progress.step);
+            let learner =
+                Learner::new(&task, plan.for_homes(&homes), weights, progress.clone(), &run)?;
+            let (progress, validation) = learner.fit(&stop)?;
+
+            let (mut valid, mut test) = (None, None);
+            if config.eval.enabled {
+                let weights =
+                    checkpoints.model()?.weights(task.untouched(&config, worker), &worker.group)?;
+                let assess =
+                    |split| task.assess(&weights, split, Display::watch("evaluating", &stop));
+                let whole = validation.filter(|metrics| metrics.sample.is_none());
+                valid = if whole.is_some() { whole } else { assess(Split::Valid)? };
+                test = if config.eval.test { assess(Split::Test)? } else { None };
+            }
+            Ok(Report {
+                run: folder.to_string_lossy().into(),
+                backend: worker.processor.backend,
+                steps: progress.step,
+                best_step: progress.model_step(),
+                seconds: start.elapsed().as_secs_f64(),
+                loss: progress.loss,
+                valid,
+                test,
+                padding: task.padding(),
+            })
+        })?;
+        output.print(&report, || report.text() + &data.suggestion(&report.run))
     }
 
     fn config(&self) -> Result<Config> {
@@ -150,23 +159,6 @@ impl Args {
     }
 }
 
-fn describe(graph: &Graph, config: &Config) {
-    let inspection = Inspection::of(graph);
-    if config.data.is_sample() {
-        return tracing::info!(
-            "data: a generated catalogue of clothes, with {}",
-            data::summary(&inspection)
-        );
-    }
-    tracing::info!("data: {}", data::summary(&inspection));
-    data::warn_of(&inspection);
-    if config.eval.enabled && inspection.valid == 0 {
-        tracing::warn!(
-            "there are no validation triples, so the run keeps its last model and cannot stop early"
-        );
-    }
-}
-
 impl Report {
     fn text(&self) -> String {
         let Self { run, steps, best_step, seconds, .. } = self;
@@ -174,10 +166,12 @@ impl Report {
             "{run}: {steps} steps in {seconds:.1} s; the model is that of step {best_step}\n"
         );
         for (split, metrics) in [("valid", &self.valid), ("test", &self.test)] {
-            text.extend(
-                metrics.iter().map(|metrics| format!("{split:5}  {} {metrics}\n", metrics.rule)),
-            );
+            text.extend(metrics.iter().map(|metrics| metrics.line(&format!("{split:5}")) + "\n"));
         }
+        text.extend(
+            self.padding
+                .map(|wasted| format!("padding took {:.1}% of the node slots\n", 100.0 * wasted)),
+        );
         text
     }
 }

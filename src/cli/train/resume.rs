@@ -1,17 +1,16 @@
 //! Makes sure that `--resume` continues the same run.
 
+use super::problem::Problem;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::learner::{Plan, Task};
-use crate::link::store::Stored;
 use crate::run::{Checkpoint, LockedRun};
-use graphburn_data::triples::Graph;
 
-/// The checkpoint to continue from, if the run has one. A changed config or graph is an error.
+/// The checkpoint to continue from, if the run has one. A changed config or data set is an error.
 pub fn checkpoint(
     LockedRun { run, .. }: &LockedRun,
     config: &Config,
-    graph: &Graph,
+    data: &impl Problem,
     task: &impl Task,
 ) -> Result<Option<Checkpoint>> {
     let refuse = |cause: String| {
@@ -25,7 +24,7 @@ pub fn checkpoint(
     if !conflicts.is_empty() {
         return refuse(format!("the config has changed: {}", conflicts.join("; ")));
     }
-    if let Some(change) = Stored::open(run.folder())?.first_change(graph) {
+    if let Some(change) = data.first_change(run.folder())? {
         return refuse(format!("the data has changed: {change}"));
     }
     let [old, new] = [&stored, config].map(|config| Plan::new(config, task).last_step);

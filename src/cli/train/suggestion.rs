@@ -21,11 +21,7 @@ pub fn text(run: &str, graph: &Graph) -> String {
     let chosen = (0..queries.len()).min_by_key(|&index| known.spans[index].len()).unwrap_or(0);
     let [head, relation, tail] = &graph.labels(triples[chosen]);
 
-    let program = std::env::args_os()
-        .next()
-        .map_or("graphburn".into(), |program| program.to_string_lossy().into_owned());
-    let words = [
-        program.as_str(),
+    let command = command(&[
         "predict",
         run,
         "--head",
@@ -35,12 +31,19 @@ pub fn text(run: &str, graph: &Graph) -> String {
         "--include-known",
         "--top",
         "3",
-    ];
-    let command = shlex::try_join(words).expect("neither labels nor arguments hold NUL");
+    ]);
     match train.iter().any(|triple| triple == triples[chosen]) {
         false => format!(
             "\nTraining never saw ({head}, {relation}, {tail}). Ask the model:\n  {command}"
         ),
         true => format!("\nAsk the model:\n  {command}"),
     }
+}
+
+/// This program with these arguments, as a shell reads it.
+pub fn command(arguments: &[&str]) -> String {
+    let program = std::env::args_os().next().unwrap_or("graphburn".into());
+    let program = program.to_string_lossy();
+    shlex::try_join([&*program].into_iter().chain(arguments.iter().copied()))
+        .expect("neither labels nor arguments hold NUL")
 }

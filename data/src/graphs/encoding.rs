@@ -1,0 +1,180 @@
+//! Turns attributes into features. A run stores its encoding, and reads new graphs with it.
+
+use super::{Attribute, Graphs, Level, Matrix, Targets, Values};
+use crate::Labels;
+use serde::{Deserialize, Serialize};
+
+/// How a run reads graphs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Encoding {
+    /// What its examples are.
+    pub level: Level,
+    pub(super) nodes: Vec<Code>,
+    pub(super) edges: Vec<Code>,
+    /// What it predicts, unless that is links.
+    pub targets: Option<Targets>,
+}
+
+/// The columns of one attribute.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Code {
+    pub name: String,
+    #[serde(flatten)]
+    pub rule: Rule,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Rule {
+    /// A missing number becomes 0.
+    Numbers(Vec<Scale>),
+    /// One-hot. A missing or a new category is all zeros.
+    Categories(Vec<String>),
+    /// So many columns, with each row scaled to an L1 length of 1.
+    Bag(usize),
+}
+
+/// Standardises a column.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scale {
+    mean: f64,
+    deviation: f64,
+}
+
+impl Scale {
+    const NONE: Self = Self { mean: 0.0, deviation: 1.0 };
+
+    pub(super) fn of(values: impl Iterator<Item = f32> + Clone) -> Self {
+        let values = values.filter(|value| !value.is_nan()).map(f64::from);
+        let count = values.clone().count().max(1) as f64;
+        let mean = values.clone().sum::<f64>() / count;
+        let deviation = (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
+        Self { mean, deviation: if deviation > 0.0 { deviation } else { 1.0 } }
+    }
+
+    /// From the data's unit to the model's.
+    pub fn apply(self, value: f32) -> f32 {
+        ((f64::from(value) - self.mean) / self.deviation) as f32
+    }
+
+    /// And back.
+    pub fn undo(self, value: f32) -> f32 {
+        (f64::from(value) * self.deviation + self.mean) as f32
+    }
+}
+
+impl Encoding {
+    /// Fits the features of `graphs`. Those of edges are left out unless `reads_edges`.
+    pub fn fit(graphs: &Graphs, level: Level, targets: Option<Targets>, reads_edges: bool) -> Self {
+        let codes = |attributes: &[Attribute]| attributes.iter().map(Code::fit).collect();
+        let edges = if reads_edges { codes(&graphs.edge_attributes) } else { Vec::new() };
+        Self { level, nodes: codes(&graphs.node_attributes), edges, targets }
+    }
+}
+
+impl Code {
+    fn fit(attribute: &Attribute) -> Self {
+        let rule = match &attribute.values {
+            Values::Numbers(width, values) => {
+                Rule::Numbers(Vec::from_iter((0..*width).map(|at| {
+                    let column = values.iter().skip(at).step_by(*width).copied();
+                    // Standardising would blow a rare flag up.
+                    match column.clone().all(|value| value == 0.0 || value == 1.0) {
+                        true => Scale::NONE,
+                        false => Scale::of(column),
+                    }
+                })))
+            }
+            Values::Categories(labels, _) => {
+                Rule::Categories(labels.iter().map(Into::into).collect())
+            }
+            Values::Bag(rows) => Rule::Bag(rows.width),
+        };
+        Self { name: attribute.name.clone(), rule }
+    }
+
+    fn width(&self) -> usize {
+        match &self.rule {
+            Rule::Numbers(scales) => scales.len(),
+            Rule::Categories(labels) => labels.len(),
+            Rule::Bag(width) => *width,
+        }
+    }
+
+    /// What writes the columns of a row, which start at `first`.
+    fn writer<'a>(&'a self, attributes: &'a [Attribute], first: u32) -> Result<Writer<'a>, String> {
+        let Self { name, rule } = self;
+        let values = attributes.iter().find(|attribute| attribute.name == *name);
+        Ok(match (rule, values.map(|attribute| &attribute.values)) {
+            (Rule::Numbers(scales), Some(Values::Numbers(width, values)))
+                if *width == scales.len() =>
+            {
+                Box::new(move |row, out| {
+                    let scaled = values[row * width..].iter().zip(scales).map(|(&value, scale)| {
+                        if value.is_nan() { 0.0 } else { scale.apply(value) }
+                    });
+                    out.extend((first..).zip(scaled));
+                })
+            }
+            (Rule::Categories(known), Some(Values::Categories(labels, ids))) => {
+                let known = Labels::from_iter(known.iter().map(String::as_str));
+                let columns: Vec<_> = labels.iter().map(|label| known.id(&label)).collect();
+                if let Some(new) = columns.iter().position(Option::is_none) {
+                    let example = labels.label(new as u32);
+                    tracing::warn!(
+                        "values of `{name}` that training never saw, such as `{example}`, count as missing"
+                    );
+                }
+                Box::new(move |row, out| {
+                    let column = columns.get(ids[row] as usize).copied().flatten();
+                    out.extend(column.map(|column| (first + column, 1.0)));
+                })
+            }
+            (&Rule::Bag(width), Some(Values::Bag(rows))) => {
+                if rows.width > width {
+                    tracing::warn!(
+                        "training saw only the first {width} columns of `{name}`; the others are left out"
+                    );
+                }
+                Box::new(move |row, out| {
+                    let known = || {
+                        rows.row(row)
+                            .filter(|&(column, value)| (column as usize) < width && value != 0.0)
+                    };
+                    let length: f32 = known().map(|(_, value)| value.abs()).sum();
+                    out.extend(known().map(|(column, value)| (first + column, value / length)));
+                })
+            }
+            (_, None) => {
+                return Err(format!("the run reads the feature `{name}`, which this data lacks"));
+            }
+            _ => {
+                return Err(format!(
+                    "the feature `{name}` has another type or width than in training"
+                ));
+            }
+        })
+    }
+}
+
+type Writer<'a> = Box<dyn Fn(usize, &mut Vec<(u32, f32)>) + 'a>;
+
+/// The features of `rows` rows. They are sparse unless all attributes are numbers.
+pub(super) fn encode(
+    codes: &[Code],
+    attributes: &[Attribute],
+    rows: usize,
+) -> Result<Matrix, String> {
+    let (mut writers, mut width) = (Vec::new(), 0);
+    for code in codes {
+        writers.push(code.writer(attributes, width as u32)?);
+        width += code.width();
+    }
+    let is_sparse = codes.iter().any(|code| !matches!(code.rule, Rule::Numbers(_)));
+    let (mut matrix, mut entries) = (Matrix::new(width.max(1), is_sparse), Vec::new());
+    for row in 0..rows {
+        writers.iter().for_each(|write| write(row, &mut entries));
+        matrix.push(entries.drain(..));
+    }
+    Ok(matrix)
+}

@@ -1,0 +1,154 @@
+//! One graph in a `.npz` file, under the names that PyG, DGL and the usual benchmarks give its arrays.
+
+use super::{Options, numbers};
+use crate::graphs::{Attribute, Graphs, Matrix};
+use crate::table::Column;
+use crate::{Array, Error, Labels, Npz};
+use std::path::Path;
+
+const EDGES: &[&str] = &["edges", "edge_index"];
+const FEATURES: &[&str] = &["node_features", "features", "x", "node_feat", "feat"];
+const EDGE_FEATURES: &[&str] = &["edge_features", "edge_attr", "edge_feat"];
+const LABELS: &[&str] = &["node_labels", "labels", "y", "label", "target", "node_label"];
+const MASKS: [&[&str]; 3] = [
+    &["train_masks", "train_mask"],
+    &["val_masks", "val_mask", "valid_masks", "valid_mask"],
+    &["test_masks", "test_mask"],
+];
+
+pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
+    let mut file = Npz::open(path)?;
+    let keys = file.keys();
+    let mut find = |names: &[&str]| {
+        let key =
+            names.iter().find_map(|name| keys.iter().find(|key| key.eq_ignore_ascii_case(name)));
+        key.map(|key| file.array(key)).transpose()
+    };
+    // A matrix in SciPy's CSR form.
+    let mut sparse = |name: &str| -> Result<Option<Matrix>, Error> {
+        let [starts, columns, values, shape] =
+            ["indptr", "indices", "data", "shape"].map(|part| find(&[&format!("{name}_{part}")]));
+        let (Some(starts), Some(columns), Some(shape)) = (starts?, columns?, shape?) else {
+            return Ok(None);
+        };
+        let width = shape.ids(1, |_, _| Labels::LIMIT)?.last().map_or(0, |&width| width as usize);
+        sparse_rows(&starts, &columns, values?.as_ref(), width).map(Some)
+    };
+    let (links, bag) = (sparse("adj")?, sparse("attr")?);
+    let (features, labels) = (find(FEATURES)?, find(LABELS)?);
+    let heights = [&features, &labels].map(|array| array.as_ref().map(|array| array.shape()[0]));
+    let known = heights[0]
+        .or(bag.as_ref().map(Matrix::height))
+        .or(heights[1])
+        .or(links.as_ref().map(Matrix::height));
+
+    let edges = match (find(EDGES)?, links) {
+        (Some(array), _) if array.shape()[0] == 2 => {
+            rows_of_ends(&array, known.unwrap_or(Labels::LIMIT))?
+        }
+        (Some(array), _) => {
+            array.ids(2, |_, _| known.unwrap_or(Labels::LIMIT))?.as_chunks().0.into()
+        }
+        (None, Some(links)) if known == Some(links.height()) && links.width == links.height() => {
+            links.places().map(|[to, from]| [from, to]).collect()
+        }
+        _ => {
+            return Err(Error::in_file(
+                path,
+                format!(
+                    "expected an array `edges` or `edge_index`, or a square `adj`, found [{}]",
+                    keys.join(", ")
+                ),
+            ));
+        }
+    };
+    let nodes =
+        known.unwrap_or(edges.as_flattened().iter().max().map_or(0, |&last| last as usize + 1));
+    numbers::require_nodes(path, nodes)?;
+    let attribute = |array: Option<Array>, rows| {
+        let numbers = array.map(|array| array.numbers(rows)).transpose()?;
+        Ok(Vec::from_iter(
+            numbers.map(|(width, values)| Attribute::numbers("features", width, values)),
+        ))
+    };
+    let mut node_attributes = attribute(features, nodes)?;
+    node_attributes
+        .extend(bag.filter(|bag| bag.height() == nodes).map(|bag| Attribute::bag("attr", bag)));
+    let labels = labels.map(|array| array.numbers(nodes)).transpose()?;
+    let [train, valid, test] = MASKS
+        .map(|names| find(names)?.map(|masks| members(&masks, nodes, options.split)).transpose());
+    let (valid, test) = (valid?.unwrap_or_default(), test?.unwrap_or_default());
+    Ok(Graphs {
+        ids: Labels::numbered(nodes),
+        sizes: vec![nodes],
+        node_attributes,
+        edge_attributes: attribute(find(EDGE_FEATURES)?, edges.len())?,
+        labels: labels.map_or(Vec::new(), |(width, mut values)| {
+            // Among classes from 0, −1 marks a node with no label.
+            if width == 1
+                && values.contains(&0.0)
+                && values.iter().all(|&value| value >= -1.0 && value.fract() == 0.0)
+            {
+                values.iter_mut().filter(|value| **value < 0.0).for_each(|value| *value = f32::NAN);
+            }
+            numbers::labels(width, values)
+        }),
+        splits: train?.map(|train| [train, valid, test]),
+        edges,
+        ..Graphs::default()
+    })
+}
+
+/// The nodes of one of the masks in `[masks, nodes]` or `[nodes, masks]`.
+fn members(masks: &Array, nodes: usize, choice: Option<&Column>) -> Result<Vec<u32>, Error> {
+    let [rows, width] = masks.shape();
+    let (count, [down, across]) = match [rows, width].map(|len| len == nodes) {
+        [_, true] => (rows, [width, 1]),
+        [true, _] => (width, [1, width]),
+        _ => return Err(masks.error(format!("expected a value for each of {nodes} nodes"))),
+    };
+    let mask = match choice {
+        None => 0,
+        Some(Column::Number(number)) if number.get() <= count => number.get() - 1,
+        Some(_) => {
+            return Err(masks.error(format!("data.split must be a number from 1 to {count}")));
+        }
+    };
+    let (_, values) = masks.numbers(rows)?;
+    Ok((0..nodes as u32)
+        .filter(|&node| values[mask * down + node as usize * across] != 0.0)
+        .collect())
+}
+
+/// The edges of `[2, edges]`.
+pub fn rows_of_ends(array: &Array, nodes: usize) -> Result<Vec<[u32; 2]>, Error> {
+    match array.shape() {
+        [2, 0] => Ok(Vec::new()),
+        [2, count] => {
+            let ends = array.ids(count, |_, _| nodes)?;
+            Ok((0..count).map(|edge| [ends[edge], ends[count + edge]]).collect())
+        }
+        [rows, _] => Err(array.error(format!("expected 2 rows, found {rows}"))),
+    }
+}
+
+/// A matrix from SciPy's `indptr`, `indices` and `data`.
+pub fn sparse_rows(
+    starts: &Array,
+    columns: &Array,
+    values: Option<&Array>,
+    width: usize,
+) -> Result<Matrix, Error> {
+    let columns = columns.ids(1, |_, _| width)?;
+    let values =
+        values.map_or(Ok((1, vec![1.0; columns.len()])), |values| values.numbers(columns.len()))?.1;
+    let offsets = starts.ids(1, |_, _| columns.len() + 1)?;
+    if !offsets.is_sorted() || values.iter().any(|value| value.is_nan()) {
+        return Err(starts.error("the sparse matrix is damaged, or holds NaN"));
+    }
+    let mut matrix = Matrix::new(width, true);
+    for &[start, end] in offsets.array_windows() {
+        matrix.push((start as usize..end as usize).map(|at| (columns[at], values[at])));
+    }
+    Ok(matrix)
+}

@@ -1,0 +1,87 @@
+//! Finds the tables in a folder.
+
+use crate::Error;
+use crate::graphs::formats::{Options, files_in, name};
+use crate::table;
+use std::path::{Path, PathBuf};
+
+/// How the names of the tables end, or start.
+const NODES: &[&str] = &["nodes", "node", "vertices"];
+const EDGES: &[&str] = &["edges", "edge", "edgelist", "links"];
+const GRAPHS: &[&str] = &["graphs"];
+const TARGETS: &[&str] = &["target", "targets", "labels"];
+
+pub struct Files {
+    pub nodes: Option<PathBuf>,
+    /// Whether the table of nodes is MUSAE's, which has labels and remarks but no features.
+    pub are_targets: bool,
+    pub edges: PathBuf,
+    pub graphs: Option<PathBuf>,
+    pub features: Option<PathBuf>,
+}
+
+fn tables_named(folder: &Path, words: &[&str]) -> Vec<PathBuf> {
+    let is_named = |stem: String| {
+        let mut parts = stem.split(|letter: char| !letter.is_alphanumeric());
+        [parts.clone().next(), parts.next_back()].iter().flatten().any(|part| words.contains(part))
+    };
+    files_in(folder).into_iter().filter(|file| table::stem(file).is_some_and(is_named)).collect()
+}
+
+/// Whether the folder has tables of both edges and nodes.
+pub fn are_in(folder: &Path) -> bool {
+    [EDGES, &[NODES, TARGETS].concat()].iter().all(|words| !tables_named(folder, words).is_empty())
+}
+
+impl Files {
+    /// A `path` that is a file is the table of edges, and only the config can add others to it.
+    pub fn find(path: &Path, options: &Options) -> Result<Self, Error> {
+        let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+        let one = |key: &str, given: Option<&Path>, found: Vec<PathBuf>| match (given, &found[..]) {
+            (Some(name), _) => Ok(Some(folder.join(name))),
+            (None, [] | [_]) => Ok(found.into_iter().next()),
+            (None, [first, second, ..]) => {
+                let cause = format!(
+                    "both {} and {} could be the {key}; name one with data.{key}",
+                    name(first),
+                    name(second)
+                );
+                Err(Error::in_file(path, cause))
+            }
+        };
+        let [nodes, edges, graphs] = options.files;
+        let is_features = |file: &PathBuf| {
+            name(file).ends_with("features.npy") || name(file).ends_with("features.json")
+        };
+        let (mut nodes, mut found) =
+            (one("nodes", nodes, tables_named(path, NODES))?, files_in(path));
+        let targets =
+            if nodes.is_none() { one("nodes", None, tables_named(path, TARGETS))? } else { None };
+        found
+            .retain(|file| is_features(file) || targets.is_some() && name(file).ends_with(".json"));
+        let features = one("features", options.features, found)?
+            .filter(|_| options.features != Some(Path::new("none")));
+        let are_targets = targets.is_some()
+            || features.as_ref().is_some_and(|file| name(file).ends_with(".json"))
+                && nodes
+                    .as_ref()
+                    .is_some_and(|nodes| tables_named(folder, TARGETS).contains(nodes));
+        nodes = nodes.or(targets);
+
+        let mut tables = if path.is_dir() { files_in(path) } else { vec![path.into()] };
+        tables.retain(|file| !path.is_dir() || file.is_file() && table::stem(file).is_some());
+        let edges = one("edges", edges, tables_named(path, EDGES))?.or(tables
+            .first()
+            .filter(|_| tables.len() == 1 && tables.first() != nodes.as_ref())
+            .cloned());
+        let edges = edges.ok_or_else(|| Error::in_file(path, "expected edges.csv and nodes.csv, or one of the layouts of OGB, Planetoid or TU; data.edges and data.nodes name other files"))?;
+        let graphs = one("graphs", graphs, tables_named(path, GRAPHS))?;
+        if let (Some(graphs), None) = (&graphs, &nodes) {
+            return Err(Error::in_file(
+                graphs,
+                "these graphs need a table of their nodes; name it with data.nodes",
+            ));
+        }
+        Ok(Self { nodes, are_targets, edges, graphs, features })
+    }
+}

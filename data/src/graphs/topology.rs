@@ -1,0 +1,150 @@
+//! Graphs in the form that batches are cut from.
+
+use super::encoding::encode;
+use super::{Encoding, Graphs, Matrix, Size};
+use indexmap::IndexSet;
+use xxhash_rust::xxh3::Xxh3Default;
+
+/// Which messages the edges of the files carry.
+#[derive(Clone, Copy, Debug)]
+pub struct Wiring {
+    /// Otherwise an edge carries them both ways, whether or not its reverse is listed too.
+    pub is_directed: bool,
+    /// Whether every node has exactly one edge to itself.
+    pub has_loops: bool,
+}
+
+/// Graphs with features, and with their edges in the order of receivers.
+#[derive(Clone, Debug)]
+pub struct Encoded {
+    /// `[nodes, features]`
+    pub nodes: Matrix,
+    /// Each as `[sender, receiver]`.
+    pub edges: Vec<[u32; 2]>,
+    /// Each edge's row of `kind_features`, which many share.
+    pub kinds: Vec<u32>,
+    /// `[kinds, features]`, if edges have any.
+    pub kind_features: Option<Matrix>,
+    /// The first node and the first edge of each graph, and then their counts.
+    starts: Vec<[usize; 2]>,
+}
+
+impl Encoded {
+    /// Encodes `graphs`, with only those edges that `keeps` accepts.
+    pub fn new(
+        graphs: &Graphs,
+        encoding: &Encoding,
+        wiring: Wiring,
+        keeps: impl Fn([u32; 2]) -> bool,
+    ) -> Result<Self, String> {
+        let nodes = encode(&encoding.nodes, &graphs.node_attributes, graphs.nodes())?;
+        let (mut kinds, mut kind_features) = (Vec::new(), None);
+        if !encoding.edges.is_empty() {
+            let rows = encode(&encoding.edges, &graphs.edge_attributes, graphs.edges.len())?;
+            let (distinct, ids) = distinct_rows(&rows);
+            (kind_features, kinds) = (Some(distinct), ids);
+        }
+        let kept = graphs
+            .edges
+            .iter()
+            .enumerate()
+            .filter(|&(_, &[from, to])| keeps([from, to]) && !(wiring.has_loops && from == to));
+        let mut edges: Vec<_> =
+            kept.map(|(at, &[from, to])| [to, from, kinds.get(at).copied().unwrap_or(0)]).collect();
+        if !wiring.is_directed {
+            edges = both_ways(edges);
+        }
+        if wiring.has_loops {
+            edges.extend((0..graphs.nodes() as u32).map(|node| [node, node, 0]));
+        }
+        if edges.len() > i32::MAX as usize {
+            return Err(format!("there are {} edges, and the limit is {}", edges.len(), i32::MAX));
+        }
+        edges.sort_unstable();
+        let mut starts = vec![[0, 0]];
+        for size in &graphs.sizes {
+            let node = starts[starts.len() - 1][0] + size;
+            starts.push([node, edges.partition_point(|edge| (edge[0] as usize) < node)]);
+        }
+        let (edges, kinds) = edges.into_iter().map(|[to, from, kind]| ([from, to], kind)).unzip();
+        Ok(Self { nodes, edges, kinds, kind_features, starts })
+    }
+
+    /// The size of each graph.
+    pub fn sizes(&self) -> Vec<Size> {
+        let size = |[first, next]: &[[usize; 2]; 2]| Size {
+            nodes: next[0] - first[0],
+            edges: next[1] - first[1],
+            graphs: 1,
+        };
+        self.starts.array_windows().map(size).collect()
+    }
+
+    /// Some of the graphs, side by side, with only the kinds of edges that they have.
+    pub fn select(&self, graphs: &[u32]) -> Self {
+        let range = |graph: u32, part: usize| {
+            self.starts[graph as usize][part]..self.starts[graph as usize + 1][part]
+        };
+        let (mut starts, mut edges, mut kinds, mut used) =
+            (vec![[0, 0]], Vec::new(), Vec::new(), IndexSet::new());
+        for &graph in graphs {
+            let (nodes, first) = (range(graph, 0), starts[starts.len() - 1][0]);
+            for at in range(graph, 1) {
+                edges.push(self.edges[at].map(|node| (node as usize - nodes.start + first) as u32));
+                kinds.push(used.insert_full(self.kinds[at] as usize).0 as u32);
+            }
+            starts.push([first + nodes.len(), edges.len()]);
+        }
+        let nodes = self.nodes.select(graphs.iter().flat_map(|&graph| range(graph, 0)));
+        let kind_features = self.kind_features.as_ref().map(|rows| rows.select(used));
+        Self { nodes, edges, kinds, kind_features, starts }
+    }
+
+    /// A hash of all of it, and of `more`.
+    pub fn digest(&self, more: &[&[u32]]) -> u64 {
+        let mut hash = Xxh3Default::new();
+        for matrix in [&self.nodes].into_iter().chain(&self.kind_features) {
+            hash.update(bytemuck::cast_slice(&matrix.values));
+            matrix
+                .places()
+                .filter(|_| matrix.is_sparse())
+                .for_each(|place| hash.update(bytemuck::bytes_of(&place)));
+        }
+        let starts: Vec<_> = self.starts.iter().map(|start| start[0] as u32).collect();
+        for numbers in [self.edges.as_flattened(), &self.kinds, &starts].iter().chain(more) {
+            hash.update(&(numbers.len() as u64).to_le_bytes());
+            hash.update(bytemuck::cast_slice(numbers));
+        }
+        hash.digest()
+    }
+}
+
+/// The distinct rows, and the place among them of each row.
+fn distinct_rows(rows: &Matrix) -> (Matrix, Vec<u32>) {
+    let (mut seen, mut firsts) = (IndexSet::new(), Vec::new());
+    let place = |row: usize| {
+        let bits = Vec::from_iter(rows.row(row).map(|(column, value)| (column, value.to_bits())));
+        let (place, is_new) = seen.insert_full(bits);
+        firsts.extend(is_new.then_some(row));
+        place as u32
+    };
+    let places = (0..rows.height()).map(place).collect();
+    (rows.select(firsts), places)
+}
+
+/// Gives `[end, end, kind]` each direction as often as its more frequent one is listed. So repeats
+/// stay, but a file that lists both directions equals one that lists one.
+fn both_ways(mut edges: Vec<[u32; 3]>) -> Vec<[u32; 3]> {
+    let pair = |&[a, b, kind]: &[u32; 3]| [a.min(b), a.max(b), kind];
+    edges.sort_unstable_by_key(pair);
+    let mut both = Vec::with_capacity(2 * edges.len());
+    for repeats in edges.chunk_by(|a, b| pair(a) == pair(b)) {
+        let [a, b, kind] = repeats[0];
+        let same = repeats.iter().filter(|edge| edge[0] == a).count();
+        for _ in 0..same.max(repeats.len() - same) {
+            both.push([a, b, kind]);
+            both.extend((a != b).then_some([b, a, kind]));
+        }
+    }
+    both
+}

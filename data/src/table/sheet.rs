@@ -1,0 +1,121 @@
+//! A whole table in memory, for readers that must see a column before they know what it holds.
+
+use super::{Column, Format, Schema, Separator, plain, scan};
+use crate::Error;
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+pub(crate) struct Sheet {
+    pub path: PathBuf,
+    /// The header, or else `column 1` and so on.
+    pub names: Vec<String>,
+    pub has_header: bool,
+    /// The column of each of the schema's fields.
+    pub keys: Vec<usize>,
+    pub has_semicolons: bool,
+    /// All cells, one after another.
+    text: String,
+    /// Where each cell starts, and where the last ends.
+    cells: Vec<usize>,
+    /// Each row's line, and its range of cells.
+    rows: Vec<(u64, std::ops::Range<usize>)>,
+}
+
+impl Sheet {
+    pub fn read<const N: usize>(
+        path: &Path,
+        schema: &Schema<N>,
+        format: &Format,
+    ) -> Result<Self, Error> {
+        let (mut text, mut cells, mut rows) = (String::new(), vec![0], Vec::new());
+        let (layout, header) = scan(path, schema, format, |_, line, row| {
+            rows.push((line, cells.len() - 1..cells.len() - 1 + row.len()));
+            for cell in row {
+                text += cell;
+                cells.push(text.len());
+            }
+            Ok(())
+        })?;
+        let numbered = || (1..=layout.width).map(|number| format!("column {number}")).collect();
+        let sheet = Self {
+            path: path.into(),
+            has_header: header.is_some(),
+            names: header.unwrap_or_else(numbered),
+            keys: layout.columns.into_iter().flatten().collect(),
+            has_semicolons: layout.separator == Separator::Semicolon,
+            text,
+            cells,
+            rows,
+        };
+        let mut names: Vec<_> = sheet.names.iter().filter(|name| !name.is_empty()).collect();
+        names.sort_unstable();
+        match names.array_windows().find(|[a, b]| a == b) {
+            Some([name, _]) => Err(Error::in_file(path, format!("two columns are named `{name}`"))),
+            None => Ok(sheet),
+        }
+    }
+
+    /// Takes the first row for the header.
+    pub fn promote_header(&mut self) {
+        self.names = (0..self.names.len()).map(|column| self.cell(0, column).into()).collect();
+        self.rows.remove(0);
+        self.has_header = true;
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// It is empty if the row ends before it.
+    pub fn cell(&self, row: usize, column: usize) -> &str {
+        self.rows[row]
+            .1
+            .clone()
+            .nth(column)
+            .map_or("", |at| &self.text[self.cells[at]..self.cells[at + 1]])
+    }
+
+    /// A cell that must be filled, after that in the column `within` and a slash, if that is given.
+    pub fn id(
+        &self,
+        row: usize,
+        column: usize,
+        within: Option<usize>,
+    ) -> Result<Cow<'_, str>, Error> {
+        match (self.cell(row, column), within) {
+            ("", _) => Err(self.error(row, format!("the id in column {} is empty", column + 1))),
+            (id, None) => Ok(id.into()),
+            (id, Some(outer)) => Ok(format!("{}/{id}", self.id(row, outer, None)?).into()),
+        }
+    }
+
+    pub fn position(&self, column: &Column) -> Result<usize, ()> {
+        column.position("", &self.names).ok().filter(|&at| at < self.names.len()).ok_or(())
+    }
+
+    /// The column that the config's `key` has `chosen`, or else one with a `usual` name.
+    pub fn column(
+        &self,
+        key: &str,
+        chosen: Option<&Column>,
+        usual: &[&str],
+    ) -> Result<Option<usize>, Error> {
+        let Some(chosen) = chosen else {
+            return Ok(usual
+                .iter()
+                .find_map(|usual| self.names.iter().position(|name| plain(name) == *usual)));
+        };
+        self.position(chosen)
+            .map(Some)
+            .map_err(|()| Error::in_file(&self.path, chosen.missing(key, &self.names)))
+    }
+
+    pub fn line(&self, row: usize) -> u64 {
+        self.rows[row].0
+    }
+
+    pub fn error(&self, row: usize, cause: impl Display) -> Error {
+        Error::at_line(&self.path, self.line(row), cause)
+    }
+}

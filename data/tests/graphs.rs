@@ -1,0 +1,116 @@
+//! Batches, splits and the wiring of graphs.
+
+use graphburn_data::graphs::*;
+use graphburn_data::{random::Key, triples::Splitter};
+
+fn random_sizes(seed: u64) -> Vec<Size> {
+    let key = Key::new(seed);
+    let size = |at| Size {
+        nodes: key.at(at).below(60) as usize,
+        edges: key.at(at).at(0).below(150) as usize,
+        graphs: 1,
+    };
+    (0..1 + key.below(300)).map(size).collect()
+}
+
+#[test]
+fn an_epoch_has_each_graph_once_in_batches_of_one_shape() {
+    for seed in 0..60 {
+        let (sizes, mode) =
+            (random_sizes(seed), [Mode::Budget, Mode::PowerOfTwo][seed as usize % 2]);
+        let all = Vec::from_iter(0..sizes.len() as u32);
+        let batcher = Batcher::new(sizes, mode, 1 + seed as usize % 17, [None; 3]).unwrap();
+        let epochs = [0, 1, 2].map(|epoch| batcher.epoch(&all, Key::new(seed), epoch));
+        assert!(epochs.iter().all(|steps| steps.len() == epochs[0].len()));
+        assert!(all.len() < 10 || epochs[0] != epochs[1]);
+        for (devices, steps) in (1..).zip(epochs) {
+            let mut seen = Vec::new();
+            for step in steps {
+                let (parts, shape) = batcher.split(&step, devices);
+                for size in parts.iter().map(|part| batcher.size(part)) {
+                    assert!(
+                        size.nodes <= shape.nodes
+                            && size.edges <= shape.edges
+                            && size.graphs <= shape.graphs
+                    );
+                }
+                let loads = parts
+                    .iter()
+                    .map(|part| batcher.size(part).nodes + batcher.size(part).edges / 4);
+                assert!(
+                    !step.is_empty() && loads.clone().max().unwrap() - loads.min().unwrap() <= 120
+                );
+                match mode {
+                    Mode::PowerOfTwo => {
+                        assert!(shape.nodes.is_power_of_two() && shape.edges.is_power_of_two())
+                    }
+                    Mode::Budget => assert!(devices > 1 || shape == batcher.largest_step().tight()),
+                }
+                seen.extend(parts.concat());
+            }
+            seen.sort_unstable();
+            assert_eq!(seen, all);
+        }
+    }
+}
+
+#[test]
+fn a_split_gives_each_class_its_share_and_follows_the_seed() {
+    let graphs = Graphs::sample(Level::Node);
+    let targets = Targets::fit(&graphs, None).unwrap();
+    let values = targets.values(&graphs).unwrap();
+    let split = |seed| {
+        graphs.split(&targets, &values, &Splitter { seed, valid_fraction: 0.1, test_fraction: 0.2 })
+    };
+    for (examples, share) in split(0).iter().zip([175, 25, 50]) {
+        let count = |class| examples.iter().filter(|&&node| values[node as usize] == class).count();
+        assert_eq!([0.0, 1.0, 2.0, 3.0].map(count), [share; 4]);
+    }
+    assert!(split(0) == split(0) && split(0) != split(1));
+}
+
+fn wired(edges: &[[u32; 2]], is_directed: bool, has_loops: bool) -> Vec<[u32; 2]> {
+    let mut graphs = Graphs {
+        ids: graphburn_data::Labels::numbered(3),
+        sizes: vec![3],
+        edges: edges.into(),
+        ..Graphs::default()
+    };
+    graphs.ensure_attributes();
+    let encoding = Encoding::fit(&graphs, Level::Link, None, false);
+    Encoded::new(&graphs, &encoding, Wiring { is_directed, has_loops }, |_| true).unwrap().edges
+}
+
+#[test]
+fn repeats_stay_but_a_listed_reverse_is_no_repeat() {
+    assert_eq!(wired(&[[0, 1], [1, 0], [2, 2]], false, false), [[1, 0], [0, 1], [2, 2]]);
+    assert_eq!(wired(&[[0, 1], [0, 1], [1, 0]], false, false), [[1, 0], [1, 0], [0, 1], [0, 1]]);
+    assert_eq!(wired(&[[0, 1], [1, 1], [1, 1]], true, true), [[0, 0], [0, 1], [1, 1], [2, 2]]);
+}
+
+#[test]
+fn held_out_links_carry_no_messages_and_negatives_are_no_links() {
+    let graphs = Graphs::sample(Level::Node);
+    let links = Links::new(&graphs, &Splitter { seed: 0, valid_fraction: 0.2, test_fraction: 0.2 });
+    let (encoding, wiring) = (
+        Encoding::fit(&graphs, Level::Link, None, false),
+        Wiring { is_directed: false, has_loops: true },
+    );
+    let mut messages =
+        Encoded::new(&graphs, &encoding, wiring, |edge| !links.is_held_out(edge)).unwrap().edges;
+    messages.dedup();
+    assert_eq!(messages.len(), 2 * links.splits[0].len() + 1000);
+    assert!(
+        links.splits[1..]
+            .concat()
+            .iter()
+            .all(|&[a, b]| !messages.contains(&[a, b]) && !messages.contains(&[b, a]))
+    );
+    let negatives = links.negatives(Key::new(0), 2000, 3);
+    assert!(
+        negatives.len() == 2000
+            && negatives.iter().all(|&[a, b]| a != b
+                && !graphs.edges.contains(&[a, b])
+                && !graphs.edges.contains(&[b, a]))
+    );
+}

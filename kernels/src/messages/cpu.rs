@@ -1,0 +1,191 @@
+//! A few vectors of an output row stay in registers while the row's edges stream past.
+
+// A tile's arrays are indexed together by counters, which the compiler unrolls into registers.
+#![allow(clippy::needless_range_loop)]
+
+use super::{Job, MessageOp, Term};
+use crate::adjacency::{Adjacency, Place};
+use crate::cpu::{Matrix, fill_rows, rows_per_task, tensor};
+use crate::simd::Lanes;
+use burn::backend::{Flex, flex::FlexTensor};
+use pulp::Simd;
+use std::ops::Range;
+
+/// A matrix, and the row in it of each edge.
+struct Operand<'a> {
+    matrix: Matrix<'a>,
+    ids: &'a [u32],
+}
+
+impl Operand<'_> {
+    #[inline(always)]
+    fn values(&self, edge: usize, columns: Range<usize>) -> &[f32] {
+        let start = self.ids[edge] as usize * self.matrix.width;
+        &self.matrix.values[start + columns.start..][..columns.end - columns.start]
+    }
+}
+
+impl MessageOp for Flex {
+    fn reduce_edges(a: FlexTensor, b: FlexTensor, c: FlexTensor, job: &Job) -> FlexTensor {
+        let operands = [0, 1, 2].map(|index| Operand {
+            matrix: Matrix::of([&a, &b, &c][index]),
+            ids: &job.edges.grouped_ids(job.places[index], job.to).values,
+        });
+        let groups = job.edges.groups(job.to);
+        let shape = [groups.count(), operands[0].matrix.width];
+        let edges_per_row = operands[0].ids.len().div_ceil(shape[0]).max(1);
+        let values = fill_rows(shape, rows_per_task(edges_per_row * shape[1]), |first, out| {
+            let offsets = &groups.offsets.values[first..];
+            macro_rules! specialized {
+                ($($term:ident)|+) => {
+                    match job.term {
+                        $(Term::$term => {
+                            vectorized!(|simd| fill(simd, Term::$term, &operands, offsets, out))
+                        })+
+                    }
+                };
+            }
+            specialized!(
+                Sum | Max
+                    | Weighted
+                    | Product
+                    | Affine
+                    | ScaledDifference
+                    | Exp
+                    | Rectified
+                    | Gated
+                    | Matching
+            )
+        });
+        tensor(values, shape)
+    }
+
+    fn edge_dots(
+        senders: FlexTensor,
+        receivers: FlexTensor,
+        edges: &Adjacency,
+        heads: usize,
+    ) -> FlexTensor {
+        let ends = [(&senders, Place::Sender), (&receivers, Place::Receiver)]
+            .map(|(rows, place)| Operand { matrix: Matrix::of(rows), ids: edges.ids(place) });
+        let (shape, width) = ([edges.rows(Place::Edge), heads], ends[0].matrix.width);
+        let values = fill_rows(shape, rows_per_task(width), |first, out| {
+            vectorized!(|simd| {
+                for (edge, out) in (first..ends[0].ids.len()).zip(out.chunks_exact_mut(heads)) {
+                    let [a, b] = [ends[0].values(edge, 0..width), ends[1].values(edge, 0..width)];
+                    let parts = a.chunks_exact(width / heads).zip(b.chunks_exact(width / heads));
+                    for (out, (a, b)) in out.iter_mut().zip(parts) {
+                        *out = dot(simd, a, b);
+                    }
+                }
+            })
+        });
+        tensor(values, shape)
+    }
+}
+
+#[inline(always)]
+fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (S::as_simd_f32s(a), S::as_simd_f32s(b));
+    let mut sum = Lanes::splat(simd, 0.0);
+    for (&a, &b) in a.iter().zip(b) {
+        sum = Lanes(simd, a).mul_add(Lanes(simd, b), sum);
+    }
+    if !a_rest.is_empty() {
+        let [a, b] = [simd.partial_load_f32s(a_rest), simd.partial_load_f32s(b_rest)];
+        sum = Lanes(simd, a).mul_add(Lanes(simd, b), sum);
+    }
+    sum.sum()
+}
+
+/// Fills zeroed rows, whose edges start at `offsets`.
+#[inline(always)]
+fn fill<S: Simd>(simd: S, term: Term, operands: &[Operand; 3], offsets: &[u32], out: &mut [f32]) {
+    let width = operands[0].matrix.width;
+    let heads = if matches!(term, Term::Weighted) { operands[1].matrix.width } else { 1 };
+    let part = width / heads;
+    for (out, &[start, end]) in out.chunks_exact_mut(width).zip(offsets.array_windows()) {
+        for head in 0..if start < end { heads } else { 0 } {
+            let tile = Tile { simd, term, operands, edges: start as usize..end as usize, head };
+            let (mut left, right) = (head * part, (head + 1) * part);
+            macro_rules! tiles {
+                ($($vectors:literal),+) => {$(
+                    while left + $vectors * S::F32_LANES <= right {
+                        tile.fill::<$vectors, true>(out, left..left + $vectors * S::F32_LANES);
+                        left += $vectors * S::F32_LANES;
+                    }
+                )+};
+            }
+            tiles!(8, 4, 2, 1);
+            if left < right {
+                tile.fill::<1, false>(out, left..right);
+            }
+        }
+    }
+}
+
+struct Tile<'a, S> {
+    simd: S,
+    term: Term,
+    operands: &'a [Operand<'a>; 3],
+    edges: Range<usize>,
+    head: usize,
+}
+
+impl<S: Simd> Tile<'_, S> {
+    /// `columns` are `N` whole vectors, or else part of one.
+    #[inline(always)]
+    fn fill<const N: usize, const WHOLE: bool>(&self, out: &mut [f32], columns: Range<usize>) {
+        let Self { simd, term, operands, head, .. } = *self;
+        let zero = Lanes::splat(simd, 0.0);
+        let mut totals = [if matches!(term, Term::Max) { zero.all(f32::MIN) } else { zero }; N];
+        for edge in self.edges.clone() {
+            let mut rows = [[zero; N]; 3];
+            for index in 0..term.operands() {
+                if matches!(term, Term::Weighted) && index == 1 {
+                    rows[1] = [zero.all(operands[1].values(edge, head..head + 1)[0]); N];
+                } else if WHOLE {
+                    let values = operands[index].values(edge, columns.clone());
+                    for v in 0..N {
+                        rows[index][v].1 = S::as_simd_f32s(values).0[v];
+                    }
+                } else {
+                    let values = operands[index].values(edge, columns.clone());
+                    rows[index][0].1 = simd.partial_load_f32s(values);
+                }
+            }
+            for v in 0..N {
+                totals[v] = add_term(term, totals[v], rows[0][v], rows[1][v], rows[2][v]);
+            }
+        }
+        let out = &mut out[columns];
+        for v in 0..N {
+            match WHOLE {
+                true => S::as_mut_simd_f32s(out).0[v] = totals[v].1,
+                false => simd.partial_store_f32s(out, totals[v].1),
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn add_term<S: Simd>(
+    term: Term,
+    total: Lanes<S>,
+    a: Lanes<S>,
+    b: Lanes<S>,
+    c: Lanes<S>,
+) -> Lanes<S> {
+    let zero = total.all(0.0);
+    match term {
+        Term::Sum => total + a,
+        Term::Max => total.max(a),
+        Term::Weighted | Term::Product => a.mul_add(b, total),
+        Term::Affine => total + a.mul_add(b, c),
+        Term::ScaledDifference => (a - b).mul_add(c, total),
+        Term::Exp => total + (a - b).exp_negative(),
+        Term::Rectified => total + zero.max(a + b),
+        Term::Gated => total + (a + b).at_most(0.0, zero, c),
+        Term::Matching => total + (b - a).at_most(0.0, c, zero),
+    }
+}

@@ -1,0 +1,141 @@
+//! Message-passing networks, for nodes, for graphs and for links.
+
+mod batch;
+mod dense;
+mod layers;
+mod parameters;
+mod pass;
+mod stacks;
+
+pub use batch::{GraphBatch, Input, Width};
+pub use layers::Layer;
+pub use parameters::{Parameter, Source};
+pub use pass::{Pass, Training};
+
+use burn::module::Module;
+use burn::tensor::{Device, Tensor};
+use dense::Linear;
+use graphburn_kernels::Place::{Receiver, Sender};
+use graphburn_kernels::Reduction;
+use parameters::Scope;
+use pass::Rows;
+use stacks::{Convolutions, Gins, GraphNetworks};
+
+/// The shape of a [`Network`].
+#[derive(Clone, Debug)]
+pub struct NetworkConfig {
+    /// The kind of every layer.
+    pub layer: Layer,
+    /// How many there are.
+    pub layers: usize,
+    /// The width of a node between them.
+    pub dim: usize,
+    /// GAT's heads, which share that width.
+    pub heads: usize,
+    /// The features of a node.
+    pub node_input: Width,
+    /// Those of an edge, if it has any and the layers read them.
+    pub edge_input: Option<Width>,
+    /// The width of the result.
+    pub outputs: usize,
+    /// With this, the result has a row for each graph, and not for each node.
+    pub readout: Option<Reduction>,
+    /// Whether layers normalise by the batch.
+    pub batch_norm: bool,
+    /// Whether GIN has a virtual node.
+    pub virtual_node: bool,
+    /// The dropout rate between layers.
+    pub dropout: f32,
+    /// That of the nodes' features.
+    pub input_dropout: f32,
+    /// That of GAT's attention.
+    pub attention_dropout: f32,
+}
+
+impl NetworkConfig {
+    /// Puts the network together.
+    pub fn init(&self, mut source: impl Source) -> Network {
+        let scope = &mut Scope::root(&mut source);
+        // A convolution can itself give a node's result, as in the papers.
+        let has_head = self.readout.is_some() || self.layer.reads_edges();
+        let body = match self.layer {
+            Layer::Gin => Body::Gins(Gins::new(scope, self)),
+            Layer::GraphNet => Body::GraphNetworks(GraphNetworks::new(scope, self)),
+            _ => {
+                let width = if has_head { self.dim } else { self.outputs };
+                Body::Convolutions(Convolutions::new(scope, self, width))
+            }
+        };
+        let width = if self.layer == Layer::GraphNet { 2 * self.dim } else { self.dim };
+        let head = has_head.then(|| Linear::new(scope.at("head"), width, self.outputs));
+        Network { body, head, readout: self.readout, input_dropout: self.input_dropout }
+    }
+
+    /// The same from the values of [`Self::parameters`].
+    pub fn with(&self, values: Vec<Tensor<2>>) -> Network {
+        let mut values = values.into_iter();
+        self.init(|_| values.next().expect("each parameter has its values"))
+    }
+
+    /// What [`Self::init`] asks for, in order.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let mut parameters = Vec::new();
+        self.init(|parameter| {
+            parameters.push(parameter);
+            Tensor::zeros([1, 1], &Device::flex())
+        });
+        parameters
+    }
+
+    fn norm(&self, rows: Rows) -> Option<Rows> {
+        self.batch_norm.then_some(rows)
+    }
+}
+
+/// Layers, then perhaps a readout and a linear head.
+#[derive(Module, Debug)]
+pub struct Network {
+    body: Body,
+    head: Option<Linear>,
+    #[module(skip)]
+    readout: Option<Reduction>,
+    input_dropout: f32,
+}
+
+#[derive(Module, Debug)]
+#[allow(clippy::large_enum_variant)]
+enum Body {
+    Convolutions(Convolutions),
+    Gins(Gins),
+    GraphNetworks(GraphNetworks),
+}
+
+impl Network {
+    /// `[nodes, outputs]`, or `[graphs, outputs]` with a readout.
+    pub fn forward(&self, batch: &GraphBatch, pass: &mut Pass) -> Tensor<2> {
+        let rows = self.embed(batch, pass);
+        self.head.iter().fold(rows, |rows, head| head.forward(rows))
+    }
+
+    /// The rows that the head reads. Without one, they are the result.
+    pub fn embed(&self, batch: &GraphBatch, pass: &mut Pass) -> Tensor<2> {
+        let (rate, key) = pass.mask(self.input_dropout);
+        let nodes = batch.nodes.clone().dropout(rate, key);
+        let read = |nodes| match self.readout {
+            Some(how) => batch.members.aggregate(how, nodes, Sender, Receiver),
+            None => nodes,
+        };
+        match &self.body {
+            Body::Convolutions(layers) => read(layers.forward(nodes, batch, pass)),
+            Body::Gins(layers) => read(layers.forward(nodes, batch, pass)),
+            Body::GraphNetworks(blocks) => {
+                let [nodes, globals] = blocks.forward(nodes, batch, pass);
+                let globals = match self.readout {
+                    Some(_) => globals,
+                    None => batch.members.sum(globals, Receiver, Sender),
+                };
+                Tensor::cat(vec![read(nodes), globals], 1)
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The `model` keys, which serve both knowledge-graph embeddings and graph networks.
+
+use graphburn_kernels::Reduction;
+use graphburn_models::network::Layer;
+use graphburn_models::scores::{self, Norm, Score};
+use serde::de::{IntoDeserializer, value::Error};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Kind {
+    Score(scores::Kind),
+    Network(Layer),
+}
+
+/// Unlike the derived form, its error lists the names.
+fn kind<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Kind, D::Error> {
+    let name = String::deserialize(value)?;
+    let text = || IntoDeserializer::<Error>::into_deserializer(name.as_str());
+    match (scores::Kind::deserialize(text()), Layer::deserialize(text())) {
+        (Ok(score), _) => Ok(Kind::Score(score)),
+        (_, Ok(layer)) => Ok(Kind::Network(layer)),
+        (Err(scores), Err(layers)) => {
+            let layers = layers.to_string();
+            let layers = layers.rsplit("one of").next().unwrap_or_default();
+            Err(serde::de::Error::custom(format!("{scores},{layers}")))
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Model {
+    #[serde(deserialize_with = "kind")]
+    pub kind: Kind,
+    pub dim: usize,
+    pub norm: Norm,
+    pub reciprocal: bool,
+    pub dropout: f64,
+    pub relation_dropout: Option<f64>,
+    pub init_scale: f64,
+    pub projection: Projection,
+    pub feature_dropout: f64,
+    pub feature_scale: Option<f64>,
+    pub layers: usize,
+    pub heads: usize,
+    pub batch_norm: bool,
+    pub virtual_node: bool,
+    pub readout: Reduction,
+    pub attention_dropout: f64,
+}
+
+impl Model {
+    /// Unless it is a score function.
+    pub fn layer(&self) -> Option<Layer> {
+        if let Kind::Network(layer) = self.kind { Some(layer) } else { None }
+    }
+
+    /// Only for a model with no [`Self::layer`].
+    pub fn score(&self) -> Arc<dyn Score> {
+        let Kind::Score(kind) = self.kind else { unreachable!("a network has no score function") };
+        kind.init(self.norm)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Projection {
+    Shared,
+    Separate,
+}
+
+impl Default for Model {
+    fn default() -> Self {
+        Self {
+            kind: Kind::Score(scores::Kind::TransE),
+            dim: 256,
+            norm: Norm::L1,
+            reciprocal: true,
+            dropout: 0.0,
+            relation_dropout: None,
+            init_scale: 0.04,
+            projection: Projection::Shared,
+            feature_dropout: 0.0,
+            feature_scale: None,
+            layers: 2,
+            heads: 1,
+            batch_norm: false,
+            virtual_node: false,
+            readout: Reduction::Mean,
+            attention_dropout: 0.0,
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Puts graphs on a device, padded to a shape.
+
+use crate::rows::matrix;
+use burn::tensor::Device;
+use graphburn_data::graphs::{Encoded, Matrix, Size};
+use graphburn_kernels::Adjacency;
+use graphburn_models::network::{GraphBatch, Input, Layer};
+
+pub fn padded(graphs: &Encoded, shape: Size, layer: Layer, device: &Device) -> GraphBatch {
+    let shape = shape.tight();
+    let kinds = graphs.kind_features.as_ref().map_or(1, |kinds| kinds.height().max(1));
+    let edges = Adjacency::new(graphs.edges.iter().copied(), [shape.nodes; 2]).with_kinds(
+        graphs.kinds.clone(),
+        kinds,
+        shape.edges,
+    );
+    let owners =
+        (0..).zip(graphs.sizes()).flat_map(|(graph, size)| std::iter::repeat_n(graph, size.nodes));
+    GraphBatch {
+        nodes: input(&graphs.nodes, shape.nodes, device),
+        weights: layer
+            .weights(&edges)
+            .map(|weights| padded_rows(weights, [shape.edges, 1], device)),
+        kinds: graphs.kind_features.as_ref().map(|features| input(features, kinds, device)),
+        members: Adjacency::new((0..).zip(owners).map(Into::into), [shape.nodes, shape.graphs]),
+        edges,
+    }
+}
+
+fn input(features: &Matrix, rows: usize, device: &Device) -> Input {
+    let values = features.values.clone();
+    if !features.is_sparse() {
+        return Input::Dense(padded_rows(values, [rows, features.width], device));
+    }
+    let shape = [values.len().max(1), 1];
+    Input::Sparse {
+        entries: Adjacency::new(features.places(), [features.width, rows]),
+        values: padded_rows(values, shape, device),
+    }
+}
+
+pub fn padded_rows(
+    mut values: Vec<f32>,
+    [rows, width]: [usize; 2],
+    device: &Device,
+) -> burn::tensor::Tensor<2> {
+    values.resize(rows * width, 0.0);
+    matrix(values, width, device)
+}

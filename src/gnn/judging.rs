@@ -1,0 +1,202 @@
+//! A network's outputs for some examples, and their metrics.
+
+use super::metrics::{self, Outcome};
+use super::{Examples, GnnTask};
+use crate::error::{Error, Result};
+use crate::learner::{Metrics, Watch};
+use crate::rows::matrix;
+use crate::weights::Weights;
+use burn::tensor::Tensor;
+use graphburn_data::graphs::{Level, Target};
+use graphburn_data::{blocks, random::Key, triples::Split};
+use graphburn_kernels::{Metric, Skip, Tally, TopK, pairwise};
+use graphburn_models::network::{GraphBatch, Network, Pass};
+
+/// [`Network::forward`] or [`Network::embed`].
+pub type Stage = fn(&Network, &GraphBatch, &mut Pass) -> Tensor<2>;
+
+/// A row of numbers for each of some examples.
+pub struct Outputs {
+    pub width: usize,
+    pub values: Vec<f32>,
+}
+
+impl Outputs {
+    pub fn row(&self, index: usize) -> &[f32] {
+        &self.values[index * self.width..][..self.width]
+    }
+
+    /// The logit that two nodes are linked, if these are the rows of all nodes.
+    pub fn link(&self, [a, b]: [u32; 2]) -> f32 {
+        self.row(a as usize).iter().zip(self.row(b as usize)).map(|(a, b)| a * b).sum()
+    }
+}
+
+/// The first of the largest.
+pub fn best_class(logits: &[f32]) -> usize {
+    (0..logits.len()).fold(0, |best, class| if logits[class] > logits[best] { class } else { best })
+}
+
+impl GnnTask<'_> {
+    pub fn all_examples(&self) -> Vec<u32> {
+        (0..self.data.ids.count() as u32).collect()
+    }
+
+    /// The rows of these nodes or graphs after `stage`.
+    pub fn outputs(
+        &self,
+        weights: &Weights,
+        stage: Stage,
+        examples: &[u32],
+        mut watch: impl Watch,
+    ) -> Result<Outputs> {
+        let network = self
+            .network
+            .with(weights.tables.iter().map(|table| table.whole()).collect::<Result<_>>()?);
+        let (group, has_graphs) = (&self.worker.group, self.data.level() == Level::Graph);
+        let steps =
+            if has_graphs { self.batcher.pack(examples.iter().copied()) } else { vec![vec![0]] };
+        let (mut ids, mut values, mut width) = (Vec::new(), Vec::new(), 1);
+        let work = steps.iter().enumerate().try_for_each(|(index, step)| {
+            watch(index as f64 / steps.len() as f64)?;
+            let (graphs, _, batch) = self.own_batch(step);
+            let rows = stage(&network, &batch, &mut Pass::default());
+            let own = if has_graphs { &graphs } else { self.own(examples) };
+            width = rows.dims()[1];
+            let rows = rows.try_into_vec_as::<f32>()?;
+            for (at, &example) in own.iter().enumerate() {
+                values.extend(
+                    &rows[if has_graphs { at } else { example as usize } * width..][..width],
+                );
+                ids.push(example);
+            }
+            Ok(())
+        });
+        group.agree(work)?;
+        let (ids, values) =
+            (group.all_gather(ids)?.concat(), group.all_gather::<f32>(values)?.concat());
+        if !values.iter().all(|value| value.is_finite()) {
+            return Err(Error::NotFinite("a prediction is NaN or infinite".into()));
+        }
+        let (found, mut places) = (Outputs { width, values }, vec![0; self.data.ids.count()]);
+        ids.into_iter().enumerate().for_each(|(at, example)| places[example as usize] = at);
+        Ok(Outputs {
+            width,
+            values: examples
+                .iter()
+                .flat_map(|&example| found.row(places[example as usize]))
+                .copied()
+                .collect(),
+        })
+    }
+
+    /// The labelled examples of a split, or of all.
+    pub fn labelled(&self, split: Option<Split>) -> Result<(Vec<u32>, &[f32])> {
+        match &self.data.examples {
+            Examples::Labelled { values, splits } => Ok((
+                split.map_or_else(|| splits.concat(), |split| splits[split as usize].clone()),
+                values,
+            )),
+            Examples::Unlabelled(cause) => Err(Error::in_file(&self.config.data.path, cause)),
+            Examples::Links(_) => {
+                Err(Error::Input("the examples of this run are pairs of nodes".into()))
+            }
+        }
+    }
+
+    /// The metrics of a split, or of all labelled examples.
+    pub fn evaluate(
+        &self,
+        weights: &Weights,
+        split: Option<Split>,
+        watch: impl Watch,
+    ) -> Result<Metrics> {
+        let (kind, columns) = match (&self.data.examples, self.data.targets()) {
+            (Examples::Links(links), _) => {
+                let split = split.unwrap_or(Split::Test);
+                let nodes = self.outputs(weights, Network::forward, &self.all_examples(), watch)?;
+                let (linked, key) =
+                    (&links.splits[split as usize], Key::new(self.config.seed).named(split.name()));
+                let pairs = [(1.0, linked), (0.0, &links.negatives(key, linked.len(), 3))];
+                let outcomes = pairs
+                    .iter()
+                    .flat_map(|&(label, pairs)| pairs.iter().map(move |&pair| (label, pair)));
+                (
+                    Target::Binary,
+                    vec![outcomes.map(|(label, pair)| (label, nodes.link(pair))).collect()],
+                )
+            }
+            (_, targets) => {
+                let ((examples, labels), targets) =
+                    (self.labelled(split)?, targets.expect("these are no links"));
+                let outputs = self.outputs(weights, Network::forward, &examples, watch)?;
+                let column = |column: usize| -> Vec<Outcome> {
+                    let predicted = |row: &[f32]| match targets.outputs[column].scale {
+                        _ if targets.kind == Target::MultiClass => best_class(row) as f32,
+                        scale => scale.map_or(row[column], |scale| scale.undo(row[column])),
+                    };
+                    let outcome = |(at, &example): (usize, &u32)| {
+                        (
+                            labels[example as usize * targets.outputs.len() + column],
+                            predicted(outputs.row(at)),
+                        )
+                    };
+                    examples
+                        .iter()
+                        .enumerate()
+                        .map(outcome)
+                        .filter(|(label, _)| !label.is_nan())
+                        .collect()
+                };
+                (targets.kind, (0..targets.outputs.len()).map(column).collect())
+            }
+        };
+        let metrics = metrics::of(kind, self.data.stored.metric, &columns);
+        match metrics.values.is_empty() {
+            true => Err(Error::in_file(
+                &self.config.data.path,
+                format!("there are no labelled {} examples", split.map_or("such", Split::name)),
+            )),
+            false => Ok(metrics),
+        }
+    }
+
+    /// The `top` nodes that each of `nodes` is most likely linked to, with their logits. Itself and
+    /// those that `known` pairs it with are left out.
+    pub fn best_links(
+        &self,
+        rows: Outputs,
+        nodes: &[u32],
+        top: usize,
+        known: &[[u32; 2]],
+        mut watch: impl Watch,
+    ) -> Result<Vec<Vec<(u32, f32)>>> {
+        let (device, count) = (&self.worker.processor.device, self.data.ids.count());
+        let mut skipped: Vec<_> = known
+            .iter()
+            .flat_map(|&[a, b]| [[a, b], [b, a]])
+            .chain(nodes.iter().map(|&node| [node; 2]))
+            .collect();
+        skipped.sort_unstable();
+        let start = |node: u32| skipped.partition_point(|pair| pair[0] < node) as u32;
+        let spans: Vec<_> = nodes.iter().map(|&node| start(node)..start(node + 1)).collect();
+        let skip = Skip::new(&Vec::from_iter(skipped.iter().map(|pair| pair[1])), &spans, device);
+        let candidates: Vec<_> = rows
+            .values
+            .chunks(2048 * rows.width)
+            .map(|block| matrix(block.into(), rows.width, device))
+            .collect();
+        let mut best = Vec::new();
+        for group in blocks(nodes.len(), 480) {
+            watch(group.start as f64 / nodes.len() as f64)?;
+            let queries = nodes[group.clone()].iter().flat_map(|&node| rows.row(node as usize));
+            let queries = matrix(queries.copied().collect(), rows.width, device);
+            let tally = TopK::new(top.min(count), skip.narrow(group.start, group.len()));
+            let add = |tally: TopK, (first, block): (u32, &Tensor<2>)| {
+                tally.add(pairwise(Metric::Dot, queries.clone(), block.clone()), first)
+            };
+            best.extend((0..).step_by(2048).zip(&candidates).fold(tally, add).finish()?);
+        }
+        Ok(best)
+    }
+}

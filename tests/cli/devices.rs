@@ -1,0 +1,185 @@
+//! Several devices compute what one does.
+
+use crate::graph_files::{write_chains, write_people};
+use crate::networks::rows;
+use crate::ogb::FIXTURES;
+use crate::runs::start_and_wait;
+use crate::scratch::{Scratch, assert_fails, number, set};
+use serde_json::Value;
+
+/// The optimiser's state after one step of Adam: a tenth of the gradient, for each table in turn.
+fn gradient(scratch: &Scratch, run: &str) -> Vec<f32> {
+    let bytes =
+        std::fs::read(scratch.path(&format!("{run}/checkpoints/step-000000001.ckpt"))).unwrap();
+    let end = 16 + u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
+    let header: Value = serde_json::from_slice(&bytes[16..end]).unwrap();
+    let mut values = bytes[end..].as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+    let mut moments = Vec::new();
+    for table in header["tables"].as_array().unwrap() {
+        let [rows, width, state] =
+            ["rows", "width", "state"].map(|field| number(&table[field]) as usize);
+        for _ in 0..rows {
+            moments.extend(
+                values
+                    .by_ref()
+                    .take(width + state)
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .skip(width)
+                    .take(width),
+            );
+        }
+    }
+    moments
+}
+
+pub fn first_steps_agree(scratch: &Scratch, name: &str, flags: &str, counts: [usize; 3]) {
+    let keys = set(
+        "train.optimizer=adam train.steps=2 train.checkpoint_every=1 train.log_every=1 eval.enabled=false",
+    );
+    let [one, others @ ..] = counts.map(|devices| {
+        let run = format!("{name}-{devices}");
+        scratch.succeeds(&format!("train {flags} {keys} --out {run} --devices {devices}"));
+        let log = scratch.read(&format!("{run}/metrics.jsonl"));
+        let losses =
+            Vec::from_iter(log.lines().map(|line| number(&line.parse::<Value>().unwrap()["loss"])));
+        (losses, gradient(scratch, &run))
+    });
+    let length = |values: &mut dyn Iterator<Item = f32>| {
+        values.map(|value| value * value).sum::<f32>().sqrt()
+    };
+    for (losses, gradient) in others {
+        let errors = [0, 1].map(|step| (losses[step] / one.0[step] - 1.0).abs());
+        let apart = length(&mut gradient.iter().zip(&one.1).map(|(a, b)| a - b))
+            / length(&mut one.1.iter().copied());
+        assert!(
+            errors[0] < 1e-4 && errors[1] < 1e-3 && apart < 1e-4,
+            "{flags}: {errors:?}, {apart}"
+        );
+    }
+}
+
+fn steps_agree(backend: &str) {
+    let scratch = Scratch::new();
+    write_chains(&scratch, "chains", 40);
+    write_people(&scratch, "people");
+    scratch.succeeds("data generate wikikg --entities 200 --out wikikg");
+    let labels = r#"--set 'data.label=["long","odd"]'"#;
+    let cases = [
+        format!("gin --data chains {labels} --set model.virtual_node=true"),
+        "graphnet --data chains --set data.label=length --set batching.mode=power-of-two".into(),
+        // A device has no graph.
+        format!("gin --data chains {labels} --set batching.graphs=2"),
+        "gat --data people --set model.batch_norm=true".into(),
+        "gcn-link --data people".into(),
+        "small.toml --set train.learning_rate=0.01".into(),
+        // A device has no query.
+        "small.toml --set train.learning_rate=0.01 --set train.batch_size=2".into(),
+        "small.toml --set train.learning_rate=0.01 --set model.kind=complex --set loss.kind=one-vs-all".into(),
+        "small.toml --set train.learning_rate=0.01 --data wikikg --set loss.l3=0.01 --set loss.n3=0.1".into(),
+    ];
+    let plain =
+        set("model.dim=16 model.dropout=0 model.feature_dropout=0 model.attention_dropout=0");
+    for (index, case) in cases.iter().enumerate() {
+        first_steps_agree(
+            &scratch,
+            &index.to_string(),
+            &format!("--config {case} {plain} --backend {backend}"),
+            [1, 2, 3],
+        );
+    }
+}
+
+#[test]
+fn cpu() {
+    steps_agree("cpu");
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn wgpu() {
+    steps_agree("wgpu");
+}
+
+#[test]
+fn ranks_and_best_answers_are_merged_exactly() {
+    let scratch = Scratch::new();
+    scratch.succeeds("data generate wikikg --entities 200 --out wikikg");
+    for (index, data) in ["data", "wikikg", &format!("'{FIXTURES}/biokg'")].into_iter().enumerate()
+    {
+        let run = format!("run{index}");
+        let report = scratch.train(&run, &format!("--data {data} --devices 3"));
+        assert_eq!(scratch.json(&format!("evaluate {run} --split valid")), report["valid"]);
+        for command in [
+            format!("evaluate {run}"),
+            format!("predict {run} --split valid"),
+            format!("ensemble {run} {run}"),
+        ] {
+            assert_eq!(scratch.json(&format!("{command} --devices 2")), scratch.json(&command));
+        }
+    }
+    assert_eq!(
+        rows(
+            &scratch.json(
+                "predict run0 --head e0 --relation next --top 99 --include-known --devices 7"
+            )
+        )
+        .len(),
+        60
+    );
+}
+
+#[test]
+fn a_run_moves_between_numbers_of_devices_and_between_homes() {
+    let scratch = Scratch::new();
+    let keys = set("model.kind=distmult train.batch_size=8 loss.negatives=4");
+    let unbroken =
+        number(&scratch.train("unbroken", &format!("{keys} --set train.steps=12"))["loss"]);
+    let legs = [(3, "host"), (2, "disk"), (1, "disk"), (4, "host"), (2, "device"), (3, "disk")];
+    let [.., last] = [0, 1, 2, 3, 4, 5].map(|leg| {
+        let (devices, kind) = legs[leg];
+        scratch.train(
+            "run",
+            &format!(
+                "{keys} --resume --devices {devices} --set store.kind={kind} --set train.steps={}",
+                2 * leg + 2
+            ),
+        )
+    });
+    assert!((number(&last["loss"]) / unbroken - 1.0).abs() < 1e-4, "{last} and {unbroken}");
+}
+
+#[test]
+fn a_failure_stops_all_workers_with_its_cause() {
+    let scratch = Scratch::new();
+    let diverging = set("model.kind=distmult train.learning_rate=1e30");
+    scratch.fails(&format!("train --config small.toml --devices 3 {diverging}"), 1, "NaN");
+    // Only the lead writes, and so only it finds a folder in the place of its file.
+    scratch.train("run", "--set train.steps=1");
+    scratch.write("run/checkpoints/step-000000002.ckpt.partial/x", "");
+    scratch.fails("train --out run --resume --devices 3 --set train.steps=2", 1, "cannot write");
+    // One thread for all is no deadlock.
+    let mut alone = scratch.command("train --config gin --devices 3 --set train.steps=2");
+    assert!(alone.env("RAYON_NUM_THREADS", "1").output().unwrap().status.success());
+}
+
+#[test]
+#[cfg(unix)]
+fn a_signal_lets_all_workers_save_together() {
+    let (scratch, flags) = (
+        Scratch::new(),
+        set("train.steps=300 train.checkpoint_every=90 eval.patience=0") + " --devices 3",
+    );
+    scratch.train("unbroken", &flags);
+    let child = start_and_wait(&scratch, &flags);
+    assert!(
+        std::process::Command::new("kill").arg(child.id().to_string()).status().unwrap().success()
+    );
+    assert_fails(
+        &child.wait_with_output().unwrap(),
+        1,
+        "stopped by a signal; the checkpoint of step",
+    );
+    scratch.train("run", &(flags + " --resume"));
+    assert_eq!(scratch.snapshot("run"), scratch.snapshot("unbroken"));
+}
