@@ -16,7 +16,7 @@ const MAX_CPU_TENSOR: u64 = 1 << 30;
 /// Two checkpoints are kept, and a third is in the making.
 const VERSIONS: u64 = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Home {
     Device,
     Host,
@@ -100,7 +100,7 @@ impl Placement<'_> {
         let layout = Layout::of(spec, self.config);
         let whole = spec.rows as u64 * layout.row_bytes() as u64;
         let table = format!("the table of {} ({})", spec.name, HumanBytes(whole));
-        let (processor, workers) = (&self.workers.0[0], self.workers.0.len());
+        let (processor, workers) = (&self.workers.processors[0], self.workers.count());
         let (is_cpu, owners) =
             (processor.backend == Backend::Cpu, if spec.is_sharded { workers } else { 1 });
         let is_tensor = layout.dtype == Dtype::F32
@@ -170,15 +170,14 @@ impl Placement<'_> {
         let (plan, row) = (self.plan.for_homes(&[home]), layout.row_bytes() as u64);
         let saves = plan.last_step.map_or(VERSIONS, |last| last.div_ceil(plan.checkpoint_every));
         let (versions, touched) = (saves.min(VERSIONS), self.touched(spec, plan.last_step));
-        let workers = self.workers.0.len() as u64;
+        let (workers, all) = (self.workers.neighbours() as u64, self.workers.count() as u64);
         let (whole, places) = (spec.rows as u64 * row, 4 * spec.rows as u64 * workers);
-        let copies = if spec.is_sharded { 1 } else { workers };
+        let here = |bytes: u64| bytes / if spec.is_sharded { all } else { 1 } * workers;
         match home {
-            Home::Device => Room { memory: copies * whole, disk: versions * whole },
-            Home::Host => Room {
-                memory: copies * touched * row + places,
-                disk: versions * touched * (row + 4),
-            },
+            Home::Device => Room { memory: here(whole), disk: versions * whole },
+            Home::Host => {
+                Room { memory: here(touched * row) + places, disk: versions * touched * (row + 4) }
+            }
             Home::Disk => {
                 let changed = self.touched(spec, Some(plan.checkpoint_every));
                 let best = if plan.keeps_best() { touched } else { 0 };

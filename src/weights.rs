@@ -3,8 +3,11 @@
 use crate::error::Result;
 use crate::group::{Group, Share, Worker};
 use crate::placement::Home;
-use crate::rows::{Layout, Medium, PackedRows, RowFile, Rows, Sharded, TensorRows, Trainable};
+use crate::rows::{
+    Caching, Layout, Medium, PackedRows, RowFile, Rows, Sharded, TensorRows, Trainable,
+};
 use std::fs::File;
+use std::sync::Arc;
 
 /// A task's tables, in the order of its specs.
 pub struct Weights {
@@ -25,7 +28,8 @@ impl Weights {
     pub fn placed(
         tables: Vec<PackedRows>,
         homes: &[Home],
-        Worker { processor, group }: &Worker,
+        Worker { processor, group, .. }: &Worker,
+        caching: Option<&Arc<Caching>>,
         row_file: impl Fn(&Layout) -> Result<RowFile>,
     ) -> Result<Self> {
         let place = |(table, &home): (PackedRows, &Home)| -> Result<Box<dyn Trainable>> {
@@ -34,7 +38,8 @@ impl Weights {
             let is_sharded = group.size > 1 && (table.is_sharded || is_filed);
             let owners = if is_filed { 1 } else { group.size };
             let share = if is_sharded { Share { owners, rank } } else { Share::WHOLE };
-            let own: Box<dyn Trainable> = match home {
+            let (is_large, rows) = (table.is_large, table.layout().rows);
+            let mut own: Box<dyn Trainable> = match home {
                 Home::Device => Box::new(TensorRows::new(&table, share, device)?),
                 Home::Disk if group.is_lead() => {
                     let file = row_file(table.layout())?;
@@ -42,6 +47,9 @@ impl Weights {
                 }
                 _ => Box::new(table.only(share).moved_to(Medium::Memory(Vec::new()))?),
             };
+            if let Some(caching) = caching.filter(|_| is_large && home != Home::Device) {
+                own = Box::new(caching.wrap(own, |id| share.owns(id), share.count(rows))?);
+            }
             Ok(match is_sharded {
                 true => Box::new(Sharded {
                     own,

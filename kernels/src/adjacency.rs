@@ -147,7 +147,7 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    fn new(values: impl Iterator<Item = u32>) -> Self {
+    pub fn new(values: impl Iterator<Item = u32>) -> Self {
         Self {
             values: values.collect(),
             #[cfg(feature = "cube")]

@@ -3,6 +3,7 @@
 //! Every index goes through the strides, an output's too: inputs can be views, and CUDA pads the
 //! rows of a new tensor.
 
+use crate::adjacency::Index;
 use burn_cubecl::{ops::numeric::empty_device, tensor::CubeTensor};
 use cubecl::{calculate_cube_count_elemwise, prelude::*};
 
@@ -85,6 +86,17 @@ pub fn upload(beside: &CubeTensor, values: &[u32]) -> BufferArg {
     let handle = beside.client.create_from_slice(bytemuck::cast_slice(values));
     // SAFETY: the buffer holds exactly that many `u32`.
     unsafe { BufferArg::from_raw_parts(handle, values.len()) }
+}
+
+impl Index {
+    /// It serves one device, which keeps the buffer for as long as it lives.
+    pub fn on(&self, beside: &CubeTensor) -> BufferArg {
+        // A buffer cannot be empty.
+        let values = if self.values.is_empty() { &[0] } else { &self.values[..] };
+        let upload = || beside.client.create_from_slice(bytemuck::cast_slice(values));
+        // SAFETY: the buffer holds exactly that many `u32`.
+        unsafe { BufferArg::from_raw_parts(self.buffer.get_or_init(upload).clone(), values.len()) }
+    }
 }
 
 /// A grid of at least `cubes` cubes within the device's limits, so kernels must ignore a

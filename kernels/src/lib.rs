@@ -31,8 +31,8 @@ mod top_k;
 mod update;
 
 pub use adjacency::{Adjacency, Place};
-pub use dropout::dropout;
-pub use gather::gather_rows;
+pub use dropout::{RowIds, dropout, dropout_by};
+pub use gather::{gather_either, gather_rows};
 pub use loss::{Loss, contrastive_loss};
 pub use messages::{Population, Reduction, Total};
 pub use n3::n3;

@@ -103,8 +103,22 @@ fn every_kernel_compiles() {
         compile!(n3::cube::sums::Sums, ROW_UNITS, t(), t(), is_complex);
         compile!(n3::cube::slopes::Slopes, ROW_UNITS, t(), t(), t(), is_complex);
     }
-    compile!(dropout::cube::dropout::Dropout, ROW_UNITS, t(), t(), (), (), (), ());
-    compile!(gather::cube::gather_rows::GatherRows, ROW_UNITS, t(), buffer(), t());
+    for has_ids in [false, true] {
+        compile!(
+            dropout::cube::dropout::Dropout,
+            ROW_UNITS,
+            t(),
+            buffer(),
+            t(),
+            (),
+            (),
+            (),
+            (),
+            (),
+            has_ids
+        );
+    }
+    compile!(gather::cube::gather_rows::GatherRows, ROW_UNITS, t(), t(), buffer(), t());
     compile!(rank::cube::count_rivals::CountRivals, ROW_UNITS, t(), t(), t(), t(), t(), ());
     compile!(top_k::cube::merge_best::MergeBest, ROW_UNITS, t(), t(), t(), t(), ());
 }

@@ -199,7 +199,7 @@ impl Formulas<'_> {
 }
 
 /// With padding rows that hold large numbers.
-fn padded_batch(config: &NetworkConfig, device: &Device) -> (GraphBatch, Pass) {
+fn padded_batch(config: &NetworkConfig, device: &Device) -> (Input, GraphBatch, Pass) {
     let (list, nodes) = (edges(config.layer), NODES + PADDING);
     let sizes = [(NODES, nodes), (list.len(), list.len() + PADDING), (GRAPHS, GRAPHS + PADDING)];
     let kinds = KINDS.into_iter().cycle().take(list.len()).collect();
@@ -210,25 +210,32 @@ fn padded_batch(config: &NetworkConfig, device: &Device) -> (GraphBatch, Pass) {
     let features = numbers([NODES, FEATURES], 0, device);
     let places =
         (0..(NODES * FEATURES) as u32).map(|at| [at % FEATURES as u32, at / FEATURES as u32]);
-    let batch = GraphBatch {
-        nodes: match config.node_input.is_sparse {
-            true => Input::Sparse {
-                entries: Adjacency::new(places, [FEATURES, nodes]),
-                values: features.reshape([-1, 1]),
-            },
-            false => Input::Dense(pad(features)),
+    let input = match config.node_input.is_sparse {
+        true => Input::Sparse {
+            entries: Adjacency::new(places, [FEATURES, nodes]),
+            values: features.reshape([-1, 1]),
         },
-        weights: config
-            .layer
-            .weights(&links)
-            .map(|weights| pad(Tensor::<1>::from_data(&weights[..], device).unsqueeze_dim(1))),
-        kinds: config.edge_input.map(|_| Input::Dense(numbers([3, 2], 1, device))),
-        members: Adjacency::new((0..).zip(OWNERS).map(Into::into), [nodes, GRAPHS + PADDING]),
-        edges: links,
+        false => Input::Dense(pad(features)),
     };
+    let weights = config
+        .layer
+        .weights(&links)
+        .map(|weights| pad(Tensor::<1>::from_data(&weights[..], device).unsqueeze_dim(1)));
+    let kinds = config.edge_input.map(|_| Input::Dense(numbers([3, 2], 1, device)));
+    let members = Adjacency::new((0..).zip(OWNERS).map(Into::into), [nodes, GRAPHS + PADDING]);
+    let batch = GraphBatch::whole(links, weights, kinds, members);
     let [nodes, edges, graphs] = sizes
         .map(|(real, rows)| Population::new(vec![0; real], [rows, 1], real, Arc::new(|sums| sums)));
-    (batch, Pass::training(Training { key: 0, nodes, edges, graphs }))
+    (
+        input,
+        batch,
+        Pass::training(Training {
+            key: 0,
+            nodes: vec![nodes],
+            edges: Some(edges),
+            graphs: Some(graphs),
+        }),
+    )
 }
 
 /// The real rows of the result, and then the gradient of each parameter that learns.
@@ -284,9 +291,10 @@ fn match_their_formulas(backend: Backend) {
             input_dropout: 0.0,
             attention_dropout: 0.0,
         };
-        let (batch, mut pass) = padded_batch(&config, &device);
+        let (nodes, batch, mut pass) = padded_batch(&config, &device);
         let got = differentiate(&config, &device, |values| {
-            config.with(values).forward(&batch, &mut pass)
+            let network = config.with(values);
+            network.head(network.embed(nodes, &batch, &mut pass))
         });
         let want = differentiate(&config, &cpu, |values| {
             let weights = config

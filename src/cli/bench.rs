@@ -1,7 +1,7 @@
 use super::{Output, compute::Compute};
 use crate::config::{Config, Layers};
 use crate::error::{Error, Result};
-use crate::gnn::{Dataset, GnnTask, dataset};
+use crate::gnn::{Dataset, GnnTask, Sampled, Spread, dataset::Store};
 use crate::group::{Worker, Workers};
 use crate::learner::{Batches, Plan, Task};
 use crate::link::{self, Known, LinkTask};
@@ -37,6 +37,7 @@ enum Name {
     NodeSage,
     NodeGat,
     GraphGin,
+    SampleNeighbours,
 }
 
 impl Name {
@@ -55,6 +56,9 @@ impl Name {
             NodeSage => [NODES, "model.kind=sage"],
             NodeGat => [NODES, "model.kind=gat model.heads=4 model.attention_dropout=0.5"],
             GraphGin => [GRAPHS, "model.kind=gin"],
+            SampleNeighbours => {
+                [NODES, "model.kind=sage sampling.fanouts=[15,10,5] train.batch_size=1024"]
+            }
         }
     }
 }
@@ -85,8 +89,11 @@ impl Args {
             .resolve()?;
         let scratch =
             tempfile::tempdir().map_err(|error| Error::writing(&std::env::temp_dir(), error))?;
-        let bench =
-            Bench { config, workers: self.compute.open()?, files: Checkpoints::of(scratch.path()) };
+        let bench = Bench {
+            config,
+            workers: self.compute.open(output.peers)?,
+            files: Checkpoints::of(scratch.path()),
+        };
         let (value, unit) = match self.name {
             Name::RankTranseL1 | Name::RankTranseL2 | Name::RankDistmult
                 if bench.config.model.layer().is_none() =>
@@ -94,10 +101,11 @@ impl Args {
                 bench.embeddings(true)
             }
             _ if bench.config.model.layer().is_none() => bench.embeddings(false),
+            Name::SampleNeighbours => bench.sampler(),
             _ => bench.network(),
         }?;
         let name = self.name.to_possible_value().expect("no name is hidden");
-        let (name, backend) = (name.get_name(), bench.workers.0[0].backend);
+        let (name, backend) = (name.get_name(), bench.workers.processors[0].backend);
         let report = json!({ "name": name, "value": value, "unit": unit, "backend": backend });
         output.print(&report, || format!("{name}: {value} {unit}"))
     }
@@ -131,17 +139,38 @@ impl Bench {
     }
 
     fn network(&self) -> Result<(f64, &'static str)> {
-        let data = Dataset::fit(dataset::read(&self.config, None)?, &self.config)?;
+        let data = Dataset::open(&self.config, None, Spread::over(&self.workers))?;
         self.workers.run(|worker| {
             let task = GnnTask::new(&data, &self.config, worker)?;
             Ok(match task.padding() {
                 Some(_) => (
-                    (task.graphs_per_step() / self.step_seconds(&task, worker, STEPS_PER_ROUND)?)
-                        .round(),
+                    (data.counts()[0] as f64
+                        / task.steps_per_epoch() as f64
+                        / self.step_seconds(&task, worker, STEPS_PER_ROUND)?)
+                    .round(),
                     "graphs/s",
                 ),
-                None => ((1e4 * self.step_seconds(&task, worker, 1)?).round() / 10.0, "ms/epoch"),
+                None => (
+                    (1e4 * task.steps_per_epoch() as f64 * self.step_seconds(&task, worker, 1)?)
+                        .round()
+                        / 10.0,
+                    "ms/epoch",
+                ),
             })
+        })
+    }
+
+    fn sampler(&self) -> Result<(f64, &'static str)> {
+        let data = Dataset::open(&self.config, None, Spread::over(&self.workers))?;
+        let Store::Parts(graph) = &data.graphs else {
+            return Err(Error::Input("this needs sampling.fanouts".into()));
+        };
+        self.workers.run(|worker| {
+            let (feed, mut steps) = (Sampled::new(&data, graph, &self.config, worker)?, 0..);
+            let seconds = median_seconds(worker, || {
+                steps.by_ref().take(1).try_for_each(|step| feed.sample("sampling", step).map(drop))
+            })?;
+            Ok(((10.0 / seconds).round() / 10.0, "batches/s"))
         })
     }
 
@@ -150,9 +179,13 @@ impl Bench {
         let placement =
             Placement { config, plan, workers, free: Room::free(&files.folder), is_filed: false };
         let homes = placement.homes(&task.tables())?;
-        Weights::placed(task.untouched(config, worker), &homes, worker, |layout| {
-            files.row_file(layout)
-        })
+        Weights::placed(
+            task.untouched(config, worker),
+            &homes,
+            worker,
+            task.start_caching(config, worker)?.as_ref(),
+            |layout| files.row_file(layout),
+        )
     }
 
     /// It waits for the device after each round of `steps`.

@@ -1,7 +1,7 @@
 //! The flags that choose where a command computes.
 
 use crate::error::{Error, Result};
-use crate::group::Workers;
+use crate::group::{Peers, Workers};
 use graphburn_kernels::device::{Backend, Processor, is_software};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -41,14 +41,26 @@ pub struct Compute {
 
 impl Compute {
     /// Opens the devices, and says which they are.
-    pub fn open(&self) -> Result<Workers> {
+    pub fn open(&self, peers: &Peers) -> Result<Workers> {
         let backend = self.backend.named().unwrap_or_else(best_backend);
         let devices = backend
             .devices()
             .map_err(|error| Error::Input(format!("cannot use {backend}: {error}")))?;
         let (count, mut ids) = (usize::from(self.devices), self.device_ids.clone());
-        if ids.is_empty() {
-            let real = devices.iter().filter(|device| !is_software(device)).count().max(1);
+        let real = devices.iter().filter(|device| !is_software(device)).count().max(1);
+        if peers.group.size > 1 {
+            if count > 1 {
+                return Err(Error::Input(
+                    "each rank takes one device; start more ranks instead".into(),
+                ));
+            }
+            // The ranks of a machine take its devices in turn.
+            ids = vec![if ids.is_empty() {
+                peers.local[0] % real
+            } else {
+                ids[peers.local[0] % ids.len()]
+            }];
+        } else if ids.is_empty() {
             if backend == Backend::Wgpu && count > real {
                 tracing::warn!(
                     "{count} workers share {real} of wgpu's adapters, which makes them no faster"
@@ -66,10 +78,12 @@ impl Compute {
         let mut names: Vec<_> =
             processors.iter().map(|processor| processor.name.as_str()).collect();
         names.dedup();
-        let workers =
-            if ids.len() > 1 { format!(", {} workers", ids.len()) } else { String::new() };
+        let workers = match ids.len() * peers.group.size {
+            1 => String::new(),
+            count => format!(", {count} workers"),
+        };
         tracing::info!("backend: {backend} ({}){workers}", names.join("; "));
-        Ok(Workers(processors))
+        Ok(Workers { processors, peers: peers.clone() })
     }
 }
 

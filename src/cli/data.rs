@@ -1,9 +1,10 @@
-use super::Output;
+use super::{Output, partition};
 use crate::config::{Config, Layers};
 use crate::display::Display;
 use crate::error::{Error, Result};
 use crate::placement::Room;
 use crate::{fetch, files, gnn, link};
+use graphburn_data::graphs::partition::{Partition, Powerlaw};
 use graphburn_data::triples::{Graph, Inspection, Split, wikikg::Generator};
 use graphburn_data::{fetch::DataSet, graphs};
 use indicatif::HumanBytes;
@@ -40,14 +41,27 @@ pub enum Command {
         #[command(flatten)]
         settings: Settings,
     },
+    /// Split one graph into balanced parts with few edges between them, for sampling on several ranks
+    Partition {
+        /// A folder or file of nodes with labels, or a name from `data list`
+        path: PathBuf,
+        /// How many parts to make
+        #[arg(long, value_name = "N")]
+        parts: usize,
+        /// The folder to write
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        #[command(flatten)]
+        settings: Settings,
+    },
     /// Write a generated data set
     Generate {
         kind: Kind,
         /// The folder to write
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
-        /// How many entities to generate; the sample may get a few more
-        #[arg(long, value_name = "N", default_value_t = Graph::SAMPLE_ENTITIES, value_parser = count)]
+        /// How many entities or nodes to generate; the sample may get a few more
+        #[arg(long, visible_alias = "nodes", value_name = "N", default_value_t = Graph::SAMPLE_ENTITIES, value_parser = count)]
         entities: usize,
     },
 }
@@ -58,6 +72,8 @@ pub enum Kind {
     Sample,
     /// A graph with features, in the layout of WikiKG90Mv2
     Wikikg,
+    /// A graph with labelled nodes and skewed degrees, as a partition of one part
+    Powerlaw,
 }
 
 /// A whole number, which may be written as `5_000_000` or `5,000,000`.
@@ -100,6 +116,15 @@ impl Command {
                     return output.print(&inspection, || inspection.to_string());
                 }
             },
+            Self::Partition { path, parts, out, mut settings } => {
+                settings.config.get_or_insert("sage-sampled.toml".into());
+                return partition::split(&settings.config(&path)?, parts, &out, output);
+            }
+            Self::Generate { kind: Kind::Powerlaw, out, entities } => {
+                require_entities(entities, Powerlaw::MIN_NODES, 250_000_000)?;
+                require_disk(Powerlaw::bytes(entities), &out)?;
+                return partition::generate_powerlaw(entities, &out, output);
+            }
             Self::Split { path, out, settings } => (settings.read(&path)?, Some(out)),
             Self::Generate { kind: Kind::Sample, out, entities } => {
                 require_entities(entities, 1, 10_000_000)?;
@@ -130,6 +155,10 @@ fn inspected(config: &Config) -> Result<Inspected> {
     let (data, read) = (&config.data, || gnn::dataset::read(config, None));
     if !data.is_sample() {
         fetch::ensure(&data.path)?;
+    }
+    if Partition::is_in(&data.path) {
+        let (graph, labelling) = Partition::open(&data.path)?;
+        return Ok(Inspected::Graphs(graph.inspect(&labelling.signature.encoding)?));
     }
     if config.model.layer().is_some()
         || data.nodes.is_some()
@@ -175,13 +204,20 @@ fn require_entities(entities: usize, least: usize, most: usize) -> Result<()> {
     }
 }
 
+fn require_disk(need: u64, folder: &Path) -> Result<()> {
+    match Room::free(&folder.join("processed")).disk {
+        free if free < need => Err(Error::in_file(
+            folder,
+            format!("the data needs {}, but {} are free", HumanBytes(need), HumanBytes(free)),
+        )),
+        _ => Ok(()),
+    }
+}
+
 fn generate_wikikg(entities: usize, folder: &Path) -> Result<Graph> {
     require_entities(entities, Generator::MIN_ENTITIES, 500_000_000)?;
-    let (generator, free) = (Generator::new(entities), Room::free(&folder.join("processed")).disk);
-    if generator.bytes() > free {
-        let [need, free] = [generator.bytes(), free].map(HumanBytes);
-        return Err(Error::in_file(folder, format!("the data needs {need}, but {free} are free")));
-    }
+    let generator = Generator::new(entities);
+    require_disk(generator.bytes(), folder)?;
     files::create_folder(folder)?;
     files::refuse_to_overwrite(folder, &Generator::FILES)?;
     let mut display = Display::new(0.0);

@@ -48,7 +48,8 @@ impl Args {
     pub fn run(self, output: Output) -> Result<()> {
         // A member can take hours, so a mistyped folder must show first.
         self.runs.iter().try_for_each(|folder| Run::open(folder).map(drop))?;
-        let (first, workers) = (Trained::open(&self.runs[0], &self.data)?, self.compute.open()?);
+        let (first, workers) =
+            (Trained::open(&self.runs[0], &self.data)?, self.compute.open(output.peers)?);
         let (graph, split) = (&first.data, self.split.as_deref());
         let submission =
             self.submission.as_deref().map(|folder| Submission::new(graph, split, folder));
@@ -82,7 +83,9 @@ impl Args {
             ensemble.members.push(lists);
         }
         let lists = ensemble.shortlists();
-        let files = submission.map_or(Ok(Vec::new()), |submission| submission.write(&lists))?;
+        let files = submission
+            .filter(|_| output.is_lead())
+            .map_or(Ok(Vec::new()), |submission| submission.write(&lists))?;
         let report = Report { metrics: judge(&lists), members, files };
         output.print(&report, || report.text(split))
     }

@@ -2,6 +2,7 @@ use super::trained::{AnyTrained, DataFlag};
 use super::{Output, compute::Compute};
 use crate::display::Display;
 use crate::error::{Error, Result};
+use crate::gnn::Spread;
 use crate::link::Known;
 use crate::stop::Stop;
 use clap::builder::PossibleValuesParser;
@@ -31,7 +32,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let (trained, workers) = (AnyTrained::open(&self.run, &self.data)?, self.compute.open()?);
+        let workers = self.compute.open(output.peers)?;
+        let trained = AnyTrained::open(&self.run, &self.data, Spread::over(&workers))?;
         let stop = Stop::default();
         let (split, metrics) = match &trained {
             AnyTrained::Triples(trained) => {

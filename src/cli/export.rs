@@ -2,6 +2,8 @@ use super::trained::{AnyTrained, DataFlag};
 use super::{Output, compute::Compute};
 use crate::display::Display;
 use crate::error::Result;
+use crate::gnn::Spread;
+use crate::group::Peers;
 use crate::stop::Stop;
 use serde_json::json;
 use std::path::PathBuf;
@@ -22,8 +24,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let (trained, worker) =
-            (AnyTrained::open(&self.run, &self.data)?, self.compute.open()?.first());
+        let (trained, worker) = (
+            AnyTrained::open(&self.run, &self.data, Spread::ALONE)?,
+            self.compute.open(&Peers::alone())?.alone(),
+        );
         let stop = Stop::default();
         let watch = Display::watch("exporting", &stop);
         let files = match &trained {

@@ -8,12 +8,14 @@ mod ensemble;
 mod evaluate;
 mod export;
 mod messages;
+mod partition;
 mod predict;
 mod submission;
 mod train;
 mod trained;
 
 use crate::error::{Error, Result};
+use crate::group::Peers;
 use clap::{Parser, Subcommand};
 use serde::Serialize;
 use std::io::{self, Write};
@@ -52,12 +54,21 @@ enum Command {
 
 /// Where results go: stdout, as text or as JSON.
 #[derive(Clone, Copy)]
-struct Output {
+struct Output<'a> {
     json: bool,
+    /// Of several processes, only the lead prints and writes files.
+    peers: &'a Peers,
 }
 
-impl Output {
+impl Output<'_> {
+    fn is_lead(self) -> bool {
+        self.peers.group.is_lead()
+    }
+
     fn print(self, report: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        if !self.is_lead() {
+            return Ok(());
+        }
         let text = if self.json {
             serde_json::to_string(report).map_err(io::Error::from)
         } else {
@@ -76,25 +87,36 @@ impl Output {
 /// Runs the `graphburn` command with the arguments of this process.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    messages::init(cli.quiet);
-    let output = Output { json: cli.json };
-    let outcome = match cli.command {
-        Command::Train(args) => args.run(output),
-        Command::Evaluate(args) => args.run(output),
-        Command::Predict(args) => args.run(output),
-        Command::Ensemble(args) => args.run(output),
-        Command::Export(args) => args.run(output),
-        Command::Data(command) => command.run(output),
-        Command::Bench(args) => args.run(output),
-        Command::Devices(args) => args.run(output),
-    };
-    outcome.map_or_else(
-        |error| {
-            tracing::error!("{error}");
-            ExitCode::from(error.exit_code())
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    ExitCode::from(Peers::run(|peers| {
+        let rank = peers.as_ref().map_or(0, |peers| peers.group.rank);
+        messages::init(cli.quiet || rank > 0);
+        let Err(error) = peers.and_then(|peers| cli.command.run(Output { json: cli.json, peers }))
+        else {
+            return 0;
+        };
+        match rank {
+            0 => tracing::error!("{error}"),
+            _ => tracing::error!("rank {rank}: {error}"),
+        }
+        error.exit_code()
+    }))
+}
+
+impl Command {
+    fn run(self, output: Output) -> Result<()> {
+        match self {
+            Self::Train(args) => args.run(output),
+            Self::Evaluate(args) => args.run(output),
+            Self::Predict(args) => args.run(output),
+            Self::Ensemble(args) => args.run(output),
+            Self::Bench(args) => args.run(output),
+            // The rest is the work of one.
+            _ if !output.is_lead() => Ok(()),
+            Self::Export(args) => args.run(output),
+            Self::Data(command) => command.run(output),
+            Self::Devices(args) => args.run(output),
+        }
+    }
 }
 
 /// Rows of text, with their columns lined up.

@@ -2,7 +2,7 @@
 
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::gnn::{Dataset, GnnTask, dataset};
+use crate::gnn::{Dataset, GnnTask, Spread, dataset};
 use crate::group::Worker;
 use crate::learner::Task;
 use crate::link::{LinkTask, source, store::Stored};
@@ -31,7 +31,7 @@ pub enum AnyTrained {
 }
 
 impl AnyTrained {
-    pub fn open(folder: &Path, DataFlag { data }: &DataFlag) -> Result<Self> {
+    pub fn open(folder: &Path, DataFlag { data }: &DataFlag, spread: Spread) -> Result<Self> {
         let run = Run::open(folder)?;
         let config = run.layers()?.data(data.as_deref())?.resolve()?;
         if config.model.layer().is_none() {
@@ -40,7 +40,14 @@ impl AnyTrained {
         if data.is_none() {
             config.data.require_present()?;
         }
-        let data = Dataset::apply(dataset::Stored::open(folder)?, &config)?;
+        let stored = dataset::stored(folder)?;
+        let data = Dataset::open(&config, Some(stored.clone()), spread)?;
+        if !stored.encoding.has_features() && data.signature != stored {
+            return Err(Error::in_file(
+                &config.data.path,
+                "the run has learned a row for each node of another graph",
+            ));
+        }
         Ok(Self::Graphs(Trained { run, config, data }))
     }
 
@@ -74,14 +81,14 @@ impl Trained<Dataset> {
 
     /// Whether it has other data than it was trained on.
     pub fn has_new_data(&self) -> Result<bool> {
-        Ok(dataset::Stored::open(self.run.folder())? != self.data.stored)
+        Ok(dataset::stored(self.run.folder())? != self.data.signature)
     }
 }
 
 impl Trained<Graph> {
     /// For a command that serves knowledge graphs only.
     pub fn open(folder: &Path, data: &DataFlag) -> Result<Self> {
-        match AnyTrained::open(folder, data)? {
+        match AnyTrained::open(folder, data, Spread::ALONE)? {
             AnyTrained::Triples(trained) => Ok(trained),
             AnyTrained::Graphs(_) => Err(Error::in_file(
                 folder,

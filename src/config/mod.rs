@@ -1,9 +1,11 @@
 //! The settings of a run. `docs/config.md` explains each key, and a test keeps it complete.
 
+mod large;
 mod layers;
 mod model;
 mod rules;
 
+pub use large::{Cache, Dtype, Neighbours, Policy, Ratio, Store, StoreKind};
 pub use layers::Layers;
 pub use model::{Model, Projection};
 
@@ -29,6 +31,8 @@ pub struct Config {
     pub loss: Loss,
     pub train: Train,
     pub batching: Batching,
+    pub sampling: Neighbours,
+    pub cache: Cache,
     pub eval: Eval,
     pub store: Store,
 }
@@ -47,7 +51,7 @@ impl Config {
     }
 
     /// Every key, such as `model.dim`, with its value, which is null if it is unset.
-    fn flattened(&self) -> BTreeMap<String, serde_json::Value> {
+    pub fn flattened(&self) -> BTreeMap<String, serde_json::Value> {
         use serde_json::Value::Object;
         let Ok(Object(top)) = serde_json::to_value(self) else { return BTreeMap::new() };
         let entries = top.into_iter().flat_map(|(name, value)| match value {
@@ -275,32 +279,6 @@ impl Default for Eval {
     fn default() -> Self {
         Self { enabled: true, test: true, every: 1, patience: 10, max_triples: 5000 }
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum StoreKind {
-    #[default]
-    Auto,
-    Device,
-    Host,
-    Disk,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Dtype {
-    #[default]
-    F32,
-    F16,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Store {
-    pub kind: StoreKind,
-    pub dtype: Dtype,
-    pub keep_best: Option<bool>,
 }
 
 #[cfg(test)]

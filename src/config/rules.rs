@@ -1,6 +1,6 @@
 //! The values that types alone cannot refuse, and what may change when a run resumes.
 
-use super::Config;
+use super::{Config, Ratio};
 use graphburn_data::graphs::Mode;
 use graphburn_data::triples::Queries;
 use graphburn_models::network::Layer;
@@ -8,12 +8,14 @@ use std::ops::RangeBounds;
 
 const MAX_DIM: u64 = 16_384;
 const MAX_LAYERS: u64 = 128;
+const MAX_FANOUT: i32 = 100_000;
 const MAX_BATCH: u64 = 1 << 20;
 /// Keeps products of counts within 64 bits.
 const MAX_COUNT: u64 = 1_000_000_000_000;
 
 /// Keys that do not change what a run has learned so far. Data is compared by its content.
-const FREE_ON_RESUME: [&str; 11] = [
+const FREE_ON_RESUME: [&str; 12] = [
+    "cache.",
     "data.",
     "store.kind",
     "store.keep_best",
@@ -88,8 +90,19 @@ impl Config {
             heads_fit,
             &format!("must be a multiple of model.heads, which is {}", model.heads),
         )?;
-        let has_use = !model.virtual_node || model.layer() == Some(Layer::Gin);
-        require("model.virtual_node", has_use, "needs model.kind = \"gin\"")?;
+        let fanouts = &self.sampling.fanouts;
+        let are_counts =
+            fanouts.iter().all(|&count| count == -1 || (1..=MAX_FANOUT).contains(&count));
+        require(
+            "sampling.fanouts",
+            are_counts,
+            &format!("each must be from 1 to {MAX_FANOUT}, or -1 for all"),
+        )?;
+        let rule = format!("needs a number for each of the {} model.layers", model.layers);
+        require("sampling.fanouts", fanouts.is_empty() || fanouts.len() == model.layers, &rule)?;
+        if let Ratio::Share(ratio) = self.cache.ratio {
+            number("cache.ratio", ratio, 0.0..=1.0, "from 0 to 1")?;
+        }
         share("model.attention_dropout", Some(model.attention_dropout))?;
         for (key, limit) in [
             ("batching.nodes", batching.nodes),

@@ -6,7 +6,7 @@ use graphburn_data::graphs::{Encoded, Matrix, Size};
 use graphburn_kernels::Adjacency;
 use graphburn_models::network::{GraphBatch, Input, Layer};
 
-pub fn padded(graphs: &Encoded, shape: Size, layer: Layer, device: &Device) -> GraphBatch {
+pub fn padded(graphs: &Encoded, shape: Size, layer: Layer, device: &Device) -> (Input, GraphBatch) {
     let shape = shape.tight();
     let kinds = graphs.kind_features.as_ref().map_or(1, |kinds| kinds.height().max(1));
     let edges = Adjacency::new(graphs.edges.iter().copied(), [shape.nodes; 2]).with_kinds(
@@ -16,18 +16,14 @@ pub fn padded(graphs: &Encoded, shape: Size, layer: Layer, device: &Device) -> G
     );
     let owners =
         (0..).zip(graphs.sizes()).flat_map(|(graph, size)| std::iter::repeat_n(graph, size.nodes));
-    GraphBatch {
-        nodes: input(&graphs.nodes, shape.nodes, device),
-        weights: layer
-            .weights(&edges)
-            .map(|weights| padded_rows(weights, [shape.edges, 1], device)),
-        kinds: graphs.kind_features.as_ref().map(|features| input(features, kinds, device)),
-        members: Adjacency::new((0..).zip(owners).map(Into::into), [shape.nodes, shape.graphs]),
-        edges,
-    }
+    let weights =
+        layer.weights(&edges).map(|weights| padded_rows(weights, [shape.edges, 1], device));
+    let kinds = graphs.kind_features.as_ref().map(|features| input(features, kinds, device));
+    let members = Adjacency::new((0..).zip(owners).map(Into::into), [shape.nodes, shape.graphs]);
+    (input(&graphs.nodes, shape.nodes, device), GraphBatch::whole(edges, weights, kinds, members))
 }
 
-fn input(features: &Matrix, rows: usize, device: &Device) -> Input {
+pub fn input(features: &Matrix, rows: usize, device: &Device) -> Input {
     let values = features.values.clone();
     if !features.is_sparse() {
         return Input::Dense(padded_rows(values, [rows, features.width], device));

@@ -1,12 +1,12 @@
 //! Writes a network, and what it makes of its data, in formats that other tools read.
 
-use super::GnnTask;
+use super::{GnnTask, Stage};
 use crate::error::{Error, Result};
 use crate::learner::Watch;
 use crate::weights::Weights;
 use crate::{files, safetensors};
 use graphburn_data::npy_header;
-use graphburn_models::network::Network;
+
 use serde_json::json;
 use std::io::Write;
 use std::path::Path;
@@ -24,7 +24,7 @@ impl GnnTask<'_> {
         watch: impl Watch,
     ) -> Result<&'static [&'static str]> {
         files::claim_folder(folder, &FILES)?;
-        let rows = self.outputs(weights, Network::embed, &self.all_examples(), watch)?;
+        let rows = self.outputs(weights, Stage::Embedding, &self.all_examples(), watch)?;
         files::replace(&folder.join(FILES[0]), |file| {
             file.write_all(&npy_header("<f4", &[self.data.ids.count(), rows.width]))?;
             file.write_all(bytemuck::cast_slice(&rows.values))
@@ -32,7 +32,7 @@ impl GnnTask<'_> {
         files::replace_with_lines(&folder.join(FILES[1]), self.data.ids.iter())?;
         files::replace(&folder.join(FILES[2]), |file| {
             let matrices =
-                self.parameters.iter().map(|parameter| (parameter.name.as_str(), parameter.shape));
+                weights.tables.iter().map(|table| (table.layout().name.as_str(), table.shape()));
             file.write_all(&safetensors::header(matrices))?;
             weights.tables.iter().try_for_each(|table| {
                 let values = table.whole()?.try_into_vec_as::<f32>().map_err(Error::from)?;
@@ -49,7 +49,7 @@ impl GnnTask<'_> {
             "batch_norm": model.batch_norm,
             "virtual_node": model.virtual_node,
             "readout": self.network.readout,
-            "encoding": self.data.stored.encoding,
+            "encoding": self.data.signature.encoding,
         });
         files::replace_with(&folder.join(FILES[3]), format!("{description:#}\n"))?;
         Ok(&FILES)

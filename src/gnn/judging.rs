@@ -7,13 +7,23 @@ use crate::learner::{Metrics, Watch};
 use crate::rows::matrix;
 use crate::weights::Weights;
 use burn::tensor::Tensor;
-use graphburn_data::graphs::{Level, Target};
+use graphburn_data::graphs::Target;
 use graphburn_data::{blocks, random::Key, triples::Split};
 use graphburn_kernels::{Metric, Skip, Tally, TopK, pairwise};
-use graphburn_models::network::{GraphBatch, Network, Pass};
+use graphburn_models::network::Network;
 
-/// [`Network::forward`] or [`Network::embed`].
-pub type Stage = fn(&Network, &GraphBatch, &mut Pass) -> Tensor<2>;
+/// How far through a network rows go.
+#[derive(Clone, Copy)]
+pub enum Stage {
+    Embedding,
+    Result,
+}
+
+impl Stage {
+    pub(super) fn after(self, network: &Network, embeddings: Tensor<2>) -> Tensor<2> {
+        if matches!(self, Self::Result) { network.head(embeddings) } else { embeddings }
+    }
+}
 
 /// A row of numbers for each of some examples.
 pub struct Outputs {
@@ -50,29 +60,11 @@ impl GnnTask<'_> {
         examples: &[u32],
         mut watch: impl Watch,
     ) -> Result<Outputs> {
-        let network = self
-            .network
-            .with(weights.tables.iter().map(|table| table.whole()).collect::<Result<_>>()?);
-        let (group, has_graphs) = (&self.worker.group, self.data.level() == Level::Graph);
-        let steps =
-            if has_graphs { self.batcher.pack(examples.iter().copied()) } else { vec![vec![0]] };
-        let (mut ids, mut values, mut width) = (Vec::new(), Vec::new(), 1);
-        let work = steps.iter().enumerate().try_for_each(|(index, step)| {
-            watch(index as f64 / steps.len() as f64)?;
-            let (graphs, _, batch) = self.own_batch(step);
-            let rows = stage(&network, &batch, &mut Pass::default());
-            let own = if has_graphs { &graphs } else { self.own(examples) };
-            width = rows.dims()[1];
-            let rows = rows.try_into_vec_as::<f32>()?;
-            for (at, &example) in own.iter().enumerate() {
-                values.extend(
-                    &rows[if has_graphs { at } else { example as usize } * width..][..width],
-                );
-                ids.push(example);
-            }
-            Ok(())
-        });
-        group.agree(work)?;
+        let tables = weights.tables[..self.parameters.len()].iter().map(|table| table.whole());
+        let (network, group) =
+            (self.network.with(tables.collect::<Result<_>>()?), &self.worker.group);
+        let (ids, Outputs { width, values }) =
+            self.feed.outputs(&network, weights, stage, examples, &mut watch)?;
         let (ids, values) =
             (group.all_gather(ids)?.concat(), group.all_gather::<f32>(values)?.concat());
         if !values.iter().all(|value| value.is_finite()) {
@@ -114,7 +106,7 @@ impl GnnTask<'_> {
         let (kind, columns) = match (&self.data.examples, self.data.targets()) {
             (Examples::Links(links), _) => {
                 let split = split.unwrap_or(Split::Test);
-                let nodes = self.outputs(weights, Network::forward, &self.all_examples(), watch)?;
+                let nodes = self.outputs(weights, Stage::Result, &self.all_examples(), watch)?;
                 let (linked, key) =
                     (&links.splits[split as usize], Key::new(self.config.seed).named(split.name()));
                 let pairs = [(1.0, linked), (0.0, &links.negatives(key, linked.len(), 3))];
@@ -129,7 +121,7 @@ impl GnnTask<'_> {
             (_, targets) => {
                 let ((examples, labels), targets) =
                     (self.labelled(split)?, targets.expect("these are no links"));
-                let outputs = self.outputs(weights, Network::forward, &examples, watch)?;
+                let outputs = self.outputs(weights, Stage::Result, &examples, watch)?;
                 let column = |column: usize| -> Vec<Outcome> {
                     let predicted = |row: &[f32]| match targets.outputs[column].scale {
                         _ if targets.kind == Target::MultiClass => best_class(row) as f32,
@@ -151,7 +143,7 @@ impl GnnTask<'_> {
                 (targets.kind, (0..targets.outputs.len()).map(column).collect())
             }
         };
-        let metrics = metrics::of(kind, self.data.stored.metric, &columns);
+        let metrics = metrics::of(kind, self.data.signature.metric, &columns);
         match metrics.values.is_empty() {
             true => Err(Error::in_file(
                 &self.config.data.path,

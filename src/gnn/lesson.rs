@@ -1,9 +1,9 @@
 //! What a worker's outputs should be at one step, and the loss if they are not.
 
-use super::batch::padded_rows;
+use super::{Dataset, batch::padded_rows};
 use burn::tensor::activation::{log_sigmoid, log_softmax};
 use burn::tensor::{Device, Tensor};
-use graphburn_data::graphs::{Target, Targets};
+use graphburn_data::graphs::Target;
 use graphburn_kernels::{Adjacency, Place};
 
 #[derive(Clone)]
@@ -26,14 +26,21 @@ enum Choice {
 }
 
 impl Lesson {
-    /// `examples` are each a row among `rows`, with its labels. The step has `count` labels in all.
+    /// `own` are this worker's among `all` examples of the step, each after its row among `rows`.
     pub fn labelled(
-        targets: &Targets,
-        examples: &[(u32, &[f32])],
+        data: &Dataset,
+        all: &[u32],
+        own: impl Iterator<Item = (u32, u32)>,
         [rows, slots]: [usize; 2],
-        count: usize,
         device: &Device,
     ) -> Self {
+        let targets = data.targets().expect("these are no links");
+        let examples = Vec::from_iter(own.map(|(row, example)| (row, data.labels(example))));
+        let count = all
+            .iter()
+            .flat_map(|&example| data.labels(example))
+            .filter(|label| !label.is_nan())
+            .count();
         let (shape, weight) = ([slots.max(1), targets.width()], 1.0 / count as f32);
         let (mut labels, mut weights) = (Vec::new(), Vec::new());
         for (&value, output) in

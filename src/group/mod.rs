@@ -3,9 +3,16 @@
 //! All of them make the same calls in the same order. A worker that fails leaves the group, which
 //! ends every wait for it, so an error never becomes a deadlock.
 
+#[cfg(feature = "mpi")]
+mod mpi;
+mod peers;
+mod route;
 mod share;
+mod threads;
 mod workers;
 
+pub use peers::Peers;
+pub use route::Route;
 pub use share::Share;
 pub use workers::{Worker, Workers};
 
@@ -14,11 +21,10 @@ use burn::tensor::{Tensor, TensorData};
 use bytemuck::Pod;
 use graphburn_data::random::Key;
 use graphburn_kernels::Total;
-use std::any::Any;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use serde::{Serialize, de::DeserializeOwned};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-
-type Message = Box<dyn Any + Send>;
+use threads::Threads;
 
 /// One worker's end of the group. A clone is the same end.
 #[derive(Clone)]
@@ -26,38 +32,43 @@ pub struct Group {
     /// From 0. The first worker, the *lead*, writes the files and the messages.
     pub rank: usize,
     pub size: usize,
-    /// To and from each worker, until this one leaves.
-    links: Arc<Mutex<Vec<Link>>>,
+    /// `None` once this worker has left.
+    transport: Arc<Mutex<Option<Transport>>>,
+    bytes_sent: Arc<AtomicU64>,
 }
 
-struct Link {
-    to: Sender<Message>,
-    from: Receiver<Message>,
+enum Transport {
+    Threads(Threads),
+    #[cfg(feature = "mpi")]
+    Ranks(mpi::Ranks),
 }
 
 impl Group {
-    pub fn alone() -> Self {
-        Self::of(1).remove(0)
+    fn new(rank: usize, size: usize, transport: Transport) -> Self {
+        Self {
+            rank,
+            size,
+            transport: Arc::new(Mutex::new(Some(transport))),
+            bytes_sent: Arc::default(),
+        }
     }
 
-    /// The ends of a group of threads.
-    fn of(size: usize) -> Vec<Self> {
-        let mut inboxes: Vec<_> = (0..size).map(|_| Vec::new()).collect();
-        let mut open = |inbox: usize| {
-            let (to, from) = channel();
-            inboxes[inbox].push(from);
-            to
-        };
-        let outboxes: Vec<Vec<_>> = (0..size).map(|_| (0..size).map(&mut open).collect()).collect();
-        let end = |(rank, (outbox, inbox)): (usize, (Vec<_>, Vec<_>))| {
-            let links = outbox.into_iter().zip(inbox).map(|(to, from)| Link { to, from });
-            Self { rank, size, links: Arc::new(Mutex::new(links.collect())) }
-        };
-        outboxes.into_iter().zip(inboxes).enumerate().map(end).collect()
+    pub fn alone() -> Self {
+        Self::of_threads(1).remove(0)
+    }
+
+    fn of_threads(size: usize) -> Vec<Self> {
+        let ends = Threads::connected(size).into_iter().enumerate();
+        ends.map(|(rank, end)| Self::new(rank, size, Transport::Threads(end))).collect()
     }
 
     fn leave(&self) {
-        self.links.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).clear();
+        self.transport.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).take();
+    }
+
+    /// To other workers, so far.
+    pub fn bytes_sent(&self) -> u64 {
+        self.bytes_sent.load(Ordering::Relaxed)
     }
 
     pub fn is_lead(&self) -> bool {
@@ -72,19 +83,24 @@ impl Group {
     /// Sends part `i` to worker `i`, and returns what each worker sent to this one.
     pub fn all_to_all<T: Pod + Send>(&self, parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
         assert_eq!(parts.len(), self.size);
-        let mut links = self.links.lock().map_err(|_| Error::Abandoned)?;
-        for (link, part) in links.iter().zip(parts) {
-            link.to.send(Box::new(part)).ok();
-        }
-        let receive = |link: &Link| {
-            Some(*link.from.recv().ok()?.downcast().expect("workers make the same calls"))
+        let sent = parts.iter().map(Vec::len).sum::<usize>() - parts[self.rank].len();
+        self.bytes_sent.fetch_add((sent * size_of::<T>()) as u64, Ordering::Relaxed);
+        let mut transport = self.transport.lock().map_err(|_| Error::Abandoned)?;
+        let received = match transport.as_ref().ok_or(Error::Abandoned)? {
+            Transport::Threads(threads) => threads.all_to_all(parts),
+            #[cfg(feature = "mpi")]
+            Transport::Ranks(ranks) => ranks.all_to_all(parts),
         };
-        let received: Vec<_> = links.iter().map_while(receive).collect();
-        if received.len() < self.size {
-            links.clear();
-            return Err(Error::Abandoned);
-        }
-        Ok(received)
+        received.inspect_err(|_| *transport = None)
+    }
+
+    /// The value of each worker, for small values of any type.
+    pub fn compare<T: Serialize + DeserializeOwned>(&self, value: &T) -> Result<Vec<T>> {
+        let failed = |error: serde_json::Error| {
+            Error::Failure(format!("workers cannot understand each other: {error}"))
+        };
+        let texts = self.all_gather(serde_json::to_vec(value).map_err(failed)?)?;
+        texts.iter().map(|text| serde_json::from_slice(text).map_err(failed)).collect()
     }
 
     /// The values of each worker.

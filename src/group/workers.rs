@@ -1,6 +1,6 @@
 //! Runs a job on several devices, with a thread for each.
 
-use super::Group;
+use super::{Group, Peers};
 use crate::error::{Error, Result};
 use graphburn_kernels::device::Processor;
 use tracing::subscriber::{NoSubscriber, with_default};
@@ -9,47 +9,88 @@ use tracing::subscriber::{NoSubscriber, with_default};
 pub struct Worker {
     pub processor: Processor,
     pub group: Group,
+    /// The same workers again, for the thread that prepares batches.
+    pub ahead: Group,
+    /// How many workers share this machine.
+    pub neighbours: usize,
 }
 
 /// Leaves the group however the worker ends, by a panic too.
-impl Drop for Worker {
+struct Membership(Worker);
+
+impl Drop for Membership {
     fn drop(&mut self) {
-        self.group.leave();
+        self.0.group.leave();
+        self.0.ahead.leave();
     }
 }
 
-/// The devices of a command. There is at least one.
-pub struct Workers(pub Vec<Processor>);
+/// The workers of a command: the devices of this process, or one device in each of several.
+pub struct Workers {
+    /// There is at least one.
+    pub processors: Vec<Processor>,
+    pub peers: Peers,
+}
 
 impl Workers {
-    /// The first device, for work that is not shared.
-    pub fn first(&self) -> Worker {
-        Worker { processor: self.0[0].clone(), group: Group::alone() }
+    pub fn count(&self) -> usize {
+        self.processors.len() * self.peers.group.size
     }
 
-    /// Runs `job` on every device, and returns the lead's result, or the error that stopped them.
-    pub fn run<T: Send>(&self, job: impl Fn(&Worker) -> Result<T> + Sync) -> Result<T> {
-        if self.0.len() == 1 {
-            return job(&self.first());
+    /// Those on this machine.
+    pub fn neighbours(&self) -> usize {
+        self.processors.len() * self.peers.local[1]
+    }
+
+    fn worker(&self, index: usize, [group, ahead]: [Group; 2]) -> Worker {
+        Worker {
+            processor: self.processors[index].clone(),
+            group,
+            ahead,
+            neighbours: self.neighbours(),
         }
-        let threads = (rayon::current_num_threads() / self.0.len()).max(1);
-        let work = |worker: Worker| {
+    }
+
+    /// The first device, for work that is not shared.
+    pub fn alone(&self) -> Worker {
+        self.worker(0, [Group::alone(), Group::alone()])
+    }
+
+    /// This process as one worker among its peers, for what is settled before the devices start.
+    pub fn process(&self) -> Worker {
+        self.worker(0, [self.peers.group.clone(), self.peers.ahead.clone()])
+    }
+
+    /// Runs `job` on every device, and returns the first one's result, or the error that stopped them.
+    pub fn run<T: Send>(&self, job: impl Fn(&Worker) -> Result<T> + Sync) -> Result<T> {
+        let (count, threads) = (self.processors.len(), self.threads());
+        if count == 1 && threads == rayon::current_num_threads() {
+            return job(&self.process());
+        }
+        let work = |worker: &Worker| {
             // With one pool for all, a worker that waits could hold the thread that another needs.
             let pool =
                 rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build();
             let pool =
                 pool.map_err(|error| Error::Failure(format!("cannot start threads: {error}")))?;
             pool.install(|| match worker.group.is_lead() {
-                true => job(&worker),
-                false => with_default(NoSubscriber::new(), || job(&worker)),
+                true => job(worker),
+                false => with_default(NoSubscriber::new(), || job(worker)),
             })
         };
+        if count == 1 {
+            return work(&self.process());
+        }
         let outcomes: Vec<_> = std::thread::scope(|scope| {
-            let start = |(processor, group): (&Processor, _)| {
-                let worker = Worker { processor: processor.clone(), group };
-                scope.spawn(|| work(worker))
+            let start = |(index, groups): (usize, (Group, Group))| {
+                let member = Membership(self.worker(index, groups.into()));
+                scope.spawn(move || {
+                    let member = member;
+                    work(&member.0)
+                })
             };
-            let threads: Vec<_> = self.0.iter().zip(Group::of(self.0.len())).map(start).collect();
+            let groups = Group::of_threads(count).into_iter().zip(Group::of_threads(count));
+            let threads: Vec<_> = groups.enumerate().map(start).collect();
             let join = |thread: std::thread::ScopedJoinHandle<_>| {
                 thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             };
@@ -62,6 +103,17 @@ impl Workers {
         };
         outcomes.into_iter().min_by_key(precedence).expect("there are workers")
     }
+
+    /// An equal part of the machine's cores, unless the launcher has given this process fewer.
+    fn threads(&self) -> usize {
+        let own = rayon::current_num_threads();
+        if self.peers.local[1] == 1 {
+            return (own / self.processors.len()).max(1);
+        }
+        let mut system = sysinfo::System::new();
+        system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
+        (system.cpus().len() / self.neighbours()).clamp(1, own)
+    }
 }
 
 #[cfg(test)]
@@ -70,7 +122,10 @@ mod tests {
     use graphburn_kernels::device::Backend;
 
     fn three() -> Workers {
-        Workers(vec![Processor::open(Backend::Cpu, burn::tensor::Device::flex()); 3])
+        Workers {
+            processors: vec![Processor::open(Backend::Cpu, burn::tensor::Device::flex()); 3],
+            peers: Peers::alone(),
+        }
     }
 
     #[test]

@@ -40,19 +40,17 @@ pub struct Learner<'a, T> {
 }
 
 impl<'a, T: Task> Learner<'a, T> {
-    /// Continues `run` from `weights`, which are those of `progress`.
+    /// Continues from `weights`, which are those of `progress`. The lead's process has the `run`.
     pub fn new(
         task: &'a T,
         plan: Plan,
         weights: Weights,
         progress: Progress,
-        run: &LockedRun,
+        checkpoints: Checkpoints,
+        run: Option<&LockedRun>,
     ) -> Result<Self> {
-        let checkpoints = run.run.checkpoints();
-        let log = weights
-            .group
-            .is_lead()
-            .then(|| checkpoints.prune(&progress).and_then(|()| run.log(&progress)));
+        let run = run.filter(|_| weights.group.is_lead());
+        let log = run.map(|run| checkpoints.prune(&progress).and_then(|()| run.log(&progress)));
         let (log, display) = (log.transpose()?, Display::new(plan.fraction(&progress)));
         Ok(Self {
             task,

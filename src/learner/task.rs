@@ -1,16 +1,18 @@
 //! What the learner needs from a kind of problem.
 
 use super::Metrics;
-use crate::config::Config;
+use crate::config::{Config, Policy};
 use crate::error::Result;
 use crate::group::Worker;
-use crate::rows::{PackedRows, TableSpec};
+use crate::rows::{Caching, PackedRows, TableSpec};
 use crate::tape::Tape;
 use crate::weights::Weights;
 use burn::tensor::Tensor;
 use graphburn_data::triples::Split;
+use std::sync::Arc;
 
-/// One worker's part in a problem. All workers call its methods together, but for [`Self::batch`].
+/// One worker's part in a problem. All workers call its methods together, and [`Self::batch`] on
+/// threads of its own.
 pub trait Task: Sync {
     /// What one step needs, but for trainable rows, which would go stale.
     type Batch: Send;
@@ -45,6 +47,22 @@ pub trait Task: Sync {
     /// The metrics of a whole split, unless it is empty.
     fn assess(&self, weights: &Weights, split: Split, watch: impl Watch)
     -> Result<Option<Metrics>>;
+
+    /// How much steps want each row of its large tables, as [`Caching::new`] takes it.
+    fn heat(&self, policy: Policy) -> Result<Vec<[u32; 2]>>;
+
+    /// From now on, steps read their frozen features through a cache.
+    fn cache(&self, caching: &Arc<Caching>) -> Result<()>;
+
+    /// Both of those, if the config has a policy.
+    fn start_caching(&self, config: &Config, worker: &Worker) -> Result<Option<Arc<Caching>>> {
+        if config.cache.policy == Policy::None {
+            return Ok(None);
+        }
+        let heat = self.heat(config.cache.policy)?;
+        let caching = Arc::new(Caching::new(&config.cache, self.steps_per_epoch(), &heat, worker));
+        self.cache(&caching).map(|()| Some(caching))
+    }
 
     /// The share of its batches that is wasted, if it pads them.
     fn padding(&self) -> Option<f64> {

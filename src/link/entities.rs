@@ -3,12 +3,13 @@
 use super::{ENTITIES, PROJECTION};
 use crate::config::{Config, Projection};
 use crate::error::Result;
-use crate::rows::{FeatureRows, Rows};
+use crate::rows::{Cached, Caching, FeatureRows, Rows};
 use crate::tape::Tape;
 use crate::weights::Weights;
 use burn::tensor::{Device, Tensor};
 use graphburn_data::{random::Key, triples::Graph};
 use graphburn_models::{Encoder, EntityParts};
+use std::sync::{Arc, OnceLock};
 
 /// The mean L1 length that features are scaled to. A step moves each weight by about the learning
 /// rate, so it moves the projected term at most this many times as far as the learned row, whatever
@@ -26,6 +27,8 @@ pub enum Role {
 
 pub struct Entities<'a> {
     features: Option<FeatureRows<'a>>,
+    /// The same, for the steps of training.
+    cached: OnceLock<Cached<Box<FeatureRows<'a>>>>,
     encoder: Encoder,
     dim: usize,
     /// Whether the projection's second `dim` rows serve the anchors.
@@ -39,6 +42,7 @@ impl<'a> Entities<'a> {
             features.map(|features| features.typical_length).filter(|&length| length > 0.0);
         Self {
             features: features.map(|features| FeatureRows { array: &features.array, compute }),
+            cached: OnceLock::new(),
             encoder: Encoder {
                 scale: model.feature_scale.unwrap_or(FEATURE_LENGTH / length.unwrap_or(1.0)) as f32,
                 dropout: model.feature_dropout as f32,
@@ -74,7 +78,23 @@ impl<'a> Entities<'a> {
         own.scan(share, block).inspect(move |_| _ = features.as_mut().map(Iterator::next))
     }
 
-    pub fn features(&self, ids: &[u32]) -> Result<Option<Tensor<2>>> {
+    pub fn cache(&self, caching: &Arc<Caching>) -> Result<()> {
+        if let Some(features) = self.features {
+            self.cached.set(caching.wrap(Box::new(features), |_| true, features.shape()[0])?).ok();
+        }
+        Ok(())
+    }
+
+    /// For a step of training, all of whose ids [`Self::observe`] must then see.
+    pub fn step_features(&self, ids: &[u32]) -> Result<Option<Tensor<2>>> {
+        self.cached.get().map_or_else(|| self.features(ids), |cached| cached.pull(ids).map(Some))
+    }
+
+    pub fn observe(&self, ids: &[u32]) -> Result<()> {
+        self.cached.get().map_or(Ok(()), |cached| cached.observe(ids))
+    }
+
+    fn features(&self, ids: &[u32]) -> Result<Option<Tensor<2>>> {
         self.features.as_ref().map(|features| features.pull(ids)).transpose()
     }
 
@@ -100,7 +120,7 @@ impl<'a> Entities<'a> {
         Ok(self.encoder.encode(EntityParts { rows, features, projection }))
     }
 
-    /// The same in training, from their [`Self::features`], and what to add to the loss for them.
+    /// The same in training, from their [`Self::step_features`], and what to add to the loss for them.
     pub fn train(
         &self,
         tape: &mut Tape,

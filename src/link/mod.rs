@@ -9,11 +9,11 @@ pub mod store;
 
 pub use judging::{Ensemble, Known, ids, list_metrics};
 
-use crate::config::{Config, LossKind, Projection};
+use crate::config::{Config, LossKind, Policy, Projection};
 use crate::error::Result;
 use crate::group::{Group, Share, Worker};
 use crate::learner::{Metrics, Task, Watch};
-use crate::rows::TableSpec;
+use crate::rows::{Caching, TableSpec};
 use crate::tape::Tape;
 use crate::weights::Weights;
 use burn::tensor::{Bool, Tensor, TensorData};
@@ -22,6 +22,7 @@ use graphburn_data::random::Key;
 use graphburn_data::triples::{Graph, Missing, Query, Sampler, SamplerConfig, Split};
 use graphburn_kernels::{Loss, device::Processor};
 use graphburn_models::{LinkBatch, LinkModel, Regularization};
+use std::sync::Arc;
 
 /// The indices of the tables. There is a projection only if there are features.
 const ENTITIES: usize = 0;
@@ -51,7 +52,7 @@ pub struct Step {
 
 impl<'a> LinkTask<'a> {
     pub fn new(graph: &'a Graph, config: &'a Config, worker: &'a Worker) -> Self {
-        let Worker { processor, group } = worker;
+        let Worker { processor, group, .. } = worker;
         let Config { model, loss, train, .. } = config;
         let (entities, margin, temperature) =
             (graph.entities.count(), loss.margin as f32, loss.temperature as f32);
@@ -165,9 +166,11 @@ impl Task for LinkTask<'_> {
         let (queries, answers): (Vec<_>, _) = own.into_iter().unzip();
         let dropout = Key::new(self.config.seed).named("dropout").at(step);
         let ids = [anchors(&queries), answers, batch.negatives];
-        self.entities.prefetch_features(&ids.concat());
+        let all = ids.concat();
+        self.entities.prefetch_features(&all);
         let [anchors, answers, negatives] =
-            ids.map(|ids| self.entities.features(&ids).map(|features| (ids, features)));
+            ids.map(|ids| self.entities.step_features(&ids).map(|features| (ids, features)));
+        self.entities.observe(&all)?;
         Ok(Step {
             queries,
             entities: [anchors?, answers?, negatives?],
@@ -205,6 +208,33 @@ impl Task for LinkTask<'_> {
         let keys = [own.at(0), own.at(1), own.at(2), shared.at(3)].map(Key::bits);
         let batch = LinkBatch { anchors, relations, backwards, answers, negatives, keys };
         Ok(penalties.into_iter().fold(self.model.forward(batch, self.loss) * weight, Tensor::add))
+    }
+
+    /// How often steps with a seed of their own use each entity, and how many triples it has.
+    fn heat(&self, policy: Policy) -> Result<Vec<[u32; 2]>> {
+        /// An epoch of the largest graphs would take hours.
+        const MAX_STEPS: u64 = 2000;
+        let mut heat = vec![[0u32; 2]; self.graph.entities.count()];
+        let mut warm =
+            |id: u32, by: usize| heat[id as usize][by] = heat[id as usize][by].saturating_add(1);
+        self.graph
+            .triples(Split::Train)
+            .iter()
+            .for_each(|[head, _, tail]| [head, tail].into_iter().for_each(|id| warm(id, 1)));
+        // Steps that no run reaches are a random stream of their own.
+        let first = u64::from(u32::MAX) * self.steps_per_epoch();
+        for step in
+            0..if policy == Policy::Presample { self.steps_per_epoch().min(MAX_STEPS) } else { 0 }
+        {
+            let batch = self.sampler.batch(first + step);
+            // Uniform negatives would only add noise.
+            anchors(&batch.queries).into_iter().chain(batch.answers).for_each(|id| warm(id, 0));
+        }
+        Ok(heat)
+    }
+
+    fn cache(&self, caching: &Arc<Caching>) -> Result<()> {
+        self.entities.cache(caching)
     }
 
     fn can_validate(&self) -> bool {

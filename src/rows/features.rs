@@ -5,6 +5,7 @@ use crate::error::Result;
 use burn::tensor::{Device, Tensor};
 use graphburn_data::Array;
 
+#[derive(Clone, Copy)]
 pub struct FeatureRows<'a> {
     pub array: &'a Array,
     pub compute: &'a Device,

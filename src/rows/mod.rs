@@ -1,5 +1,6 @@
 //! Large tables of rows, of which a step touches a few.
 
+mod cached;
 mod features;
 mod file;
 mod layout;
@@ -7,6 +8,7 @@ mod packed;
 mod sharded;
 mod tensor;
 
+pub use cached::{Cached, Caching, Usage};
 pub use features::FeatureRows;
 pub use file::RowFile;
 pub use layout::{Form, Layout, TableSpec};
@@ -119,7 +121,7 @@ impl dyn Trainable {
 }
 
 /// A matrix with a row for each id, which `fill` writes over zeros.
-fn map_rows<T: Clone + Default + Send>(
+pub fn map_rows<T: Clone + Default + Send>(
     ids: &[u32],
     width: usize,
     fill: impl Fn(usize, &mut [T]) -> Result<()> + Sync,
@@ -131,7 +133,9 @@ fn map_rows<T: Clone + Default + Send>(
     rows.try_for_each(|(index, row)| fill(index, row)).map(|()| values)
 }
 
-pub fn matrix(values: Vec<f32>, width: usize, device: &Device) -> Tensor<2> {
+/// A tensor cannot be empty, so no values give one row of zeros.
+pub fn matrix(mut values: Vec<f32>, width: usize, device: &Device) -> Tensor<2> {
+    values.resize(values.len().max(width), 0.0);
     let shape = [values.len() / width, width];
     Tensor::from_data(TensorData::new(values, shape), device)
 }

@@ -28,6 +28,8 @@ pub struct PackedRows {
     medium: Medium,
     /// Values start uniform around the first, within the second.
     start: [f32; 2],
+    /// As its spec says.
+    pub is_large: bool,
     pub is_sharded: bool,
     /// Gives the initial values, and the rounding of updates.
     key: Key,
@@ -42,6 +44,7 @@ impl PackedRows {
             places: vec![0; spec.rows],
             medium: Medium::Memory(Vec::new()),
             start: [spec.init_mean, spec.init_scale],
+            is_large: spec.rows_per_step.is_some(),
             is_sharded: spec.is_sharded,
             key: Key::new(config.seed).named("weights").named(&spec.name),
             compute: compute.clone(),

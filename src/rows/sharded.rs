@@ -2,7 +2,7 @@
 
 use super::{Layout, Rows, Trainable, matrix};
 use crate::error::Result;
-use crate::group::{Group, Share};
+use crate::group::{Group, Route, Share};
 use burn::tensor::{Device, Tensor};
 use graphburn_kernels::Update;
 use std::ops::Range;
@@ -17,26 +17,8 @@ pub struct Sharded {
 }
 
 impl Sharded {
-    /// Sorts a row of `width` items for each id into a part for each owner.
-    fn by_owner<T: Clone>(&self, ids: &[u32], items: &[T], width: usize) -> Vec<Vec<T>> {
-        let mut parts = vec![Vec::new(); self.group.size];
-        for (&id, row) in ids.iter().zip(items.chunks_exact(width)) {
-            parts[self.share.owner(id)].extend_from_slice(row);
-        }
-        parts
-    }
-
-    /// And back.
-    fn in_order<T: Clone>(&self, ids: &[u32], parts: &[Vec<T>]) -> Vec<T> {
-        let len: usize = parts.iter().map(Vec::len).sum();
-        let (mut items, width) = (Vec::with_capacity(len), len / ids.len().max(1));
-        let mut rests: Vec<_> = parts.iter().map(Vec::as_slice).collect();
-        for &id in ids {
-            items.extend_from_slice(
-                rests[self.share.owner(id)].split_off(..width).unwrap_or_default(),
-            );
-        }
-        items
+    fn route(&self, ids: &[u32]) -> Route {
+        Route::new(&self.group, ids, |id| self.share.owner(id))
     }
 }
 
@@ -46,13 +28,9 @@ impl Rows for Sharded {
     }
 
     fn pull(&self, ids: &[u32]) -> Result<Tensor<2>> {
-        let answer = |ids: &Vec<u32>| match ids.is_empty() {
-            true => Ok(Vec::new()),
-            false => Ok(self.own.pull(ids)?.try_into_vec_as::<f32>()?),
-        };
-        let requests = self.group.all_to_all(self.by_owner(ids, ids, 1))?;
-        let replies = self.group.all_to_all(requests.iter().map(answer).collect::<Result<_>>()?)?;
-        Ok(matrix(self.in_order(ids, &replies), self.shape()[1], &self.device))
+        let answer = |ids: &[u32]| Ok(self.own.pull(ids)?.try_into_vec_as::<f32>()?);
+        let values = self.group.fetch(ids, |id| self.share.owner(id), answer)?;
+        Ok(matrix(values, self.shape()[1], &self.device))
     }
 
     fn prefetch(&self, ids: &[u32]) {
@@ -67,8 +45,9 @@ impl Rows for Sharded {
 impl Trainable for Sharded {
     fn push(&mut self, ids: &[u32], gradients: Tensor<2>, update: Update) -> Result<()> {
         let (width, gradients) = (self.shape()[1], gradients.try_into_vec_as::<f32>()?);
-        let gradients = self.group.all_to_all(self.by_owner(ids, &gradients, width))?.concat();
-        match &self.group.all_to_all(self.by_owner(ids, ids, 1))?.concat()[..] {
+        let route = self.route(ids);
+        let gradients = self.group.all_to_all(route.split(&gradients, width))?.concat();
+        match &self.group.all_to_all(route.split(ids, 1))?.concat()[..] {
             [] => Ok(()),
             ids => self.own.push(ids, matrix(gradients, width, &self.device), update),
         }
@@ -95,11 +74,12 @@ impl Trainable for Sharded {
     /// Only the lead gets them.
     fn records(&self, ids: &[u32]) -> Result<Vec<u8>> {
         let mut parts = vec![Vec::new(); self.group.size];
-        let own = &self.by_owner(ids, ids, 1)[self.group.rank];
+        let route = self.route(ids);
+        let own = &route.split(ids, 1)[self.group.rank];
         if !own.is_empty() {
             parts[0] = self.own.records(own)?;
         }
-        Ok(self.in_order(ids, &self.group.all_to_all(parts)?))
+        Ok(route.merge(&self.group.all_to_all(parts)?))
     }
 
     fn sync(&self) -> Result<()> {

@@ -17,9 +17,7 @@ pub struct TensorRows {
 impl TensorRows {
     pub fn new(source: &PackedRows, share: Share, device: &Device) -> Result<Self> {
         let (layout, width) = (source.layout().clone(), source.layout().stacked_width());
-        let mut values = source.read(&share.ids(0..layout.rows), width)?;
-        // A tensor cannot be empty, as a share can.
-        values.resize(values.len().max(width), 0.0);
+        let values = source.read(&share.ids(0..layout.rows), width)?;
         Ok(Self { stacked: matrix(values, width, device), layout, share })
     }
 

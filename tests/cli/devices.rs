@@ -4,7 +4,7 @@ use crate::graph_files::{write_chains, write_people};
 use crate::networks::rows;
 use crate::ogb::FIXTURES;
 use crate::runs::start_and_wait;
-use crate::scratch::{Scratch, assert_fails, number, set};
+use crate::scratch::{Scratch, assert_fails, number, set, text};
 use serde_json::Value;
 
 /// The optimiser's state after one step of Adam: a tenth of the gradient, for each table in turn.
@@ -33,13 +33,26 @@ fn gradient(scratch: &Scratch, run: &str) -> Vec<f32> {
     moments
 }
 
-pub fn first_steps_agree(scratch: &Scratch, name: &str, flags: &str, counts: [usize; 3]) {
+/// `launch` is a backend, or `mpi` for processes on the CPU.
+pub fn first_steps_agree(
+    scratch: &Scratch,
+    name: &str,
+    flags: &str,
+    launch: &str,
+    counts: [usize; 3],
+) {
     let keys = set(
         "train.optimizer=adam train.steps=2 train.checkpoint_every=1 train.log_every=1 eval.enabled=false",
     );
     let [one, others @ ..] = counts.map(|devices| {
         let run = format!("{name}-{devices}");
-        scratch.succeeds(&format!("train {flags} {keys} --out {run} --devices {devices}"));
+        let line = format!("train {flags} {keys} --out {run}");
+        let mut command = match launch {
+            "mpi" => scratch.mpirun(devices, &line),
+            _ => scratch.command(&format!("{line} --backend {launch} --devices {devices}")),
+        };
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{line}: {}", text(&output.stderr));
         let log = scratch.read(&format!("{run}/metrics.jsonl"));
         let losses =
             Vec::from_iter(log.lines().map(|line| number(&line.parse::<Value>().unwrap()["loss"])));
@@ -59,7 +72,7 @@ pub fn first_steps_agree(scratch: &Scratch, name: &str, flags: &str, counts: [us
     }
 }
 
-fn steps_agree(backend: &str) {
+pub fn steps_agree(launch: &str) {
     let scratch = Scratch::new();
     write_chains(&scratch, "chains", 40);
     write_people(&scratch, "people");
@@ -84,7 +97,8 @@ fn steps_agree(backend: &str) {
         first_steps_agree(
             &scratch,
             &index.to_string(),
-            &format!("--config {case} {plain} --backend {backend}"),
+            &format!("--config {case} {plain}"),
+            launch,
             [1, 2, 3],
         );
     }

@@ -187,7 +187,7 @@ fn shards_of_fb15k_237_take_the_same_first_steps() {
         "--config fb15k-237/transe.toml --data '{}' --set train.learning_rate=0.001",
         data("fb15k-237")
     );
-    first_steps_agree(&Scratch::new(), "run", &flags, [1, 2, 4]);
+    first_steps_agree(&Scratch::new(), "run", &flags, "cpu", [1, 2, 4]);
 }
 
 #[test]
@@ -225,4 +225,17 @@ fn the_metrics_of_graphs_are_those_of_ogb() {
             "{judge}: {report} and {theirs}"
         );
     }
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn pubmed_splits_with_few_cut_edges() {
+    let report = Scratch::new()
+        .json(&format!("data partition '{}' --parts 4 --out parts", folder("node/pubmed")));
+    let balances =
+        ["imbalance", "edge_imbalance", "train_imbalance"].map(|field| number(&report[field]));
+    assert!(
+        number(&report["edge_cut"]) <= 0.1 && balances.iter().all(|&ratio| ratio <= 1.05),
+        "{report}"
+    );
 }

@@ -101,6 +101,25 @@ impl Scratch {
         command
     }
 
+    /// The same as so many ranks of Open MPI, which talk through shared memory and loopback.
+    pub fn mpirun(&self, ranks: usize, line: &str) -> Command {
+        self.launched("mpirun --mca btl self,vader --mca oob_tcp_if_include lo", ranks, line)
+    }
+
+    /// The same under a `launcher` that runs `mpirun`.
+    pub fn launched(&self, launcher: &str, ranks: usize, line: &str) -> Command {
+        let flags =
+            "--allow-run-as-root --oversubscribe --bind-to none --timeout 120 --mca pml ob1";
+        let words = shlex::split(&format!("{launcher} {flags} -n {ranks}")).unwrap();
+        let (inner, mut command) = (self.command(line), Command::new(&words[0]));
+        command.args(&words[1..]);
+        command.arg(inner.get_program()).args(inner.get_args()).current_dir(self.0.path());
+        command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        // Jobs that start at once would race for one folder.
+        command.env("TMPDIR", self.0.path()).stdin(std::process::Stdio::null());
+        command
+    }
+
     pub fn succeeds(&self, line: &str) -> Output {
         let output = self.command(line).output().unwrap();
         assert!(output.status.success(), "{line}: {}", text(&output.stderr));

@@ -12,7 +12,7 @@ const ROWS: &str = "run/checkpoints/entities.rows";
 const SPARSE: &str = "train.batch_size=4 loss.negatives=4 eval.enabled=false";
 
 /// The bytes of the run's model.
-fn model(scratch: &Scratch, run: &str) -> Vec<u8> {
+pub fn model(scratch: &Scratch, run: &str) -> Vec<u8> {
     scratch.succeeds(&format!("export {run} --out {run}-export"));
     fs::read(scratch.path(&format!("{run}-export/model.safetensors"))).unwrap()
 }

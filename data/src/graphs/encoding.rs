@@ -1,6 +1,6 @@
 //! Turns attributes into features. A run stores its encoding, and reads new graphs with it.
 
-use super::{Attribute, Graphs, Level, Matrix, Targets, Values};
+use super::{Attribute, Graphs, Level, Matrix, Output, Target, Targets, Values};
 use crate::Labels;
 use serde::{Deserialize, Serialize};
 
@@ -64,6 +64,26 @@ impl Scale {
 }
 
 impl Encoding {
+    /// Whether nodes have any features.
+    pub fn has_features(&self) -> bool {
+        !self.nodes.is_empty()
+    }
+
+    /// Of nodes with so many features, taken as they are, and numbered classes.
+    pub(super) fn plain(features: usize, classes: usize) -> Self {
+        let classes = (0..classes).map(|class| class.to_string()).collect();
+        let outputs = vec![Output { name: "label".into(), classes, scale: None }];
+        Self {
+            level: Level::Node,
+            nodes: vec![Code {
+                name: "features".into(),
+                rule: Rule::Numbers(vec![Scale::NONE; features]),
+            }],
+            edges: Vec::new(),
+            targets: Some(Targets { kind: Target::MultiClass, outputs }),
+        }
+    }
+
     /// Fits the features of `graphs`. Those of edges are left out unless `reads_edges`.
     pub fn fit(graphs: &Graphs, level: Level, targets: Option<Targets>, reads_edges: bool) -> Self {
         let codes = |attributes: &[Attribute]| attributes.iter().map(Code::fit).collect();

@@ -1,6 +1,8 @@
 //! Counts what graphs hold.
 
-use super::{Attribute, Graphs, links};
+use super::partition::{Partition, Source};
+use super::{Attribute, Encoding, Graphs, encoding::Code, links};
+use crate::Error;
 use serde::Serialize;
 use std::fmt;
 
@@ -40,6 +42,24 @@ impl Graphs {
             edge_features: names(&self.edge_attributes),
             labels: names(&self.labels),
         }
+    }
+}
+
+impl Partition {
+    /// Its counts, for which it opens all parts.
+    pub fn inspect(&self, encoding: &Encoding) -> Result<Inspection, Error> {
+        self.open_parts(0..self.count())?;
+        let edges = (0..self.nodes() as u32)
+            .flat_map(|to| self.edges(to)[0].iter().map(move |&from| [from, to]));
+        let names = |codes: &[Code]| codes.iter().map(|code| code.name.clone()).collect();
+        let outputs = encoding.targets.iter().flat_map(|targets| &targets.outputs);
+        Ok(Inspection {
+            node_features: names(&encoding.nodes),
+            edge_features: names(&encoding.edges),
+            labels: outputs.map(|output| output.name.clone()).collect(),
+            ..Graphs { sizes: vec![self.nodes()], edges: edges.collect(), ..Graphs::default() }
+                .inspect()
+        })
     }
 }
 

@@ -7,6 +7,7 @@ mod formats;
 mod inspect;
 mod links;
 mod matrix;
+pub mod partition;
 mod sample;
 mod split;
 mod targets;
@@ -19,6 +20,7 @@ pub use formats::{Options, is_at, read, read_pairs};
 pub use inspect::Inspection;
 pub use links::Links;
 pub use matrix::Matrix;
+pub use partition::Signature;
 pub use targets::{Metric, Output, Target, Targets};
 pub use topology::{Encoded, Wiring};
 

@@ -1,7 +1,7 @@
 //! The cases of the operations that train embeddings.
 
 use super::{Case, gradients::Differentiable, inputs::matrix};
-use crate::{Loss, Metric, contrastive_loss, dropout, n3, pairwise};
+use crate::{Loss, Metric, RowIds, contrastive_loss, dropout, dropout_by, n3, pairwise};
 use burn::tensor::{Device, Tensor};
 
 /// `[batch, candidates, dim]`
@@ -14,7 +14,7 @@ const DROPOUT: (f32, u64) = (0.3, 0x0123_4567_89ab_cdef);
 enum Operation {
     Pairwise(Metric),
     Loss(&'static str, Loss),
-    Dropout,
+    Dropout { by_id: bool },
     N3 { is_complex: bool },
 }
 
@@ -24,7 +24,8 @@ pub fn cases() -> Vec<Box<dyn Case>> {
         Operation::Loss("margin", Loss::Margin { margin: 1.125, temperature: 0.0 }),
         Operation::Loss("sampled-softmax", Loss::SampledSoftmax { correction: 1.5 }),
         Operation::Loss("one-vs-all", Loss::OneVsAll),
-        Operation::Dropout,
+        Operation::Dropout { by_id: false },
+        Operation::Dropout { by_id: true },
         Operation::N3 { is_complex: false },
         Operation::N3 { is_complex: true },
     ];
@@ -33,7 +34,7 @@ pub fn cases() -> Vec<Box<dyn Case>> {
 }
 
 impl Differentiable for Operation {
-    type Setting = ();
+    type Setting = Option<RowIds>;
     const TIMED_SIZE: [usize; 3] = [1024, 256, 256];
 
     fn name(&self) -> String {
@@ -42,7 +43,7 @@ impl Differentiable for Operation {
                 format!("pairwise {metric:?}").to_lowercase().replace("projected", "projected-")
             }
             Self::Loss(name, _) => format!("loss {name}"),
-            Self::Dropout => "dropout".into(),
+            Self::Dropout { by_id } => if *by_id { "dropout by id" } else { "dropout" }.into(),
             Self::N3 { is_complex } => if *is_complex { "n3 complex" } else { "n3 real" }.into(),
         }
     }
@@ -56,11 +57,14 @@ impl Differentiable for Operation {
         match self {
             Self::Pairwise(_) => ("terms/s", batch * count * dim),
             Self::Loss(..) => ("scores/s", batch * count),
-            Self::Dropout | Self::N3 { .. } => ("values/s", batch * dim),
+            Self::Dropout { .. } | Self::N3 { .. } => ("values/s", batch * dim),
         }
     }
 
-    fn setting(&self, _: [usize; 3]) {}
+    fn setting(&self, [batch, ..]: [usize; 3]) -> Option<RowIds> {
+        matches!(self, Self::Dropout { by_id: true })
+            .then(|| RowIds::new((1..batch as u32).map(|row| row * row % 50)))
+    }
 
     fn inputs(&self, [batch, count, dim]: [usize; 3], device: &Device) -> Vec<Tensor<2>> {
         let input = |shape, salt| matrix(shape, salt, device);
@@ -71,21 +75,21 @@ impl Differentiable for Operation {
             }
             // Spread widely, to reach the tails of the exponentials.
             Self::Loss(..) => vec![input([batch, 1], 1) * 8.0, input([batch, count], 2) * 8.0],
-            Self::Dropout | Self::N3 { .. } => vec![input([batch, dim], 1)],
+            Self::Dropout { .. } | Self::N3 { .. } => vec![input([batch, dim], 1)],
         }
     }
 
-    fn kernel(&self, (): &(), inputs: &[Tensor<2>]) -> Tensor<2> {
+    fn kernel(&self, ids: &Option<RowIds>, inputs: &[Tensor<2>]) -> Tensor<2> {
         let input = |index: usize| inputs[index].clone();
         match *self {
             Self::Pairwise(metric) => pairwise(metric, input(0), input(1)),
             Self::Loss(_, loss) => contrastive_loss(loss, input(0), input(1)),
             Self::N3 { is_complex } => n3(input(0), is_complex),
-            Self::Dropout => dropout(input(0), DROPOUT.0, DROPOUT.1),
+            Self::Dropout { .. } => dropout_by(input(0), ids.as_ref(), DROPOUT.0, DROPOUT.1),
         }
     }
 
-    fn formula(&self, (): &(), inputs: &[Tensor<2>]) -> Tensor<2> {
+    fn formula(&self, ids: &Option<RowIds>, inputs: &[Tensor<2>]) -> Tensor<2> {
         let input = |index: usize| inputs[index].clone();
         match *self {
             Self::Pairwise(metric) => {
@@ -93,7 +97,7 @@ impl Differentiable for Operation {
             }
             Self::Loss(_, loss) => loss.formula(input(0), input(1)),
             Self::N3 { is_complex } => n3::formula(input(0), is_complex),
-            Self::Dropout => dropout::formula(input(0), DROPOUT.0, DROPOUT.1),
+            Self::Dropout { .. } => dropout::formula(input(0), ids.as_ref(), DROPOUT.0, DROPOUT.1),
         }
     }
 }

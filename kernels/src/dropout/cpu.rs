@@ -1,15 +1,21 @@
 //! A plain loop, which the compiler vectorises.
 
-use super::{DropoutOp, Mask};
-use crate::cpu::{Matrix, map_rows};
+use super::{DropoutOp, Mask, RowIds, row_id};
+use crate::cpu::{Matrix, fill_rows, rows_per_task, tensor};
 use burn::backend::{Flex, flex::FlexTensor};
 
 impl DropoutOp for Flex {
-    fn dropout(rows: FlexTensor, mask: Mask) -> FlexTensor {
+    fn dropout(rows: FlexTensor, mask: Mask, ids: Option<RowIds>) -> FlexTensor {
         let rows = Matrix::<f32>::of(&rows);
-        map_rows([rows.height, rows.width], |row, out| {
-            vectorized!(|_simd| drop_row(mask, row as u32, rows.row(row), out))
-        })
+        let shape = [rows.height, rows.width];
+        let values = fill_rows(shape, rows_per_task(rows.width), |first, out| {
+            vectorized!(|_simd| {
+                for (row, out) in (first..).zip(out.chunks_exact_mut(rows.width)) {
+                    drop_row(mask, row_id(ids.as_ref(), row), rows.row(row), out);
+                }
+            })
+        });
+        tensor(values, shape)
     }
 }
 

@@ -1,6 +1,6 @@
 //! One unit for each value. Integer arithmetic wraps on a GPU.
 
-use super::{DropoutOp, FIRST_MULTIPLIER, Mask, SECOND_MULTIPLIER, STRIDE};
+use super::{DropoutOp, FIRST_MULTIPLIER, Mask, RowIds, SECOND_MULTIPLIER, STRIDE};
 use crate::cube::{empty, grid_of_values, read, write};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
@@ -16,26 +16,48 @@ fn mix(x: u32) -> u32 {
 #[cube(launch)]
 pub fn dropout(
     rows: &Tensor<f32>,
+    ids: &[u32],
     out: &mut Tensor<f32>,
     first_key: u32,
     second_key: u32,
     threshold: u32,
     scale: f32,
+    id_count: u32,
+    #[comptime] has_ids: bool,
 ) {
     let (row, column) = (ABSOLUTE_POS / out.shape(1), ABSOLUTE_POS % out.shape(1));
     if row < out.shape(0) {
-        let random = mix((mix(row as u32 ^ first_key) ^ second_key) + column as u32 * STRIDE);
+        let mut id = row as u32;
+        if has_ids {
+            id = select(id < id_count, ids[min(id, max(id_count, 1) - 1) as usize], 0);
+        }
+        let random = mix((mix(id ^ first_key) ^ second_key) + column as u32 * STRIDE);
         write(out, row, column, read(rows, row, column) * select(random < threshold, 0.0, scale));
     }
 }
 
 impl DropoutOp for Cube {
-    fn dropout(rows: CubeTensor, mask: Mask) -> CubeTensor {
+    fn dropout(rows: CubeTensor, mask: Mask, ids: Option<RowIds>) -> CubeTensor {
         let out = empty(&rows, rows.shape().dims());
         let (cubes, dim) = grid_of_values(&out);
         let [rows, target] = [rows, out.clone()].map(CubeTensor::into_tensor_arg);
         let Mask { keys: [first, second], threshold, scale } = mask;
-        dropout::launch(&out.client, cubes, dim, rows, target, first, second, threshold, scale);
+        let (has_ids, ids) = (ids.is_some(), ids.unwrap_or_else(|| RowIds::new([].into_iter())).0);
+        let (count, ids) = (ids.values.len() as u32, ids.on(&out));
+        dropout::launch(
+            &out.client,
+            cubes,
+            dim,
+            rows,
+            ids,
+            target,
+            first,
+            second,
+            threshold,
+            scale,
+            count,
+            has_ids,
+        );
         out
     }
 }

@@ -5,28 +5,61 @@ mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
+use crate::adjacency::Index;
 use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
 use burn::tensor::{Tensor, TensorData};
+use std::{fmt, sync::Arc};
 
 /// Zeroes each value with probability `rate`, and scales the others to keep the mean.
 ///
 /// # Shapes
 /// `rows` and the result: `[batch, dim]`
 pub fn dropout(rows: Tensor<2>, rate: f32, key: u64) -> Tensor<2> {
+    dropout_by(rows, None, rate, key)
+}
+
+/// A number for each row of a matrix. A clone shares them.
+#[derive(Clone)]
+pub struct RowIds(Arc<Index>);
+
+impl RowIds {
+    /// Rows past the last of `ids` have the id 0.
+    pub fn new(ids: impl Iterator<Item = u32>) -> Self {
+        Self(Arc::new(Index::new(ids)))
+    }
+}
+
+impl fmt::Debug for RowIds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ids", self.0.values.len())
+    }
+}
+
+/// The same, where a row's mask follows from its id and not its position, if there are `ids`.
+pub fn dropout_by(rows: Tensor<2>, ids: Option<&RowIds>, rate: f32, key: u64) -> Tensor<2> {
     assert!((0.0..1.0).contains(&rate), "dropout: the rate is {rate}");
     if rate == 0.0 {
         return rows;
     }
-    Tensor::from_dispatch(Dispatch::dropout(rows.into_dispatch(), Mask::new(rate, key)))
+    Tensor::from_dispatch(Dispatch::dropout(
+        rows.into_dispatch(),
+        Mask::new(rate, key),
+        ids.cloned(),
+    ))
 }
 
 /// The definition of [`dropout`].
-pub(crate) fn formula(rows: Tensor<2>, rate: f32, key: u64) -> Tensor<2> {
+pub(crate) fn formula(rows: Tensor<2>, ids: Option<&RowIds>, rate: f32, key: u64) -> Tensor<2> {
     let (mask, [height, width]) = (Mask::new(rate, key), rows.dims());
     let factors =
-        (0..height * width).map(|at| mask.factor((at / width) as u32, (at % width) as u32));
+        (0..height * width).map(|at| mask.factor(row_id(ids, at / width), (at % width) as u32));
     let factors = TensorData::new(factors.collect::<Vec<f32>>(), [height, width]);
     Tensor::from_data(factors, &rows.device()) * rows
+}
+
+#[inline(always)]
+fn row_id(ids: Option<&RowIds>, row: usize) -> u32 {
+    ids.map_or(row as u32, |ids| ids.0.values.get(row).copied().unwrap_or(0))
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -73,5 +106,5 @@ fn mix(x: u32) -> u32 {
 
 #[backend_extension(Autodiff, Flex, Cube: cfg(feature = "cube"))]
 trait DropoutOp: Backend {
-    fn dropout(rows: FloatTensor<Self>, mask: Mask) -> FloatTensor<Self>;
+    fn dropout(rows: FloatTensor<Self>, mask: Mask, ids: Option<RowIds>) -> FloatTensor<Self>;
 }

@@ -5,10 +5,13 @@ use crate::cpu::{Matrix, map_rows};
 use burn::backend::{Flex, flex::FlexTensor};
 
 impl GatherOp for Flex {
-    fn gather_rows(table: FlexTensor, ids: &[u32], width: usize) -> FlexTensor {
-        let table = Matrix::of(&table);
+    fn gather_rows(first: FlexTensor, second: FlexTensor, ids: &[u32], width: usize) -> FlexTensor {
+        let [first, second] = [&first, &second].map(Matrix::of);
         map_rows([ids.len(), width], |index, row| {
-            row.copy_from_slice(&table.row(ids[index] as usize)[..width]);
+            let id = ids[index] as usize;
+            let values =
+                if id < first.height { first.row(id) } else { second.row(id - first.height) };
+            row.copy_from_slice(&values[..width]);
         })
     }
 }

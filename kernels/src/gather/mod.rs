@@ -13,10 +13,21 @@ use burn::tensor::{Int, Tensor};
 /// - `table`: `[rows, width + state]`
 /// - result: `[ids, width]`
 pub fn gather_rows(table: Tensor<2>, ids: &[u32], width: usize) -> Tensor<2> {
-    let [rows, stacked] = table.dims();
-    assert!(width <= stacked, "gather: rows have only {stacked} values");
+    let rows = table.dims()[0];
+    gather([table.clone(), table], rows, ids, width)
+}
+
+/// The same from two tables of one width, as if the rows of the second followed those of the first.
+pub fn gather_either(tables: [Tensor<2>; 2], ids: &[u32]) -> Tensor<2> {
+    let [[first, width], [second, _]] = tables.each_ref().map(Tensor::dims);
+    gather(tables, first + second, ids, width)
+}
+
+fn gather(tables: [Tensor<2>; 2], rows: usize, ids: &[u32], width: usize) -> Tensor<2> {
+    assert!(tables.iter().all(|table| width <= table.dims()[1]), "gather: rows are too short");
     assert!(ids.iter().all(|&id| (id as usize) < rows), "gather: an id is past row {rows}");
-    Tensor::from_dispatch(Dispatch::gather_rows(table.into_dispatch(), ids, width))
+    let [first, second] = tables.map(Tensor::into_dispatch);
+    Tensor::from_dispatch(Dispatch::gather_rows(first, second, ids, width))
 }
 
 /// The definition of [`gather_rows`].
@@ -27,5 +38,10 @@ pub(crate) fn formula(table: Tensor<2>, ids: &[u32], width: usize) -> Tensor<2> 
 
 #[backend_extension(Flex, Cube: cfg(feature = "cube"))]
 trait GatherOp: Backend {
-    fn gather_rows(table: FloatTensor<Self>, ids: &[u32], width: usize) -> FloatTensor<Self>;
+    fn gather_rows(
+        first: FloatTensor<Self>,
+        second: FloatTensor<Self>,
+        ids: &[u32],
+        width: usize,
+    ) -> FloatTensor<Self>;
 }

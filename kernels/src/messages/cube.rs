@@ -1,7 +1,7 @@
 //! One unit for each value of the result, so that neighbouring units read neighbouring values.
 
 use super::{Job, MessageOp, Term};
-use crate::adjacency::{Adjacency, Index, Place};
+use crate::adjacency::{Adjacency, Place};
 use crate::cube::{empty, grid_of_values, read, write};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
@@ -76,17 +76,6 @@ pub fn edge_dots(
             }
         }
         write(out, edge, head, total);
-    }
-}
-
-impl Index {
-    /// An [`Adjacency`] serves one device, which keeps the buffer for as long as it lives.
-    fn on(&self, beside: &CubeTensor) -> BufferArg {
-        // A buffer cannot be empty.
-        let values = if self.values.is_empty() { &[0] } else { &self.values[..] };
-        let upload = || beside.client.create_from_slice(bytemuck::cast_slice(values));
-        // SAFETY: the buffer holds exactly that many `u32`.
-        unsafe { BufferArg::from_raw_parts(self.buffer.get_or_init(upload).clone(), values.len()) }
     }
 }
 

@@ -1,7 +1,7 @@
-//! What a network reads: one graph, or many side by side.
+//! What a network reads: one graph, many side by side, or a sampled neighbourhood.
 
 use burn::tensor::Tensor;
-use graphburn_kernels::{Adjacency, dropout};
+use graphburn_kernels::{Adjacency, Place, RowIds, dropout, dropout_by};
 
 /// A row of features for each node, or for each kind of edge.
 #[derive(Clone, Debug)]
@@ -33,34 +33,88 @@ impl From<usize> for Width {
 }
 
 impl Input {
-    pub(super) fn dropout(self, rate: f32, key: u64) -> Self {
+    pub(super) fn dropout(self, ids: Option<&RowIds>, (rate, key): (f32, u64)) -> Self {
         match self {
-            Self::Dense(rows) => Self::Dense(dropout(rows, rate, key)),
+            Self::Dense(rows) => Self::Dense(dropout_by(rows, ids, rate, key)),
             Self::Sparse { entries, values } => {
-                Self::Sparse { entries, values: dropout_narrow(values, rate, key) }
+                Self::Sparse { entries, values: dropout_narrow(values, ids, (rate, key)) }
             }
         }
     }
 }
 
-/// Dropout goes row by row, so a tall matrix is first made a wide one.
-pub(super) fn dropout_narrow(rows: Tensor<2>, rate: f32, key: u64) -> Tensor<2> {
+/// Dropout goes row by row, so a tall matrix is made a wide one, unless its rows have ids.
+pub(super) fn dropout_narrow(
+    rows: Tensor<2>,
+    ids: Option<&RowIds>,
+    (rate, key): (f32, u64),
+) -> Tensor<2> {
     let [height, width] = rows.dims();
-    dropout(rows.reshape([width, height]), rate, key).reshape([height, width])
+    match ids {
+        Some(_) => dropout_by(rows, ids, rate, key),
+        None => dropout(rows.reshape([width, height]), rate, key).reshape([height, width]),
+    }
 }
 
-/// Graphs with their nodes numbered through. Its matrices may have padding rows at the end, which
-/// no edge and no graph names.
+/// The edges of one layer. Its receivers are the first of its senders: all of them, unless it was
+/// sampled. Its matrices may have padding rows at the end, which no edge and no graph names.
 #[derive(Clone, Debug)]
-pub struct GraphBatch {
-    /// `[nodes, features]`
-    pub nodes: Input,
-    /// Between nodes. They have the loops that [`Layer::needs_loops`](super::Layer::needs_loops) asks for.
+pub struct Block {
+    /// They have the loops that [`Layer::needs_loops`](super::Layer::needs_loops) asks for.
     pub edges: Adjacency,
     /// `[edges, 1]`, for layers whose edges have fixed weights.
     pub weights: Option<Tensor<2>>,
     /// `[kinds, features]`, if edges have features.
     pub kinds: Option<Input>,
+    /// With these, dropout treats a node alike wherever it stands.
+    pub identities: Option<Identities>,
+}
+
+/// What dropout knows the rows of a [`Block`] by.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Identities {
+    pub receivers: RowIds,
+    pub edges: RowIds,
+}
+
+impl Block {
+    /// The receivers' own rows among those of the senders.
+    pub(super) fn receivers(&self, senders: Tensor<2>) -> Tensor<2> {
+        match self.edges.rows(Place::Receiver) {
+            count if count == senders.dims()[0] => senders,
+            count => senders.narrow(0, 0, count),
+        }
+    }
+}
+
+/// How the nodes of a batch are linked.
+#[derive(Clone, Debug)]
+pub struct GraphBatch {
+    /// One for each layer, or one for all.
+    pub blocks: Vec<Block>,
     /// Each node sends to its graph.
     pub members: Adjacency,
+    /// What dropout knows the rows or the entries of the nodes' [`Input`] by.
+    pub input_ids: Option<RowIds>,
+}
+
+impl GraphBatch {
+    /// Whole graphs, whose layers all have these edges.
+    pub fn whole(
+        edges: Adjacency,
+        weights: Option<Tensor<2>>,
+        kinds: Option<Input>,
+        members: Adjacency,
+    ) -> Self {
+        Self {
+            blocks: vec![Block { edges, weights, kinds, identities: None }],
+            members,
+            input_ids: None,
+        }
+    }
+
+    pub(super) fn block(&self, layer: usize) -> &Block {
+        &self.blocks[layer.min(self.blocks.len() - 1)]
+    }
 }

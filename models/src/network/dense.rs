@@ -2,10 +2,10 @@
 
 use super::parameters::Scope;
 use super::pass::{Pass, Rows};
-use super::{Input, Width};
+use super::{Block, Input, Width};
 use burn::module::Module;
 use burn::tensor::{Tensor, activation::relu};
-use graphburn_kernels::{Metric, Population, pairwise};
+use graphburn_kernels::{Metric, Place, Population, pairwise};
 
 /// `W x`. Of one-hot categories, that is the sum of their embeddings: OGB's atom and bond encoders.
 #[derive(Module, Debug)]
@@ -29,10 +29,28 @@ impl Projection {
         }
     }
 
-    /// `aggregate(W x)` for an aggregation that is linear, which then runs at the lower width.
-    pub fn around(&self, input: Input, aggregate: impl Fn(Tensor<2>) -> Tensor<2>) -> Tensor<2> {
+    /// The same for the receivers of `block` alone.
+    pub fn of_receivers(&self, input: Input, block: &Block) -> Tensor<2> {
         match input {
-            Input::Dense(rows) if rows.dims()[1] < self.weight.dims()[0] => {
+            Input::Dense(rows) => self.forward(Input::Dense(block.receivers(rows))),
+            input => block.receivers(self.forward(input)),
+        }
+    }
+
+    /// `aggregate(W x)` for an aggregation that is linear, and so can come first if that is less work.
+    pub fn around(
+        &self,
+        input: Input,
+        block: &Block,
+        aggregate: impl Fn(Tensor<2>) -> Tensor<2>,
+    ) -> Tensor<2> {
+        /// What a value on an edge costs, in multiplications of a matrix product.
+        const EDGE_COST: usize = 8;
+        let ([outputs, inputs], rows) = (self.weight.dims(), |place| block.edges.rows(place));
+        let cost =
+            |nodes, width| rows(nodes) * inputs * outputs + EDGE_COST * rows(Place::Edge) * width;
+        match input {
+            Input::Dense(rows) if cost(Place::Receiver, inputs) < cost(Place::Sender, outputs) => {
                 self.forward(Input::Dense(aggregate(rows)))
             }
             input => aggregate(self.forward(input)),

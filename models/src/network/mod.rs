@@ -7,7 +7,7 @@ mod parameters;
 mod pass;
 mod stacks;
 
-pub use batch::{GraphBatch, Input, Width};
+pub use batch::{Block, GraphBatch, Identities, Input, Width};
 pub use layers::Layer;
 pub use parameters::{Parameter, Source};
 pub use pass::{Pass, Training};
@@ -111,16 +111,23 @@ enum Body {
 }
 
 impl Network {
-    /// `[nodes, outputs]`, or `[graphs, outputs]` with a readout.
-    pub fn forward(&self, batch: &GraphBatch, pass: &mut Pass) -> Tensor<2> {
-        let rows = self.embed(batch, pass);
+    /// The result for rows of [`Self::embed`], of the width `outputs`.
+    pub fn head(&self, rows: Tensor<2>) -> Tensor<2> {
         self.head.iter().fold(rows, |rows, head| head.forward(rows))
     }
 
-    /// The rows that the head reads. Without one, they are the result.
-    pub fn embed(&self, batch: &GraphBatch, pass: &mut Pass) -> Tensor<2> {
-        let (rate, key) = pass.mask(self.input_dropout);
-        let nodes = batch.nodes.clone().dropout(rate, key);
+    /// One step of [`Self::embed`], for layers that see nothing but a node's neighbours.
+    pub fn layer(&self, index: usize, nodes: Input, block: &Block, pass: &mut Pass) -> Tensor<2> {
+        match &self.body {
+            Body::Convolutions(layers) => layers.layer(index, nodes, block, pass),
+            Body::Gins(layers) => layers.layer(index, nodes, block, pass),
+            Body::GraphNetworks(_) => unreachable!("a global row needs whole graphs"),
+        }
+    }
+
+    /// A row for each receiver of the last block, or with a readout for each graph.
+    pub fn embed(&self, nodes: Input, batch: &GraphBatch, pass: &mut Pass) -> Tensor<2> {
+        let nodes = nodes.dropout(batch.input_ids.as_ref(), pass.mask(self.input_dropout));
         let read = |nodes| match self.readout {
             Some(how) => batch.members.aggregate(how, nodes, Sender, Receiver),
             None => nodes,

@@ -1,5 +1,6 @@
 //! What makes a pass in training differ from one that predicts.
 
+use super::Block;
 use burn::tensor::Tensor;
 use graphburn_kernels::Population;
 
@@ -7,6 +8,8 @@ use graphburn_kernels::Population;
 #[derive(Default)]
 pub struct Pass {
     training: Option<Training>,
+    /// The layer that it has reached.
+    pub(super) layer: usize,
     /// The new value of each running statistic, by its name.
     pub statistics: Vec<(String, Tensor<2>)>,
 }
@@ -16,12 +19,12 @@ pub struct Pass {
 pub struct Training {
     /// Decides all dropout.
     pub key: u64,
-    /// The real nodes of the step.
-    pub nodes: Population,
-    /// Its real edges.
-    pub edges: Population,
-    /// Its real graphs.
-    pub graphs: Population,
+    /// The real receivers of each block. Only a batch norm needs these three.
+    pub nodes: Vec<Population>,
+    /// The real edges of whole graphs.
+    pub edges: Option<Population>,
+    /// The real graphs.
+    pub graphs: Option<Population>,
 }
 
 /// What the rows of a matrix stand for.
@@ -35,7 +38,7 @@ pub enum Rows {
 impl Pass {
     /// A pass with dropout and batch statistics. The default has neither.
     pub fn training(training: Training) -> Self {
-        Self { training: Some(training), statistics: Vec::new() }
+        Self { training: Some(training), ..Self::default() }
     }
 
     /// The rate and the key of the next dropout.
@@ -51,11 +54,17 @@ impl Pass {
         graphburn_kernels::dropout(rows, rate, key)
     }
 
+    /// The same for the receivers of `block`.
+    pub(super) fn dropout_nodes(&mut self, rows: Tensor<2>, block: &Block, rate: f32) -> Tensor<2> {
+        let ((rate, key), ids) = (self.mask(rate), block.identities.as_ref());
+        graphburn_kernels::dropout_by(rows, ids.map(|ids| &ids.receivers), rate, key)
+    }
+
     pub(super) fn population(&self, rows: Rows) -> Option<&Population> {
-        self.training.as_ref().map(|training| match rows {
-            Rows::Nodes => &training.nodes,
-            Rows::Edges => &training.edges,
-            Rows::Graphs => &training.graphs,
+        self.training.as_ref().and_then(|training| match rows {
+            Rows::Nodes => training.nodes.get(self.layer).or(training.nodes.first()),
+            Rows::Edges => training.edges.as_ref(),
+            Rows::Graphs => training.graphs.as_ref(),
         })
     }
 }

@@ -3,7 +3,7 @@
 use super::dense::{BatchNorm, Projection};
 use super::layers::{Gat, Gcn, Gin, GraphNetwork, Layer, Sage, VirtualNode};
 use super::pass::Rows;
-use super::{GraphBatch, Input, NetworkConfig, Pass, Width, parameters::Scope};
+use super::{Block, GraphBatch, Input, NetworkConfig, Pass, Width, parameters::Scope};
 use burn::module::Module;
 use burn::tensor::{Tensor, activation::relu};
 use graphburn_kernels::Place::{Edge, Kind, Receiver, Sender};
@@ -63,24 +63,27 @@ impl Convolutions {
     }
 
     pub fn forward(&self, nodes: Input, batch: &GraphBatch, pass: &mut Pass) -> Tensor<2> {
-        let mut rows = self.stages[0].forward(nodes, batch, pass);
-        for stage in &self.stages[1..] {
-            let nodes = Input::Dense(pass.dropout(relu(rows), self.dropout));
-            rows = stage.forward(nodes, batch, pass);
-        }
-        rows
+        let first = self.layer(0, nodes, batch.block(0), pass);
+        (1..self.stages.len()).fold(first, |rows, index| {
+            self.layer(index, Input::Dense(rows), batch.block(index), pass)
+        })
     }
-}
 
-impl Stage {
-    fn forward(&self, nodes: Input, batch: &GraphBatch, pass: &mut Pass) -> Tensor<2> {
-        let rows = match &self.convolution {
-            Convolution::Gcn(layer) => layer.forward(nodes, batch),
-            Convolution::Sage(layer) => layer.forward(nodes, batch),
-            Convolution::Gat(layer) => layer.forward(nodes, batch, pass),
+    pub fn layer(&self, index: usize, nodes: Input, block: &Block, pass: &mut Pass) -> Tensor<2> {
+        let Stage { convolution, norm, bias } = &self.stages[index];
+        pass.layer = index;
+        let rows = match convolution {
+            Convolution::Gcn(layer) => layer.forward(nodes, block),
+            Convolution::Sage(layer) => layer.forward(nodes, block),
+            Convolution::Gat(layer) => layer.forward(nodes, block, pass),
         };
-        let rows = self.norm.iter().fold(rows, |rows, norm| norm.forward(rows, pass));
-        self.bias.iter().cloned().fold(rows, Tensor::add)
+        let rows = norm.iter().fold(rows, |rows, norm| norm.forward(rows, pass));
+        let rows = bias.iter().cloned().fold(rows, Tensor::add);
+        if index + 1 == self.stages.len() {
+            rows
+        } else {
+            pass.dropout_nodes(relu(rows), block, self.dropout)
+        }
     }
 }
 
@@ -116,7 +119,7 @@ impl Gins {
         let mut nodes = self.encoder.forward(nodes);
         let shape = [batch.members.rows(Receiver), nodes.dims()[1]];
         let mut virtuals = self.start.clone().map(|start| start.expand(shape));
-        for (index, layer) in self.layers.iter().enumerate() {
+        for index in 0..self.layers.len() {
             if let Some(own) = virtuals.take() {
                 nodes = nodes + batch.members.sum(own.clone(), Receiver, Sender);
                 virtuals = self.updates.get(index).map(|update| {
@@ -124,11 +127,34 @@ impl Gins {
                     pass.dropout(next, self.dropout)
                 });
             }
-            let next = layer.forward(nodes, batch, pass);
-            let is_last = index + 1 == self.layers.len();
-            nodes = pass.dropout(if is_last { next } else { relu(next) }, self.dropout);
+            nodes = self.convolve(index, nodes, batch.block(index), pass);
         }
         nodes
+    }
+
+    /// It has no virtual node, which needs whole graphs.
+    pub fn layer(&self, index: usize, nodes: Input, block: &Block, pass: &mut Pass) -> Tensor<2> {
+        let nodes = match nodes {
+            Input::Dense(rows) if index > 0 => rows,
+            features => self.encoder.forward(features),
+        };
+        self.convolve(index, nodes, block, pass)
+    }
+
+    fn convolve(
+        &self,
+        index: usize,
+        nodes: Tensor<2>,
+        block: &Block,
+        pass: &mut Pass,
+    ) -> Tensor<2> {
+        pass.layer = index;
+        let rows = self.layers[index].forward(nodes, block, pass);
+        pass.dropout_nodes(
+            if index + 1 == self.layers.len() { rows } else { relu(rows) },
+            block,
+            self.dropout,
+        )
     }
 }
 
@@ -157,11 +183,11 @@ impl GraphNetworks {
 
     /// The rows of the nodes and of the graphs.
     pub fn forward(&self, nodes: Input, batch: &GraphBatch, pass: &mut Pass) -> [Tensor<2>; 2] {
-        let nodes = self.nodes.forward(nodes);
+        let (nodes, whole) = (self.nodes.forward(nodes), batch.block(0));
         let zeros = |rows| Tensor::zeros([rows, nodes.dims()[1]], &nodes.device());
-        let edges = match self.edges.as_ref().zip(batch.kinds.clone()) {
-            Some((encoder, kinds)) => batch.edges.sum(encoder.forward(kinds), Kind, Edge),
-            None => zeros(batch.edges.rows(Edge)),
+        let edges = match self.edges.as_ref().zip(whole.kinds.clone()) {
+            Some((encoder, kinds)) => whole.edges.sum(encoder.forward(kinds), Kind, Edge),
+            None => zeros(whole.edges.rows(Edge)),
         };
         let globals = zeros(batch.members.rows(Receiver));
         let mut state = [edges, nodes, globals];

@@ -6,17 +6,22 @@ use crate::cli::Output;
 use crate::cli::trained::Trained;
 use crate::display::Display;
 use crate::error::{Error, Result};
-use crate::gnn::{Dataset, Examples, GnnTask, Outputs, best_class};
+use crate::gnn::{Dataset, Examples, GnnTask, Outputs, Stage, best_class};
+use crate::group::Workers;
 use crate::stop::Stop;
 use graphburn_data::graphs::{Links, Target, Targets, read_pairs};
 use graphburn_data::{Labels, triples::Split};
-use graphburn_models::network::Network;
 
 /// With more, a table has only the probability of the predicted class.
 const MAX_CLASS_COLUMNS: usize = 50;
 
 impl Args {
-    pub(super) fn predict_graphs(&self, trained: &Trained<Dataset>, output: Output) -> Result<()> {
+    pub(super) fn predict_graphs(
+        &self,
+        trained: &Trained<Dataset>,
+        workers: &Workers,
+        output: Output,
+    ) -> Result<()> {
         let (data, is_links) = (&trained.data, trained.data.targets().is_none());
         let flags = [
             ("--relation", self.relation.is_some()),
@@ -34,13 +39,13 @@ impl Args {
             Split::named(name).ok_or_else(|| Error::Input(format!("this run has no split {name}")))
         });
         let split = split.transpose()?;
-        let table = self.compute.open()?.run(|worker| {
+        let table = workers.run(|worker| {
             let (task, weights) = trained.model(worker)?;
             let examples =
                 if split.is_some() { task.labelled(split)?.0 } else { task.all_examples() };
             let rows = task.outputs(
                 &weights,
-                Network::forward,
+                Stage::Result,
                 &examples,
                 Display::watch("predicting", &Stop::default()),
             )?;

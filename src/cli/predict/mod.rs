@@ -5,6 +5,7 @@ mod triples;
 use super::trained::{AnyTrained, DataFlag};
 use super::{Output, compute::Compute};
 use crate::error::{Error, Result};
+use crate::gnn::Spread;
 use clap::{ArgGroup, builder::PossibleValuesParser};
 use graphburn_data::triples::Exam;
 use std::num::NonZeroUsize;
@@ -54,7 +55,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let trained = AnyTrained::open(&self.run, &self.data)?;
+        let workers = self.compute.open(output.peers)?;
+        let trained = AnyTrained::open(&self.run, &self.data, Spread::over(&workers))?;
         let out = self.out.as_ref().and_then(|out| out.canonicalize().ok());
         let is_out = |path: &PathBuf| out.is_some() && path.canonicalize().ok() == out;
         if let Some(input) = self.queries.iter().chain(&trained.files()).find(|path| is_out(path)) {
@@ -65,8 +67,8 @@ impl Args {
             ));
         }
         match trained {
-            AnyTrained::Triples(trained) => self.complete_triples(&trained, output),
-            AnyTrained::Graphs(trained) => self.predict_graphs(&trained, output),
+            AnyTrained::Triples(trained) => self.complete_triples(&trained, &workers, output),
+            AnyTrained::Graphs(trained) => self.predict_graphs(&trained, &workers, output),
         }
     }
 }

@@ -39,7 +39,7 @@ impl<'a> Table<'a> {
         struct Report<'a> {
             predictions: Vec<Row<'a>>,
         }
-        out.map_or(Ok(()), |out| self.write_csv(out))?;
+        out.filter(|_| output.is_lead()).map_or(Ok(()), |out| self.write_csv(out))?;
         let predictions = self.rows().map(|cells| Row(&self.header, cells)).collect();
         output.print(&Report { predictions }, || match out {
             Some(out) => format!("wrote {} predictions to {}", self.rows().len(), out.display()),

@@ -6,15 +6,20 @@ use crate::cli::trained::Trained;
 use crate::cli::{Output, submission::Submission};
 use crate::display::Display;
 use crate::error::{Error, Result};
+use crate::group::Workers;
 use crate::link::{self, Known};
 use crate::stop::Stop;
 use graphburn_data::triples::{Graph, Query, read_queries, wikikg};
 use serde_json::json;
 
 impl Args {
-    pub(super) fn complete_triples(&self, trained: &Trained<Graph>, output: Output) -> Result<()> {
-        let (graph, known, workers) =
-            (&trained.data, Known::included_if(self.include_known), self.compute.open()?);
+    pub(super) fn complete_triples(
+        &self,
+        trained: &Trained<Graph>,
+        workers: &Workers,
+        output: Output,
+    ) -> Result<()> {
+        let (graph, known) = (&trained.data, Known::included_if(self.include_known));
         let predict = |queries: &[Query], top| {
             workers.run(|worker| {
                 let (task, weights) = trained.model(worker)?;
@@ -29,8 +34,8 @@ impl Args {
         };
         if let Some(folder) = &self.submission {
             let submission = Submission::new(graph, self.split.as_deref(), folder)?;
-            let files =
-                submission.write(&link::ids(predict(&submission.exam.queries, wikikg::TOP)?))?;
+            let answers = link::ids(predict(&submission.exam.queries, wikikg::TOP)?);
+            let files = if output.is_lead() { submission.write(&answers)? } else { Vec::new() };
             return output
                 .print(&json!({ "files": files }), || format!("wrote {}", files.join(" and ")));
         }

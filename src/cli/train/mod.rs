@@ -1,22 +1,25 @@
 mod folder;
 mod problem;
 mod resume;
+mod start;
 mod suggestion;
 
 use super::{Output, compute::Compute};
 use crate::config::{Config, Layers};
 use crate::display::Display;
 use crate::error::Result;
+use crate::fetch;
 use crate::gnn::Dataset;
 use crate::learner::{Learner, Metrics, Plan, Task};
-use crate::placement::{Placement, Room};
-use crate::run::{Checkpoints, LockedRun, Progress, Run};
+use crate::rows::Usage;
+use crate::run::{Checkpoints, Run};
 use crate::stop::Stop;
 use crate::weights::Weights;
 use graphburn_data::triples::{Graph, Split};
 use graphburn_kernels::device::Backend;
 use problem::Problem;
 use serde::Serialize;
+use start::Start;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -28,7 +31,7 @@ use std::time::Instant;
   graphburn train --config gcn.toml --data my-graph --set data.label=topic
   graphburn train --out runs/mine --resume")]
 pub struct Args {
-    /// A TOML file, or a preset: transe, distmult, complex, rotate, transh; gcn, sage, gat, gcn-link; gin, graphnet
+    /// A TOML file, or a preset: transe, distmult, complex, rotate, transh; gcn, sage, gat, sage-sampled, gcn-link; gin, graphnet
     #[arg(long, value_name = "FILE", required_unless_present_all = ["resume", "out"])]
     config: Option<PathBuf>,
     /// A file of triples or edges, a folder, or a name from `data list`
@@ -60,6 +63,11 @@ struct Report {
     test: Option<Metrics>,
     #[serde(skip_serializing_if = "Option::is_none")]
     padding: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache: Option<Usage>,
+    /// By the first of several workers, to the others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes_sent: Option<u64>,
 }
 
 impl Args {
@@ -72,42 +80,31 @@ impl Args {
     }
 
     fn train<P: Problem>(&self, config: Config, output: Output) -> Result<()> {
-        let start = Instant::now();
-        let folder = self
-            .out
-            .clone()
-            .unwrap_or_else(|| folder::default(self.config.as_deref(), &config, self.resume));
-        let earlier = match (Run::exists(&folder), self.resume) {
-            (true, true) => Some(LockedRun::lock(Run::open(&folder)?)?),
-            (true, false) => return Err(LockedRun::occupied(&folder)),
-            (false, _) => None,
-        };
-        let workers = self.compute.open()?;
-        let (data, first) = (P::read(&config, workers.0.len())?, workers.first());
-        let task = data.task(&config, &first)?;
+        let (began, peers) = (Instant::now(), &output.peers.group);
+        start::require_same_config(&config, peers)?;
+        let claim = output.is_lead().then(|| self.claim(&config)).transpose()?;
+        let workers = self.compute.open(output.peers)?;
+        // Only the lead downloads.
+        peers.agree(if output.is_lead() && !config.data.is_sample() {
+            fetch::ensure(&config.data.path)
+        } else {
+            Ok(())
+        })?;
+        let (data, process) = (P::read(&config, &workers)?, workers.process());
+        start::require_same_data(&data, peers)?;
+        let task = data.task(&config, &process)?;
         if config.eval.enabled && !task.can_validate() {
             tracing::warn!(
                 "there is nothing to validate on, so the run keeps its last model and cannot stop early"
             );
         }
-
         let stop = Stop::on_signals()?;
-        let restored = earlier.as_ref().map(|run| resume::checkpoint(run, &config, &data, &task));
-        let (restored, checkpoints) = (restored.transpose()?.flatten(), Checkpoints::of(&folder));
-        let plan = Plan::new(&config, &task);
-        let placement = Placement {
-            config: &config,
-            plan: &plan,
-            workers: &workers,
-            free: Room::free(&checkpoints.folder),
-            is_filed: restored.as_ref().is_some_and(|checkpoint| checkpoint.is_filed()),
-        };
-        let homes = placement.homes(&task.tables())?;
-        let progress = restored.map_or_else(Progress::default, |checkpoint| checkpoint.progress);
-        let run = match earlier {
-            Some(run) => run.store_config(&config).map(|()| run)?,
-            None => LockedRun::create(&folder, &config, P::FILES, || data.store(&folder))?,
-        };
+        let (own, run) =
+            claim.map(|claim| claim.start(&config, &data, &task, &workers)).transpose()?.unzip();
+        let Start { folder, homes, progress } = Start::shared(own, peers)?;
+        let (plan, checkpoints) =
+            (Plan::new(&config, &task).for_homes(&homes), Checkpoints::of(&folder));
+        drop(task);
 
         let report = workers.run(|worker| {
             let task = data.task(&config, worker)?;
@@ -115,11 +112,19 @@ impl Args {
                 0 => task.untouched(&config, worker),
                 step => checkpoints.open(step)?.tables(task.untouched(&config, worker))?,
             };
-            let weights =
-                Weights::placed(tables, &homes, worker, |layout| checkpoints.row_file(layout))?;
+            let caching = task.start_caching(&config, worker)?;
+            let weights = Weights::placed(tables, &homes, worker, caching.as_ref(), |layout| {
+                checkpoints.row_file(layout)
+            })?;
             tracing::info!("run: {}, from step {}", folder.display(), progress.step);
-            let learner =
-                Learner::new(&task, plan.for_homes(&homes), weights, progress.clone(), &run)?;
+            let learner = Learner::new(
+                &task,
+                plan.clone(),
+                weights,
+                progress.clone(),
+                Checkpoints::of(&folder),
+                run.as_ref(),
+            )?;
             let (progress, validation) = learner.fit(&stop)?;
 
             let (mut valid, mut test) = (None, None);
@@ -137,11 +142,14 @@ impl Args {
                 backend: worker.processor.backend,
                 steps: progress.step,
                 best_step: progress.model_step(),
-                seconds: start.elapsed().as_secs_f64(),
+                seconds: began.elapsed().as_secs_f64(),
                 loss: progress.loss,
                 valid,
                 test,
                 padding: task.padding(),
+                cache: caching.map(|caching| caching.usage(&worker.group)).transpose()?.flatten(),
+                bytes_sent: Some(worker.group.bytes_sent() + worker.ahead.bytes_sent())
+                    .filter(|_| worker.group.size > 1),
             })
         })?;
         output.print(&report, || report.text() + &data.suggestion(&report.run))
@@ -168,6 +176,10 @@ impl Report {
         for (split, metrics) in [("valid", &self.valid), ("test", &self.test)] {
             text.extend(metrics.iter().map(|metrics| metrics.line(&format!("{split:5}")) + "\n"));
         }
+        text.extend(self.cache.map(|Usage { hit_rate, optimal_hit_rate, bytes_moved }| {
+            let [own, best] = [hit_rate, optimal_hit_rate].map(|rate| 100.0 * rate);
+            format!("the cache hit {own:.1}%, where the best fixed one would {best:.1}%, and moved {}\n", indicatif::HumanBytes(bytes_moved))
+        }));
         text.extend(
             self.padding
                 .map(|wasted| format!("padding took {:.1}% of the node slots\n", 100.0 * wasted)),

@@ -4,12 +4,12 @@ use super::suggestion;
 use crate::cli::data;
 use crate::config::Config;
 use crate::error::Result;
-use crate::gnn::{Dataset, GnnTask, dataset};
-use crate::group::Worker;
+use crate::gnn::{Dataset, GnnTask, Spread, dataset};
+use crate::group::{Worker, Workers};
 use crate::learner::Task;
 use crate::link::{self, LinkTask};
-use graphburn_data::graphs::{Graphs, Level};
-use graphburn_data::triples::{Graph, Inspection};
+use graphburn_data::graphs::Level;
+use graphburn_data::triples::{Graph, Inspection, Triples};
 use std::path::Path;
 
 pub trait Problem: Sync + Sized {
@@ -17,9 +17,12 @@ pub trait Problem: Sync + Sized {
     const FILES: &[&str];
 
     /// Reads the data, and says what it found.
-    fn read(config: &Config, workers: usize) -> Result<Self>;
+    fn read(config: &Config, workers: &Workers) -> Result<Self>;
 
     fn task<'a>(&'a self, config: &'a Config, worker: &'a Worker) -> Result<impl Task + 'a>;
+
+    /// Numbers that differ if the data does.
+    fn digest(&self) -> Vec<u64>;
 
     fn store(&self, run: &Path) -> Result<()>;
 
@@ -33,7 +36,7 @@ pub trait Problem: Sync + Sized {
 impl Problem for Graph {
     const FILES: &[&str] = &link::store::FILES;
 
-    fn read(config: &Config, _: usize) -> Result<Self> {
+    fn read(config: &Config, _: &Workers) -> Result<Self> {
         let graph = link::source::read(config)?;
         let inspection = Inspection::of(&graph);
         if config.data.is_sample() {
@@ -53,6 +56,16 @@ impl Problem for Graph {
         task.check_step_size().map(|()| task)
     }
 
+    fn digest(&self) -> Vec<u64> {
+        let features = self.features.iter().map(|features| features.digest);
+        self.splits
+            .iter()
+            .map(Triples::digest)
+            .chain(features)
+            .chain([self.entities.count() as u64])
+            .collect()
+    }
+
     fn store(&self, run: &Path) -> Result<()> {
         link::store::write(run, self)
     }
@@ -69,18 +82,15 @@ impl Problem for Graph {
 impl Problem for Dataset {
     const FILES: &[&str] = &[dataset::FILE];
 
-    fn read(config: &Config, workers: usize) -> Result<Self> {
-        let graphs = dataset::read(config, None)?;
-        let origin = config
-            .data
-            .is_sample()
-            .then(|| format!("{}, with ", Graphs::about_sample(graphs.level)));
-        tracing::info!("data: {}{}", origin.unwrap_or_default(), graphs.inspect());
-        let data = Self::fit(graphs, config)?;
+    fn read(config: &Config, workers: &Workers) -> Result<Self> {
+        let data = Self::open(config, None, Spread::over(workers))?;
         tracing::info!("task: {}", data.task());
-        if workers > 1 && data.level() != Level::Graph {
+        if workers.count() > 1
+            && data.level() != Level::Graph
+            && matches!(data.graphs, dataset::Store::Whole(_))
+        {
             tracing::warn!(
-                "every device passes over the whole graph, so several are no faster than one"
+                "every device passes over the whole graph, so several are no faster than one; sage-sampled.toml splits it"
             );
         }
         Ok(data)
@@ -90,12 +100,19 @@ impl Problem for Dataset {
         GnnTask::new(self, config, worker)
     }
 
+    fn digest(&self) -> Vec<u64> {
+        // Ranks must also agree on who owns what.
+        let parts =
+            if let dataset::Store::Parts(graph) = &self.graphs { graph.digest() } else { 0 };
+        vec![self.signature.digest, parts]
+    }
+
     fn store(&self, run: &Path) -> Result<()> {
-        self.stored.write(run)
+        self.write_signature(run)
     }
 
     fn first_change(&self, run: &Path) -> Result<Option<String>> {
-        let is_changed = dataset::Stored::open(run)? != self.stored;
+        let is_changed = dataset::stored(run)? != self.signature;
         Ok(is_changed.then(|| "its features, edges, labels or split differ".into()))
     }
 

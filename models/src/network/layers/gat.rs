@@ -3,7 +3,7 @@
 
 use crate::network::batch::dropout_narrow;
 use crate::network::dense::Projection;
-use crate::network::{GraphBatch, Input, Pass, Width, parameters::Scope};
+use crate::network::{Block, Input, Pass, Width, parameters::Scope};
 use burn::module::Module;
 use burn::tensor::{Tensor, activation::leaky_relu};
 use graphburn_kernels::Place::{Edge, Receiver, Sender};
@@ -39,19 +39,21 @@ impl Gat {
         }
     }
 
-    pub fn forward(&self, nodes: Input, batch: &GraphBatch, pass: &mut Pass) -> Tensor<2> {
-        let ([heads, dim], edges) = (self.sender.dims(), &batch.edges);
+    pub fn forward(&self, nodes: Input, block: &Block, pass: &mut Pass) -> Tensor<2> {
+        let ([heads, dim], edges) = (self.sender.dims(), &block.edges);
         let nodes = self.projection.forward(nodes);
         let scores = |vectors: &Tensor<2>, end| {
             // Each head's vector in its own columns, and zeros elsewhere.
             let own = Tensor::<2>::eye(heads, &nodes.device()).unsqueeze_dim::<3>(2);
             let blocks = (own * vectors.clone().unsqueeze_dim(0)).reshape([heads, heads * dim]);
-            edges.sum(pairwise(Metric::Dot, nodes.clone(), blocks), end, Edge)
+            let rows = if end == Sender { nodes.clone() } else { block.receivers(nodes.clone()) };
+            edges.sum(pairwise(Metric::Dot, rows, blocks), end, Edge)
         };
         let scores = scores(&self.sender, Sender) + scores(&self.receiver, Receiver);
         let attention = edges.softmax(leaky_relu(scores, NEGATIVE_SLOPE));
-        let (rate, key) = pass.mask(self.dropout);
-        let sums = edges.weighted_sum(nodes, dropout_narrow(attention, rate, key));
+        let ids = block.identities.as_ref().map(|ids| &ids.edges);
+        let sums =
+            edges.weighted_sum(nodes, dropout_narrow(attention, ids, pass.mask(self.dropout)));
         match self.averages {
             true => sums.reshape([edges.rows(Receiver), heads, dim]).mean_dim(1).squeeze_dim(1),
             false => sums,

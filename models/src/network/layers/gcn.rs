@@ -1,7 +1,7 @@
 //! Graph convolution (Kipf and Welling 2017): `h'ᵢ = Σⱼ W hⱼ / √(dⱼ dᵢ)`.
 
 use crate::network::dense::Projection;
-use crate::network::{GraphBatch, Input, Width, parameters::Scope};
+use crate::network::{Block, Input, Width, parameters::Scope};
 use burn::module::Module;
 use burn::tensor::Tensor;
 use graphburn_kernels::{Adjacency, Place};
@@ -24,8 +24,8 @@ impl Gcn {
         ends.map(|(sender, receiver)| (degree(sender) * degree(receiver)).sqrt().recip()).collect()
     }
 
-    pub fn forward(&self, nodes: Input, batch: &GraphBatch) -> Tensor<2> {
-        let weights = batch.weights.as_ref().expect("the batch was prepared for this layer");
-        self.projection.around(nodes, |rows| batch.edges.weighted_sum(rows, weights.clone()))
+    pub fn forward(&self, nodes: Input, block: &Block) -> Tensor<2> {
+        let weights = block.weights.as_ref().expect("the batch was prepared for this layer");
+        self.projection.around(nodes, block, |rows| block.edges.weighted_sum(rows, weights.clone()))
     }
 }

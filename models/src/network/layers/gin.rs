@@ -3,7 +3,7 @@
 
 use crate::network::dense::{Mlp, Projection};
 use crate::network::pass::Rows;
-use crate::network::{GraphBatch, NetworkConfig, Pass, parameters::Scope};
+use crate::network::{Block, GraphBatch, NetworkConfig, Pass, parameters::Scope};
 use burn::module::Module;
 use burn::tensor::{Tensor, activation::relu};
 use graphburn_kernels::Place::{Receiver, Sender};
@@ -26,14 +26,14 @@ impl Gin {
         }
     }
 
-    pub fn forward(&self, nodes: Tensor<2>, batch: &GraphBatch, pass: &mut Pass) -> Tensor<2> {
-        let received = match self.edges.as_ref().zip(batch.kinds.clone()) {
+    pub fn forward(&self, nodes: Tensor<2>, block: &Block, pass: &mut Pass) -> Tensor<2> {
+        let received = match self.edges.as_ref().zip(block.kinds.clone()) {
             Some((encoder, kinds)) => {
-                batch.edges.rectified_sum(nodes.clone(), encoder.forward(kinds))
+                block.edges.rectified_sum(nodes.clone(), encoder.forward(kinds))
             }
-            None => batch.edges.sum(nodes.clone(), Sender, Receiver),
+            None => block.edges.sum(nodes.clone(), Sender, Receiver),
         };
-        self.mlp.forward(nodes * self.own.clone() + received, pass)
+        self.mlp.forward(block.receivers(nodes) * self.own.clone() + received, pass)
     }
 }
 

@@ -40,7 +40,7 @@ impl GraphNetwork {
         batch: &GraphBatch,
         pass: &mut Pass,
     ) -> State {
-        let GraphBatch { edges: links, members, .. } = batch;
+        let (links, members) = (&batch.block(0).edges, &batch.members);
         let spread = members.sum(globals.clone(), Receiver, Sender);
         let ends = [(&nodes, Sender), (&nodes, Receiver), (&spread, Receiver)]
             .map(|(rows, end)| links.sum(rows.clone(), end, Edge));

@@ -1,7 +1,7 @@
 //! GraphSAGE (Hamilton et al. 2017): `h'ᵢ = W₁ hᵢ + W₂ meanⱼ hⱼ`.
 
 use crate::network::dense::Projection;
-use crate::network::{GraphBatch, Input, Width, parameters::Scope};
+use crate::network::{Block, Input, Width, parameters::Scope};
 use burn::module::Module;
 use burn::tensor::Tensor;
 use graphburn_kernels::Place::{Receiver, Sender};
@@ -21,8 +21,8 @@ impl Sage {
         }
     }
 
-    pub fn forward(&self, nodes: Input, batch: &GraphBatch) -> Tensor<2> {
-        let mean = |rows| batch.edges.aggregate(Reduction::Mean, rows, Sender, Receiver);
-        self.own.forward(nodes.clone()) + self.neighbours.around(nodes, mean)
+    pub fn forward(&self, nodes: Input, block: &Block) -> Tensor<2> {
+        let mean = |rows| block.edges.aggregate(Reduction::Mean, rows, Sender, Receiver);
+        self.own.of_receivers(nodes.clone(), block) + self.neighbours.around(nodes, block, mean)
     }
 }

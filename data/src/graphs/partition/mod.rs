@@ -1,0 +1,277 @@
+//! One large graph in parts, each of which a worker can hold alone. `docs/cluster.md` has the format.
+//!
+//! Nodes keep their ids, so nothing that is sampled or learned depends on the parts. A part has its
+//! own nodes, their features, and all edges that reach them.
+
+mod balance;
+mod multilevel;
+mod powerlaw;
+mod sampling;
+mod shelf;
+mod source;
+mod write;
+
+pub use multilevel::{Quality, assign};
+pub use powerlaw::Powerlaw;
+pub use sampling::{Block, Draw, Fanout, Frontier};
+pub use source::{InMemory, Packing, Side, Source};
+
+use super::{Encoding, Metric};
+use crate::{Error, Labels};
+use serde::{Deserialize, Serialize};
+use shelf::{Receipt, Shelf, Slab};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::OnceLock;
+
+const FORMAT: u32 = 1;
+/// Written last, so it marks the folder as whole.
+const BOOK: &str = "partition.json";
+const IDS: &str = "ids.txt";
+const SPLITS: [&str; 3] = ["train", "valid", "test"];
+
+/// How a run or a partition has encoded its data: enough to read new graphs, and to know the old again.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Signature {
+    /// Of features and labels.
+    pub encoding: Encoding,
+    /// What early stopping goes by.
+    pub metric: Metric,
+    /// A hash of the encoded graphs, labels and splits.
+    pub digest: u64,
+}
+
+/// What a partition holds besides the graph.
+pub struct Labelling {
+    /// How it was encoded.
+    pub signature: Signature,
+    /// Of the nodes.
+    pub ids: Labels,
+    /// `[nodes, outputs]`, as [`Targets::values`](super::Targets::values) gives them.
+    pub values: Vec<f32>,
+    /// The nodes of train, valid and test.
+    pub splits: [Vec<u32>; 3],
+}
+
+#[derive(Serialize, Deserialize)]
+struct Book {
+    format: u32,
+    nodes: usize,
+    edges: usize,
+    /// Of nodes and of kinds.
+    packings: [Option<Packing>; 2],
+    /// Each part numbers its kinds of edges from here on. The last is their count.
+    first_kinds: Vec<u32>,
+    signature: Signature,
+    /// The hash of the file of ids, unless they are the nodes' numbers.
+    ids: Option<u64>,
+    receipts: BTreeMap<String, Receipt>,
+}
+
+/// A graph in parts, of which only those that are asked for are ever opened.
+pub struct Partition {
+    book: Book,
+    shelf: Shelf,
+    /// For each node: its part, its place there, and how many other nodes' edges reach it.
+    owners: Slab<u16>,
+    places: Slab<u32>,
+    degrees: Slab<u32>,
+    parts: Vec<OnceLock<Part>>,
+}
+
+struct Part {
+    /// `[nodes, 2]`, for its own nodes and for the senders outside it: the id, and how many of the
+    /// part's edges it sends.
+    nodes: Slab<u32>,
+    halo: Slab<u32>,
+    offsets: Slab<u64>,
+    senders: Slab<u32>,
+    kinds: Slab<u32>,
+    features: [Slab<f32>; 2],
+}
+
+impl Partition {
+    /// The most parts.
+    pub const LIMIT: usize = 4096;
+
+    /// Whether `folder` holds one.
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(BOOK).exists()
+    }
+
+    /// Reads the book, and no part.
+    pub fn open(folder: &Path) -> Result<(Self, Labelling), Error> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let path = folder.join(BOOK);
+        let text = std::fs::read(&path).map_err(|error| Error::in_file(&path, error))?;
+        let damaged = |error| Error::in_file(&path, format!("the file is damaged: {error}"));
+        let Version { format } = serde_json::from_slice(&text).map_err(damaged)?;
+        if format != FORMAT {
+            return Err(Error::in_file(
+                &path,
+                format!(
+                    "this has format {format}, and this graphburn reads up to {FORMAT}; upgrade it"
+                ),
+            ));
+        }
+        let book: Book = serde_json::from_slice(&text).map_err(damaged)?;
+        let (shelf, signature) = (Shelf::at(folder, book.receipts.clone()), book.signature.clone());
+        let ids = book
+            .ids
+            .map_or(Ok(Labels::numbered(book.nodes)), |hash| read_ids(&folder.join(IDS), hash))?;
+        let [train, valid, test] = SPLITS.map(|split| shelf.get(split).map(|nodes| nodes.to_vec()));
+        let labelling = Labelling {
+            signature,
+            ids,
+            values: shelf.get("labels")?.to_vec(),
+            splits: [train?, valid?, test?],
+        };
+        let partition = Self::new(book, shelf)?;
+        let parts = partition.owners.iter().max().map_or(0, |&last| usize::from(last) + 1);
+        match partition.owners.len() == partition.book.nodes && parts <= partition.count() {
+            true => Ok((partition, labelling)),
+            false => Err(Error::in_file(
+                &path,
+                "the file is damaged: its counts are not those of the arrays",
+            )),
+        }
+    }
+
+    fn new(book: Book, shelf: Shelf) -> Result<Self, Error> {
+        let parts = book.first_kinds.iter().skip(1).map(|_| OnceLock::new()).collect();
+        let (owners, places, degrees) =
+            (shelf.get("owners")?, shelf.get("places")?, shelf.get("degrees")?);
+        Ok(Self { book, shelf, owners, places, degrees, parts })
+    }
+
+    /// Makes these parts ready. Only their nodes may be asked for.
+    pub fn open_parts(&self, parts: impl IntoIterator<Item = usize>) -> Result<(), Error> {
+        for index in parts.into_iter().filter(|&index| self.parts[index].get().is_none()) {
+            let (name, shelf) = (|array: &str| format!("part-{index}/{array}"), &self.shelf);
+            let part = Part {
+                nodes: shelf.get(&name("nodes"))?,
+                halo: shelf.get(&name("halo"))?,
+                offsets: shelf.get(&name("offsets"))?,
+                senders: shelf.get(&name("senders"))?,
+                kinds: shelf.get(&name("kinds"))?,
+                features: [shelf.get(&name("features"))?, shelf.get(&name("kind-features"))?],
+            };
+            let widths = self.book.packings.map(|packing| packing.map_or(0, Packing::width));
+            let kinds = self.book.first_kinds[index + 1].wrapping_sub(self.book.first_kinds[index]);
+            if part.features.each_ref().map(|rows| rows.len())
+                != [part.nodes.len() / 2 * widths[0], kinds as usize * widths[1]]
+            {
+                let folder = shelf.folder.clone().unwrap_or_default();
+                return Err(Error::in_file(
+                    &folder.join(BOOK),
+                    "the file is damaged: its widths are not those of the arrays",
+                ));
+            }
+            self.parts[index].set(part).ok();
+        }
+        Ok(())
+    }
+
+    /// How many parts it has.
+    pub fn count(&self) -> usize {
+        self.parts.len()
+    }
+
+    /// A hash of who owns which node.
+    pub fn digest(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&self.owners))
+    }
+
+    /// How many edges it has, counting each direction.
+    pub fn edge_count(&self) -> usize {
+        self.book.edges
+    }
+
+    /// How many rows of features a side has.
+    pub fn rows(&self, side: Side) -> usize {
+        if side == Side::Nodes {
+            self.book.nodes
+        } else {
+            self.book.first_kinds[self.count()] as usize
+        }
+    }
+
+    /// The part that has a node or a kind.
+    pub fn owner(&self, side: Side, id: u32) -> usize {
+        match side {
+            Side::Nodes => self.owners[id as usize].into(),
+            Side::Kinds => self.book.first_kinds.partition_point(|&first| first <= id) - 1,
+        }
+    }
+
+    /// How many edges reach a node from others.
+    pub fn degree(&self, node: u32) -> u32 {
+        self.degrees[node as usize]
+    }
+
+    /// Each node that sends to an open part, with how many edges it sends there.
+    pub fn senders(&self, part: usize) -> impl Iterator<Item = [u32; 2]> {
+        let Part { nodes, halo, .. } = self.part(part);
+        nodes.as_chunks().0.iter().chain(halo.as_chunks().0).copied()
+    }
+
+    fn part(&self, index: usize) -> &Part {
+        self.parts[index].get().expect("a worker asks only for what it owns")
+    }
+
+    /// The part that has it, and its place there.
+    fn locate(&self, side: Side, id: u32) -> (&Part, usize) {
+        let owner = self.owner(side, id);
+        let place = if side == Side::Nodes {
+            self.places[id as usize]
+        } else {
+            id - self.book.first_kinds[owner]
+        };
+        (self.part(owner), place as usize)
+    }
+
+    /// Has the disk fetch the features of these ids, all at once.
+    pub fn prefetch(&self, side: Side, ids: &[u32]) {
+        let width = self.packing(side).map_or(0, Packing::width);
+        for (index, part) in self.parts.iter().enumerate().filter(|_| self.shelf.folder.is_some()) {
+            let own = ids.iter().filter(|&&id| self.owner(side, id) == index);
+            part.get().inspect(|part| {
+                part.features[side as usize].prefetch(own.map(|&id| self.locate(side, id).1), width)
+            });
+        }
+    }
+}
+
+impl Source for Partition {
+    fn nodes(&self) -> usize {
+        self.book.nodes
+    }
+
+    fn edges(&self, node: u32) -> [&[u32]; 2] {
+        let (part, place) = self.locate(Side::Nodes, node);
+        let range = part.offsets[place] as usize..part.offsets[place + 1] as usize;
+        [&part.senders[range.clone()], part.kinds.get(range).unwrap_or_default()]
+    }
+
+    fn packing(&self, side: Side) -> Option<Packing> {
+        self.book.packings[side as usize]
+    }
+
+    fn features(&self, side: Side, id: u32, row: &mut [f32]) {
+        let (part, place) = self.locate(side, id);
+        row.copy_from_slice(&part.features[side as usize][place * row.len()..][..row.len()]);
+    }
+}
+
+fn read_ids(path: &Path, hash: u64) -> Result<Labels, Error> {
+    match std::fs::read_to_string(path).map_err(|error| Error::in_file(path, error))? {
+        text if xxhash_rust::xxh3::xxh3_64(text.as_bytes()) == hash => Ok(text.lines().collect()),
+        _ => Err(Error::in_file(
+            path,
+            "the file is damaged or was edited: its checksum does not match",
+        )),
+    }
+}

@@ -1,0 +1,167 @@
+//! Cuts a graph into the parts that were chosen for it, one array at a time.
+
+use super::shelf::Shelf;
+use super::{BOOK, Book, FORMAT, IDS, Labelling, Packing, Partition, SPLITS, Side, Source};
+use crate::Labels;
+use indexmap::IndexSet;
+use rayon::prelude::*;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+impl Partition {
+    /// Writes `graph` into `folder`, with each node in the part that `owners` gives, of `count`.
+    pub fn write(
+        folder: &Path,
+        graph: &impl Source,
+        labelling: &Labelling,
+        owners: &[u16],
+        count: usize,
+    ) -> io::Result<()> {
+        let mut shelf = Shelf::at(folder, Default::default());
+        let mut book = cut(&mut shelf, graph, labelling, owners, count, |_| true)?;
+        shelf.put_all("labels", labelling.values.len() / graph.nodes(), &labelling.values)?;
+        SPLITS
+            .iter()
+            .zip(&labelling.splits)
+            .try_for_each(|(name, nodes)| shelf.put_all(name, 1, nodes))?;
+        let write = |path: &Path, bytes: &[u8]| {
+            File::create(path)
+                .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()))
+        };
+        if labelling.ids != Labels::numbered(graph.nodes()) {
+            let text: String = labelling.ids.iter().map(|id| id + "\n").collect();
+            write(&folder.join(IDS), text.as_bytes())?;
+            book.ids = Some(xxhash_rust::xxh3::xxh3_64(text.as_bytes()));
+        }
+        book.receipts = shelf.receipts;
+        let partial = folder.join(BOOK).with_added_extension("partial");
+        write(&partial, &serde_json::to_vec(&book)?)?;
+        fs::rename(partial, folder.join(BOOK))
+    }
+
+    /// The same in memory, with only the parts that `keeps` accepts.
+    pub fn in_memory(
+        graph: &impl Source,
+        labelling: &Labelling,
+        owners: &[u16],
+        count: usize,
+        keeps: impl Fn(usize) -> bool,
+    ) -> io::Result<Self> {
+        let mut shelf = Shelf::default();
+        let book = cut(&mut shelf, graph, labelling, owners, count, keeps)?;
+        Self::new(book, shelf).map_err(io::Error::other)
+    }
+}
+
+fn cut(
+    shelf: &mut Shelf,
+    graph: &impl Source,
+    labelling: &Labelling,
+    owners: &[u16],
+    count: usize,
+    keeps: impl Fn(usize) -> bool,
+) -> io::Result<Book> {
+    let (mut members, mut places) = (vec![Vec::new(); count], Vec::with_capacity(owners.len()));
+    for (node, &owner) in (0..).zip(owners) {
+        places.push(members[usize::from(owner)].len() as u32);
+        members[usize::from(owner)].push(node);
+    }
+    let degree =
+        |node| graph.edges(node)[0].iter().filter(|&&sender| sender != node).count() as u32;
+    shelf.put_all("owners", 1, owners)?;
+    shelf.put_all("places", 1, &places)?;
+    shelf.put_all("degrees", 1, &Vec::from_iter((0..graph.nodes() as u32).map(degree)))?;
+
+    let (mut first_kinds, mut edges) = (vec![0], 0);
+    for (index, nodes) in members.iter().enumerate() {
+        let kinds: IndexSet<u32> =
+            nodes.iter().flat_map(|&node| graph.edges(node)[1]).copied().collect();
+        let part = Cut { graph, owners, index, nodes, kinds, first_kind: first_kinds[index] };
+        first_kinds.push(part.first_kind + part.kinds.len() as u32);
+        edges += part.lists(0).map(<[_]>::len).sum::<usize>();
+        if keeps(index) {
+            part.write(shelf)?;
+        }
+    }
+    let packings = [Side::Nodes, Side::Kinds].map(|side| graph.packing(side));
+    let (signature, receipts) = (labelling.signature.clone(), Default::default());
+    Ok(Book {
+        format: FORMAT,
+        nodes: graph.nodes(),
+        edges,
+        packings,
+        first_kinds,
+        signature,
+        ids: None,
+        receipts,
+    })
+}
+
+/// One part, before it is written.
+struct Cut<'a, S> {
+    graph: &'a S,
+    owners: &'a [u16],
+    index: usize,
+    nodes: &'a [u32],
+    /// The kinds of its edges, as the whole graph numbers them.
+    kinds: IndexSet<u32>,
+    first_kind: u32,
+}
+
+impl<S: Source> Cut<'_, S> {
+    /// For each node its senders, or its kinds.
+    fn lists(&self, which: usize) -> impl Iterator<Item = &[u32]> {
+        self.nodes.iter().map(move |&node| self.graph.edges(node)[which])
+    }
+
+    fn write(&self, shelf: &mut Shelf) -> io::Result<()> {
+        let name = |array: &str| format!("part-{}/{array}", self.index);
+        let (mut offsets, mut sent) = (vec![0], vec![0; self.graph.nodes()]);
+        for senders in self.lists(0) {
+            offsets.push(offsets[offsets.len() - 1] + senders.len() as u64);
+            senders.iter().for_each(|&sender| sent[sender as usize] += 1);
+        }
+        let counted = |node: u32| [node, sent[node as usize]];
+        let is_halo = |&node: &u32| {
+            sent[node as usize] > 0 && usize::from(self.owners[node as usize]) != self.index
+        };
+        shelf.put_all(
+            &name("nodes"),
+            2,
+            &Vec::from_iter(self.nodes.iter().copied().flat_map(counted)),
+        )?;
+        shelf.put_all(
+            &name("halo"),
+            2,
+            &Vec::from_iter((0..sent.len() as u32).filter(is_halo).flat_map(counted)),
+        )?;
+        shelf.put_all(&name("offsets"), 1, &offsets)?;
+        shelf.put(&name("senders"), [offsets[self.nodes.len()] as usize, 1], |write| {
+            self.lists(0).for_each(write)
+        })?;
+        let kinds = self.lists(1).flatten().flat_map(|kind| self.kinds.get_index_of(kind));
+        shelf.put_all(
+            &name("kinds"),
+            1,
+            &Vec::from_iter(kinds.map(|place| self.first_kind + place as u32)),
+        )?;
+
+        let kinds = Vec::from_iter(self.kinds.iter().copied());
+        for (array, side, ids) in
+            [("features", Side::Nodes, self.nodes), ("kind-features", Side::Kinds, &kinds)]
+        {
+            let width = self.graph.packing(side).map_or(0, Packing::width);
+            shelf.put(&name(array), [ids.len(), width], |write| {
+                for ids in ids.chunks((1usize << 20).div_ceil(width.max(1))).filter(|_| width > 0) {
+                    let mut rows = vec![0.0; ids.len() * width];
+                    rows.par_chunks_mut(width)
+                        .zip(ids)
+                        .for_each(|(row, &id)| self.graph.features(side, id, row));
+                    write(&rows);
+                }
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! Puts sampled edges on a device, in the form that a layer needs.
+
+use super::Sampled;
+use super::features::Features;
+use crate::error::Result;
+use crate::gnn::batch::padded_rows;
+use crate::rows::Rows;
+use graphburn_data::graphs::partition;
+use graphburn_data::random::Key;
+use graphburn_kernels::{Adjacency, Place, RowIds};
+use graphburn_models::network::{Block, Identities, Layer};
+
+/// A number for a pair of ids, by which dropout knows it on any worker.
+pub fn pair_id(first: u32, second: u32) -> u32 {
+    Key::new(first.into()).at(second.into()).bits() as u32
+}
+
+impl Sampled<'_> {
+    /// `nodes` are the ids of its senders. Edge features come from `kinds`, each kind once.
+    pub(super) fn block(
+        &self,
+        mut block: partition::Block,
+        nodes: &[u32],
+        kinds: Option<&Features>,
+    ) -> Result<Block> {
+        let (layer, receivers) = (self.data.layer, block.rows[1]);
+        if layer.needs_loops() {
+            block.edges.retain(|[sender, receiver]| sender != receiver);
+            block.edges.extend((0..receivers as u32).map(|node| [node; 2]));
+        }
+        let mut edges =
+            Adjacency::new(block.edges.iter().copied(), block.rows.map(|rows| rows.max(1)));
+        let mut features = None;
+        if let Some(rows) = kinds {
+            let mut distinct = block.kinds.clone();
+            distinct.sort_unstable();
+            distinct.dedup();
+            let places = block
+                .kinds
+                .iter()
+                .map(|kind| distinct.partition_point(|other| other < kind) as u32);
+            edges =
+                edges.with_kinds(places.collect(), distinct.len().max(1), block.edges.len().max(1));
+            features = Some(rows.input(rows.pull(&distinct)?)?);
+        }
+        let weights = (layer == Layer::Gcn).then(|| {
+            let shape = [edges.rows(Place::Edge), 1];
+            padded_rows(
+                self.gcn_weights(&block.edges, &edges.degrees(Place::Receiver), nodes),
+                shape,
+                &self.worker.processor.device,
+            )
+        });
+        let id = |place: u32| nodes[place as usize];
+        let attended = block
+            .edges
+            .iter()
+            .filter(|_| layer == Layer::Gat)
+            .map(|&[from, to]| pair_id(id(from), id(to)));
+        let identities = Identities {
+            receivers: RowIds::new(nodes[..receivers].iter().copied()),
+            edges: RowIds::new(attended),
+        };
+        Ok(Block { edges, weights, kinds: features, identities: Some(identities) })
+    }
+
+    /// Those of the whole graph, with a node's sampled neighbours standing in for all of its own.
+    fn gcn_weights(&self, edges: &[[u32; 2]], sampled: &[u32], nodes: &[u32]) -> Vec<f32> {
+        let degrees =
+            Vec::from_iter(nodes.iter().map(|&node| self.sampler.graph.degree(node) as f32));
+        let weight = |&[from, to]: &[u32; 2]| {
+            let [sender, receiver] = [from, to].map(|node| degrees[node as usize]);
+            let stands_for =
+                if from == to { 1.0 } else { receiver / (sampled[to as usize] - 1) as f32 };
+            stands_for * ((sender + 1.0) * (receiver + 1.0)).sqrt().recip()
+        };
+        edges.iter().map(weight).collect()
+    }
+}

@@ -1,0 +1,243 @@
+//! Steps of whole graphs: padded batches of many, or all of one.
+
+use super::feed::{Feed, Nodes, Step};
+use super::lesson::Lesson;
+use super::{Dataset, Examples, Outputs, Stage, batch};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::group::{Group, Worker};
+use crate::learner::Watch;
+use crate::weights::Weights;
+use graphburn_data::graphs::{Batcher, Encoded, Level, Matrix, Size};
+use graphburn_data::random::Key;
+use graphburn_kernels::Population;
+use graphburn_models::network::{GraphBatch, Input, Network, Pass, Training, Width};
+use std::sync::{Mutex, OnceLock};
+
+pub struct Whole<'a> {
+    data: &'a Dataset,
+    graphs: &'a Encoded,
+    key: Key,
+    worker: &'a Worker,
+    /// Where one graph has all examples, it makes every step of that graph.
+    batcher: Batcher,
+    steps_per_epoch: u64,
+    /// The latest epoch, with the graphs of its steps.
+    epoch: Mutex<(u64, Vec<Vec<u32>>)>,
+    only: OnceLock<(Input, GraphBatch)>,
+}
+
+impl<'a> Whole<'a> {
+    pub fn new(
+        data: &'a Dataset,
+        graphs: &'a Encoded,
+        config: &Config,
+        worker: &'a Worker,
+    ) -> Result<Self> {
+        let (batching, has_graphs) = (&config.batching, data.level() == Level::Graph);
+        let given = [batching.nodes, batching.edges, batching.graphs]
+            .map(|limit| limit.filter(|_| has_graphs));
+        let batcher = Batcher::new(graphs.sizes(), batching.mode, config.train.batch_size, given)
+            .map_err(|(graph, size, budget)| {
+            let (key, limit) = if size.nodes > budget.nodes {
+                ("nodes", budget.nodes)
+            } else {
+                ("edges", budget.edges)
+            };
+            let cause = format!(
+                "the graph `{}` has {size}, counting each direction, but batching.{key} is {limit}",
+                data.ids.label(graph)
+            );
+            Error::in_file(&config.data.path, cause)
+        })?;
+        let (key, epoch, only) = (Key::new(config.seed), Mutex::default(), OnceLock::new());
+        let feed = Self { data, graphs, key, worker, batcher, steps_per_epoch: 1, epoch, only };
+        let first = feed.steps_of(0);
+        Ok(Self { steps_per_epoch: first.len() as u64, epoch: Mutex::new((0, first)), ..feed })
+    }
+
+    fn has_graphs(&self) -> bool {
+        self.data.level() == Level::Graph
+    }
+
+    /// The graphs of each step of an epoch.
+    fn steps_of(&self, epoch: u64) -> Vec<Vec<u32>> {
+        match &self.data.examples {
+            Examples::Labelled { splits: [train, ..], .. } if self.has_graphs() => {
+                self.batcher.epoch(train, self.key.named("order"), epoch)
+            }
+            _ => vec![vec![0]],
+        }
+    }
+
+    fn graphs_of(&self, step: u64) -> Vec<u32> {
+        let (epoch, mut latest) =
+            (step / self.steps_per_epoch, self.epoch.lock().expect("no holder panics"));
+        if latest.0 != epoch {
+            *latest = (epoch, self.steps_of(epoch));
+        }
+        latest.1[(step % self.steps_per_epoch) as usize].clone()
+    }
+
+    /// This worker's graphs among those of a step, the shape of every worker's batch, and its own.
+    fn own_batch(&self, step: &[u32]) -> (Vec<u32>, Size, (Input, GraphBatch)) {
+        let Worker { processor, group, .. } = self.worker;
+        let padded =
+            |graphs, shape| batch::padded(graphs, shape, self.data.layer, &processor.device);
+        if !self.has_graphs() {
+            let size = self.batcher.size(step);
+            return (
+                step.into(),
+                size.tight(),
+                self.only.get_or_init(|| padded(self.graphs, size)).clone(),
+            );
+        }
+        let (mut parts, shape) = self.batcher.split(step, group.size);
+        let own = parts.swap_remove(group.rank);
+        let batch = padded(&self.graphs.select(&own), shape);
+        (own, shape, batch)
+    }
+
+    /// This worker's part of the examples of one graph.
+    fn own<'s, T>(&self, examples: &'s [T]) -> &'s [T] {
+        let edge = |rank: usize| rank * examples.len() / self.worker.group.size;
+        &examples[edge(self.worker.group.rank)..edge(self.worker.group.rank + 1)]
+    }
+
+    fn lesson(&self, step: u64, [all, own]: [&[u32]; 2], shape: Size) -> Lesson {
+        let device = &self.worker.processor.device;
+        match &self.data.examples {
+            Examples::Links(links) => {
+                let linked = &links.splits[0];
+                let others = links.negatives(self.key.named("negatives").at(step), linked.len(), 1);
+                Lesson::links(
+                    [self.own(linked), self.own(&others)],
+                    shape.nodes,
+                    linked.len() + others.len(),
+                    device,
+                )
+            }
+            _ if self.has_graphs() => Lesson::labelled(
+                self.data,
+                all,
+                (0..).zip(own.iter().copied()),
+                [shape.graphs; 2],
+                device,
+            ),
+            _ => {
+                let (all, own) = (self.data.train(), self.own(self.data.train()));
+                Lesson::labelled(
+                    self.data,
+                    all,
+                    own.iter().map(|&node| (node, node)),
+                    [shape.nodes, own.len()],
+                    device,
+                )
+            }
+        }
+    }
+}
+
+/// Where `all` has each of `some`, which are in its order.
+fn places_in(all: &[u32], some: &[u32]) -> impl Iterator<Item = u32> {
+    let mut rest = some.iter().peekable();
+    (0..).zip(all).filter_map(move |(place, graph)| rest.next_if_eq(&graph).map(|_| place))
+}
+
+impl Feed for Whole<'_> {
+    fn widths(&self) -> [Option<Width>; 2] {
+        let width =
+            |features: &Matrix| Width { columns: features.width, is_sparse: features.is_sparse() };
+        [Some(width(&self.graphs.nodes)), self.graphs.kind_features.as_ref().map(width)]
+    }
+
+    fn largest_step(&self) -> Size {
+        self.batcher.largest_step()
+    }
+
+    fn steps_per_epoch(&self) -> u64 {
+        self.steps_per_epoch
+    }
+
+    fn step(&self, step: u64) -> Result<Step> {
+        let (all, group) = (self.graphs_of(step), &self.worker.group);
+        let (own, shape, (nodes, graphs)) = self.own_batch(&all);
+        let (places, key) =
+            (Vec::from_iter(places_in(&all, &own)), self.key.named("dropout").at(step));
+        // Workers that all have the one graph make the same pass, and need no statistics of others.
+        let (key, total) = if self.has_graphs() {
+            (group.own_key(key), group.total())
+        } else {
+            (key, Group::alone().total())
+        };
+        let population = |of: fn(Size) -> usize| {
+            let owners = own.iter().zip(&places).flat_map(|(&graph, &place)| {
+                std::iter::repeat_n(place, of(self.batcher.size(&[graph])))
+            });
+            Population::new(
+                owners,
+                [of(shape), all.len()],
+                of(self.batcher.size(&all)),
+                total.clone(),
+            )
+        };
+        let training = Training {
+            key: key.bits(),
+            nodes: vec![population(|size| size.nodes)],
+            edges: Some(population(|size| size.edges)),
+            graphs: Some(population(|size| size.graphs)),
+        };
+        Ok(Step {
+            nodes: Nodes::Features(nodes),
+            graphs,
+            lesson: self.lesson(step, [&all, &own], shape),
+            training,
+        })
+    }
+
+    fn outputs(
+        &self,
+        network: &Network,
+        _: &Weights,
+        stage: Stage,
+        examples: &[u32],
+        watch: &mut dyn Watch,
+    ) -> Result<(Vec<u32>, Outputs)> {
+        let steps = if self.has_graphs() {
+            self.batcher.pack(examples.iter().copied())
+        } else {
+            vec![vec![0]]
+        };
+        let (mut ids, mut values, mut width) = (Vec::new(), Vec::new(), 1);
+        let work = steps.iter().enumerate().try_for_each(|(index, step)| {
+            watch(index as f64 / steps.len() as f64)?;
+            let (graphs, _, (nodes, batch)) = self.own_batch(step);
+            let rows = stage.after(network, network.embed(nodes, &batch, &mut Pass::default()));
+            width = rows.dims()[1];
+            let rows = rows.try_into_vec_as::<f32>()?;
+            for (at, &example) in
+                if self.has_graphs() { &graphs } else { self.own(examples) }.iter().enumerate()
+            {
+                values.extend(
+                    &rows[if self.has_graphs() { at } else { example as usize } * width..][..width],
+                );
+                ids.push(example);
+            }
+            Ok(())
+        });
+        self.worker.group.agree(work).map(|()| (ids, Outputs { width, values }))
+    }
+
+    /// Of the node slots in the first epoch.
+    fn padding(&self) -> Option<f64> {
+        let (steps, devices) = (self.steps_of(0), self.worker.group.size);
+        let slots = || {
+            steps
+                .iter()
+                .map(|step| devices * self.batcher.split(step, devices).1.nodes)
+                .sum::<usize>()
+        };
+        self.has_graphs()
+            .then(|| 1.0 - self.batcher.size(&steps.concat()).nodes as f64 / slots() as f64)
+    }
+}
