@@ -45,14 +45,17 @@ impl Session {
 }
 
 impl Ranks {
-    pub fn all_to_all<T: Pod>(&self, parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
+    pub fn all_to_all<T: Pod>(&self, mut parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
         let sent: Vec<u64> = parts.iter().map(|part| size_of_val(&part[..]) as u64).collect();
         let mut coming = vec![0u64; sent.len()];
         scope(|scope| wait(self.0.immediate_all_to_all_into(scope, &sent[..], &mut coming[..])));
         let ([sent, sent_starts], [counts, starts]) = (layout(&sent)?, layout(&coming)?);
 
         let lens = Vec::from_iter(coming.iter().map(|&bytes| bytes as usize / size_of::<T>()));
-        let (outgoing, mut incoming) = (parts.concat(), vec![T::zeroed(); lens.iter().sum()]);
+        // Each has a spare value: an empty vector's address is a small number, such as MPI_IN_PLACE.
+        parts.push(vec![T::zeroed()]);
+        let (outgoing, mut incoming) =
+            (parts.concat(), vec![T::zeroed(); lens.iter().sum::<usize>() + 1]);
         drop(parts);
         let from = Partition::new(bytemuck::cast_slice::<T, u8>(&outgoing), sent, sent_starts);
         let mut to =

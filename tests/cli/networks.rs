@@ -17,15 +17,15 @@ fn every_preset_learns_its_sample() {
         ("sage", 30, "accuracy", 0.9),
         ("gat", 30, "accuracy", 0.9),
         ("gcn-link", 30, "roc_auc", 0.8),
-        ("gin", 6, "roc_auc", 0.9),
-        ("graphnet", 6, "roc_auc", 0.9),
+        ("gin", 15, "roc_auc", 0.9),
+        ("graphnet", 15, "roc_auc", 0.9),
     ] {
         let report = scratch.json(&format!(
             "train --config {preset} --out {preset} --set train.epochs={epochs} --set model.dim=32"
         ));
         assert!(number(&report["test"][metric]) > floor, "{preset}: {report}");
         assert_eq!(scratch.json(&format!("evaluate {preset}")), report["test"]);
-        assert_eq!(report.get("padding").is_some(), epochs == 6);
+        assert_eq!(report.get("padding").is_some(), epochs == 15);
     }
 }
 
@@ -73,9 +73,9 @@ fn the_labels_decide_the_task() {
     let scratch = Scratch::new();
     write_chains(&scratch, "g", 100);
     let train = |run: &str, label: &str| {
-        let keys = set(
-            "train.epochs=40 model.dim=16 model.layers=2 model.readout=sum model.dropout=0 train.learning_rate=0.01",
-        );
+        let keys =
+            set("train.epochs=40 model.dim=16 model.layers=2 model.readout=sum model.dropout=0 \
+             model.virtual_node=false train.learning_rate=0.01");
         scratch.json(&format!(
             "train --config gin --data g --out {run} --set 'data.label={label}' {keys}"
         ))

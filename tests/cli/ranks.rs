@@ -41,7 +41,7 @@ mod mpi {
             let json = |line: &str| {
                 let output = scratch.mpirun(3, &format!("{line} --json")).output().unwrap();
                 serde_json::from_slice::<serde_json::Value>(&output.stdout)
-                    .expect(text(&output.stderr))
+                    .unwrap_or_else(|_| panic!("{}", text(&output.stderr)))
             };
             let report = json(&format!("train --config {config} --out {run}"));
             assert!(number(&report["bytes_sent"]) > 0.0);

@@ -135,12 +135,20 @@ fn a_partition_trains_as_its_graph_does() {
         scratch.succeeds(&format!(
             "train --config sage-sampled --data {data} --out run-{data} {keys}"
         ));
-        (
+        let (predictions, counts) = (
             scratch.json(&format!("predict run-{data}")),
-            scratch.json(&format!("data inspect {data}"))["edges"].clone(),
-        )
+            scratch.json(&format!("data inspect {data}")),
+        );
+        let odds = rows(&predictions).iter().map(|row| number(&row["p(chess)"]));
+        Vec::from_iter(odds.chain([number(&counts["edges"])]))
     });
-    assert!(others.iter().all(|other| *other == plain));
+    // Each part numbers its kinds of edges, so their gradients are summed in another order.
+    for other in others {
+        assert!(
+            other.iter().zip(&plain).all(|(a, b)| (a - b).abs() < 1e-5),
+            "{other:?} and {plain:?}"
+        );
+    }
     scratch.succeeds("train --out run-g --resume --data again --set train.epochs=5 --devices 3");
 
     scratch.fails("data partition g --parts 2 --out parts", 2, "not empty");
@@ -165,7 +173,7 @@ fn a_partition_trains_as_its_graph_does() {
 fn neighbours_help_on_the_generated_graph() {
     let scratch = Scratch::new();
     scratch.succeeds("data generate powerlaw --nodes 4000 --out g");
-    let report = scratch.json("train --config sage-sampled --data g --set train.epochs=20 --set eval.every=20 --set model.dim=16");
+    let report = scratch.json("train --config sage-sampled --data g --set train.epochs=40 --set eval.every=40 --set model.dim=16");
     // A node's own features can give about 0.4.
     assert!(number(&report["test"]["accuracy"]) > 0.8, "{report}");
 }

@@ -9,7 +9,7 @@ use crate::random::Key;
 use serde::Serialize;
 
 /// A part may have this much of the mean.
-const SLACK: f64 = 1.04;
+const SLACK: f64 = 1.045;
 /// About so many edges are visited in all attempts beyond the first.
 const EFFORT: usize = 4_000_000;
 
@@ -106,6 +106,7 @@ struct Search<'a, S> {
     graph: Original<'a, S>,
     count: usize,
     limit: Weight,
+    shakes: u64,
 }
 
 /// Parts, after how far they are over their limit and how much they cut.
@@ -116,11 +117,19 @@ fn best(outcomes: impl Iterator<Item = Outcome>) -> Outcome {
 }
 
 impl<S: Source> Search<'_, S> {
+    /// Parts that are full in one respect or another block most moves, so a shake lifts the limit a little.
     fn improve(&self, graph: &impl Weighted, parts: Vec<u32>, key: Key) -> Outcome {
-        let mut grouping = Grouping::new(graph, parts, self.count, self.limit);
-        grouping.rebalance();
-        grouping.propagate(8, key, |_, _| true);
-        (grouping.excess(), graph.cut(&grouping.groups), grouping.groups)
+        let settle = |parts, limit, key| {
+            let mut grouping = Grouping::new(graph, parts, self.count, limit);
+            grouping.rebalance();
+            grouping.propagate(8, key, |_, _| true);
+            (grouping.excess(), graph.cut(&grouping.groups), grouping.groups)
+        };
+        (0..self.shakes).fold(settle(parts, self.limit, key), |last, shake| {
+            let key = key.named("shake").at(shake);
+            let loose = settle(last.2.clone(), self.limit.map(|limit| limit + limit / 25), key);
+            best([last, settle(loose.2, self.limit, key.at(1))].into_iter())
+        })
     }
 
     /// The best of some random starts. Each first finds its clusters with hardly any limit.
@@ -154,7 +163,7 @@ impl<S: Source> Search<'_, S> {
             merged
         };
         // A cluster is kept small beside a part in every respect, so that parts can be balanced.
-        let limit = |size: u64| [size, self.limit[1].div_ceil(8), self.limit[2].div_ceil(4)];
+        let limit = |size: u64| [size, self.limit[1].div_ceil(32), self.limit[2].div_ceil(4)];
         levels.push(cluster(&self.graph, limit(size), parts.as_deref(), key));
         while size * 8 < self.limit[0] {
             size = (size * growth).min(self.limit[0].div_ceil(8));
@@ -199,10 +208,10 @@ pub fn assign(source: &impl Source, train: &[u32], count: usize) -> (Vec<u16>, Q
     let limit = total.map(|total| {
         total.div_ceil(count as u64).max((total as f64 / count as f64 * SLACK) as u64)
     });
-    let search = Search { graph, count, limit };
 
     // A small graph can afford several attempts, with more levels and more cycles.
     let attempts = (EFFORT / (total[0] + total[1]) as usize / 4).min(8) as u64;
+    let search = Search { graph, count, limit, shakes: attempts / 4 };
     let attempt = |at: u64| {
         let (key, growth) = (Key::new(at), if attempts > 0 { 4 } else { 32 });
         let first = search.cycle(None, growth, key);
