@@ -66,8 +66,8 @@ impl From<graphburn_kernels::Error> for Error {
         use graphburn_kernels::Error::*;
         match error {
             NotFinite => Self::NotFinite(error.to_string()),
-            Device(_) => Self::Failure(error.to_string()),
-            Unavailable(_) | Incomplete(_) => Self::Input(error.to_string()),
+            Unavailable(_) | Incomplete(_) | Invalid(_) => Self::Input(error.to_string()),
+            _ => Self::Failure(error.to_string()),
         }
     }
 }

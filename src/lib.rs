@@ -1,6 +1,6 @@
 //! Graph learning in pure Rust, on CPU, WGPU or CUDA.
 //!
-//! The stable interface is the `graphburn` command, which the README describes.
+//! The stable interface is the `graphburn` command, which the README describes, and [`graph`].
 //! `docs/architecture.md` is the map of this crate.
 
 mod cli;
@@ -21,4 +21,16 @@ mod stop;
 mod tape;
 mod weights;
 
+pub use burn;
 pub use cli::main;
+
+/// Graphs that change on a device, and the message passing that reads them.
+///
+/// ```
+#[doc = include_str!("../examples/dynamic_graph.rs")]
+/// ```
+pub mod graph {
+    pub use graphburn_kernels::{
+        Adjacency, Change, Error, Gpma, Place, Reduction, Snapshots, Updates,
+    };
+}

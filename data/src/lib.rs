@@ -12,6 +12,7 @@ mod mapped;
 mod npz;
 pub mod random;
 pub mod table;
+pub mod temporal;
 mod torch;
 pub mod triples;
 

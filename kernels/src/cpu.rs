@@ -49,18 +49,43 @@ pub fn fill_rows(
     task_rows: usize,
     fill: impl Fn(usize, &mut [f32]) + Sync,
 ) -> Vec<f32> {
-    let len = height * width;
-    let mut values = Vec::with_capacity(len);
-    let tasks = values.spare_capacity_mut()[..len].par_chunks_mut(task_rows * width);
-    // Each task zeroes its own rows, which is parallel and leaves them in its cache.
-    tasks.enumerate().for_each(|(task, rows)| {
-        rows.fill(std::mem::MaybeUninit::new(0.0));
-        // SAFETY: the line above initialised them.
-        fill(task * task_rows, unsafe { rows.assume_init_mut() });
+    let [values] = fill_together([height * width], task_rows * width, |first, [rows]| {
+        fill(first / width, rows)
     });
-    // SAFETY: the tasks cover the first `len` values.
-    unsafe { values.set_len(len) };
     values
+}
+
+/// New vectors, made in parallel by `fill(first, parts)` on zeroed parts of `task_len` values. The
+/// first is the longest.
+pub fn fill_together<const N: usize>(
+    lens: [usize; N],
+    task_len: usize,
+    fill: impl Fn(usize, [&mut [f32]; N]) + Sync,
+) -> [Vec<f32>; N] {
+    assert!(lens.iter().all(|&len| len <= lens[0]));
+    let mut vectors = lens.map(Vec::with_capacity);
+    let mut spares =
+        vectors.iter_mut().zip(lens).map(|(values, len)| &mut values.spare_capacity_mut()[..len]);
+    let mut chunks: [_; N] =
+        std::array::from_fn(|_| spares.next().unwrap_or_default().chunks_mut(task_len));
+    let tasks =
+        Vec::from_iter((0..lens[0]).step_by(task_len).map(|first| {
+            (first, chunks.each_mut().map(|chunks| chunks.next().unwrap_or_default()))
+        }));
+    // Each task zeroes its own parts, which is parallel and leaves them in its cache.
+    tasks.into_par_iter().for_each(|(first, parts)| {
+        fill(
+            first,
+            parts.map(|part| {
+                part.fill(std::mem::MaybeUninit::new(0.0));
+                // SAFETY: the line above initialised them.
+                unsafe { part.assume_init_mut() }
+            }),
+        );
+    });
+    // SAFETY: the tasks cover the first `len` values of each.
+    vectors.iter_mut().zip(lens).for_each(|(values, len)| unsafe { values.set_len(len) });
+    vectors
 }
 
 /// A new matrix, made in parallel by `fill(index, row)` on zeroed rows.

@@ -3,9 +3,9 @@
 //! Every index goes through the strides, an output's too: inputs can be views, and CUDA pads the
 //! rows of a new tensor.
 
-use crate::adjacency::Index;
+use crate::index::Index;
 use burn_cubecl::{ops::numeric::empty_device, tensor::CubeTensor};
-use cubecl::{calculate_cube_count_elemwise, prelude::*};
+use cubecl::{calculate_cube_count_elemwise, client::Client, prelude::*, server::Handle};
 
 /// Units in a cube that works on one row.
 pub const ROW_UNITS: usize = 128;
@@ -90,12 +90,16 @@ pub fn upload(beside: &CubeTensor, values: &[u32]) -> BufferArg {
 
 impl Index {
     /// It serves one device, which keeps the buffer for as long as it lives.
-    pub fn on(&self, beside: &CubeTensor) -> BufferArg {
+    pub fn handle(&self, client: &Client) -> &Handle {
         // A buffer cannot be empty.
         let values = if self.values.is_empty() { &[0] } else { &self.values[..] };
-        let upload = || beside.client.create_from_slice(bytemuck::cast_slice(values));
+        let upload = || (client.create_from_slice(bytemuck::cast_slice(values)), self.values.len());
+        &self.buffer.get_or_init(upload).0
+    }
+
+    pub fn on(&self, client: &Client) -> BufferArg {
         // SAFETY: the buffer holds exactly that many `u32`.
-        unsafe { BufferArg::from_raw_parts(self.buffer.get_or_init(upload).clone(), values.len()) }
+        unsafe { BufferArg::from_raw_parts(self.handle(client).clone(), self.len().max(1)) }
     }
 }
 
@@ -106,7 +110,13 @@ pub fn grid(beside: &CubeTensor, cubes: usize, units: usize) -> (CubeCount, Cube
     (calculate_cube_count_elemwise(&beside.client, cubes * units, dim), dim)
 }
 
+/// A grid of at least so many units.
+pub fn units(client: &Client, count: usize) -> (CubeCount, CubeDim) {
+    let dim = CubeDim::new_1d(ROW_UNITS as u32);
+    (calculate_cube_count_elemwise(client, count.max(1), dim), dim)
+}
+
 /// A grid with a unit for each value of `out`, and perhaps more.
 pub fn grid_of_values(out: &CubeTensor) -> (CubeCount, CubeDim) {
-    grid(out, out.meta.num_elements().div_ceil(ROW_UNITS), ROW_UNITS)
+    units(&out.client, out.meta.num_elements())
 }

@@ -4,7 +4,7 @@
 //! defines it, `cpu.rs` its SIMD form, `cube.rs` its CubeCL form for WGPU and CUDA, and
 //! `backward.rs` its gradient. [`check`] holds every form to the formula.
 //!
-//! This crate is internal to graphburn, and its API may change in any release.
+//! What the crate `graphburn` does not export from here may change in any release.
 
 #[macro_use]
 mod simd;
@@ -16,8 +16,11 @@ mod cpu;
 mod cube;
 pub mod device;
 mod dropout;
+mod gate;
 mod gather;
+mod gpma;
 mod gradient;
+mod index;
 mod loss;
 mod messages;
 mod n3;
@@ -32,7 +35,9 @@ mod update;
 
 pub use adjacency::{Adjacency, Place};
 pub use dropout::{RowIds, dropout, dropout_by};
+pub use gate::gated;
 pub use gather::{gather_either, gather_rows};
+pub use gpma::{Change, Gpma, Snapshots, Updates};
 pub use loss::{Loss, contrastive_loss};
 pub use messages::{Population, Reduction, Total};
 pub use n3::n3;
@@ -45,6 +50,7 @@ pub use update::{Optimizer, Update, update_rows};
 
 /// Why an operation has no result.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// A score was NaN, which loses every comparison and would pass for a good rank.
     #[error("a score is NaN or infinite, so the model cannot rank")]
@@ -58,4 +64,10 @@ pub enum Error {
     /// The backend has a device, but lacks software that the user can install.
     #[error("{0}")]
     Incomplete(&'static str),
+    /// A change to a graph is not valid.
+    #[error("{0}")]
+    Invalid(String),
+    /// There is no memory for a graph, or its device has failed.
+    #[error("cannot hold the graph: {0}")]
+    Storage(String),
 }

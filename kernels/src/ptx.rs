@@ -2,8 +2,8 @@
 
 use crate::pairwise::{Side, Sum};
 use crate::{
-    Metric, Optimizer, cube::ROW_UNITS, dropout, gather, loss, messages, n3, pairwise, rank, top_k,
-    update,
+    Metric, Optimizer, cube::ROW_UNITS, dropout, gate, gather, loss, messages, n3, pairwise, rank,
+    top_k, update,
 };
 use cubecl::cuda::{CudaCompilationOptions, CudaCompiler, install};
 use cubecl::ir::{HardwareProperties, MemoryDeviceProperties};
@@ -91,9 +91,19 @@ fn every_kernel_compiles() {
     }
     {
         use messages::{Term::*, cube::reduce_edges::ReduceEdges};
-        for term in
-            [Sum, Max, Weighted, Product, Affine, ScaledDifference, Exp, Rectified, Gated, Matching]
-        {
+        for term in [
+            Sum,
+            Max,
+            Scaled,
+            Weighted,
+            Product,
+            Affine,
+            ScaledDifference,
+            Exp,
+            Rectified,
+            Gated,
+            Matching,
+        ] {
             let ids = buffer;
             compile!(ReduceEdges, ROW_UNITS, ids(), t(), ids(), t(), ids(), t(), ids(), t(), term);
         }
@@ -102,6 +112,23 @@ fn every_kernel_compiles() {
     for is_complex in [false, true] {
         compile!(n3::cube::sums::Sums, ROW_UNITS, t(), t(), is_complex);
         compile!(n3::cube::slopes::Slopes, ROW_UNITS, t(), t(), t(), is_complex);
+    }
+    for blends in [false, true] {
+        compile!(gate::cube::forward::Forward, ROW_UNITS, t(), t(), t(), t(), t(), t(), blends);
+        compile!(
+            gate::cube::backward::Backward,
+            ROW_UNITS,
+            t(),
+            t(),
+            t(),
+            t(),
+            t(),
+            t(),
+            t(),
+            t(),
+            t(),
+            blends
+        );
     }
     for has_ids in [false, true] {
         compile!(
@@ -117,6 +144,20 @@ fn every_kernel_compiles() {
             (),
             has_ids
         );
+    }
+    {
+        use crate::gpma::cube::*;
+        let b = buffer;
+        compile!(locate::Locate, ROW_UNITS, b(), b(), b(), b(), b(), b(), b(), b(), (), ());
+        compile!(scan::Scan, ROW_UNITS, b(), b(), (), (), ());
+        compile!(choose::Choose, ROW_UNITS, b(), b(), b(), (), ());
+        compile!(merge::Merge, ROW_UNITS, b(), b(), b(), b(), b(), b(), b(), b(), (), ());
+        compile!(spread::Spread, ROW_UNITS, b(), b(), b(), b(), b(), b(), b(), (), (), (), ());
+        compile!(recount::Recount, ROW_UNITS, b(), b(), b(), b(), (), (), ());
+        compile!(label::Label, ROW_UNITS, b(), b(), b(), b(), b(), b(), b(), (), (), ());
+        compile!(by_label::ByLabel, ROW_UNITS, b(), b(), b(), ());
+        compile!(count_up::CountUp, ROW_UNITS, b(), (), ());
+        compile!(copy::Copy, ROW_UNITS, b(), b(), (), ());
     }
     compile!(gather::cube::gather_rows::GatherRows, ROW_UNITS, t(), t(), buffer(), t());
     compile!(rank::cube::count_rivals::CountRivals, ROW_UNITS, t(), t(), t(), t(), t(), ());

@@ -3,7 +3,9 @@
 use burn::tensor::activation::{leaky_relu, relu, softmax};
 use burn::tensor::{Device, Tensor, TensorData};
 use graphburn_kernels::{Adjacency, Population, Reduction, device::Backend};
-use graphburn_models::network::{GraphBatch, Input, Layer, NetworkConfig, Pass, Training, Width};
+use graphburn_models::network::{
+    GraphBatch, Input, Layer, NetworkConfig, Parameter, Pass, Training, Width,
+};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -203,7 +205,7 @@ fn padded_batch(config: &NetworkConfig, device: &Device) -> (Input, GraphBatch, 
     let (list, nodes) = (edges(config.layer), NODES + PADDING);
     let sizes = [(NODES, nodes), (list.len(), list.len() + PADDING), (GRAPHS, GRAPHS + PADDING)];
     let kinds = KINDS.into_iter().cycle().take(list.len()).collect();
-    let links = Adjacency::new(list, [nodes; 2]).with_kinds(kinds, 3, sizes[1].1);
+    let links = Adjacency::with_kinds(list, [nodes; 2], (kinds, 3), sizes[1].1);
     let pad = |rows: Matrix| {
         Tensor::cat(vec![rows.clone(), Tensor::full([PADDING, rows.dims()[1]], 1e3, device)], 0)
     };
@@ -244,7 +246,7 @@ fn differentiate(
     device: &Device,
     forward: impl FnOnce(Vec<Matrix>) -> Matrix,
 ) -> Vec<(String, Vec<f32>)> {
-    let parameters = config.parameters();
+    let parameters = parameters(config);
     let start = |(salt, shape)| (numbers(shape, salt + 2, device) * 0.5).autodiff().require_grad();
     let values: Vec<_> =
         parameters.iter().map(|parameter| parameter.shape).enumerate().map(start).collect();
@@ -293,12 +295,12 @@ fn match_their_formulas(backend: Backend) {
         };
         let (nodes, batch, mut pass) = padded_batch(&config, &device);
         let got = differentiate(&config, &device, |values| {
-            let network = config.with(values);
+            let mut values = values.into_iter();
+            let network = config.init(|_| values.next().unwrap());
             network.head(network.embed(nodes, &batch, &mut pass))
         });
         let want = differentiate(&config, &cpu, |values| {
-            let weights = config
-                .parameters()
+            let weights = parameters(&config)
                 .into_iter()
                 .map(|parameter| parameter.name)
                 .zip(values)
@@ -341,4 +343,13 @@ fn wgpu() {
 #[ignore = "needs an NVIDIA GPU"]
 fn cuda() {
     match_their_formulas(Backend::Cuda);
+}
+
+fn parameters(config: &NetworkConfig) -> Vec<Parameter> {
+    let mut parameters = Vec::new();
+    config.init(|parameter| {
+        parameters.push(parameter);
+        Tensor::zeros([1, 1], &Device::flex())
+    });
+    parameters
 }

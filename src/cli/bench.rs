@@ -1,6 +1,7 @@
 use super::{Output, compute::Compute};
-use crate::config::{Config, Layers};
+use crate::config::{Config, Kind, Layers};
 use crate::error::{Error, Result};
+use crate::gnn::temporal::{TemporalData, TemporalTask};
 use crate::gnn::{Dataset, GnnTask, Sampled, Spread, dataset::Store};
 use crate::group::{Worker, Workers};
 use crate::learner::{Batches, Plan, Task};
@@ -9,6 +10,7 @@ use crate::placement::{Placement, Room};
 use crate::run::{Checkpoints, Progress};
 use crate::weights::Weights;
 use clap::ValueEnum;
+use graphburn_kernels::Place;
 use serde_json::json;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -19,6 +21,8 @@ const NODES: &str = "model.layers=3 model.dim=256 model.dropout=0.5 task.target=
     train.optimizer=adam train.learning_rate=0.001";
 const GRAPHS: &str = "model.layers=5 model.dim=300 model.dropout=0.5 model.batch_norm=true \
     train.batch_size=32 train.optimizer=adam train.learning_rate=0.001";
+const EVENTS: &str = "model.kind=tgcn model.dim=32 data.directed=true train.batch_size=10 \
+    train.optimizer=adam train.learning_rate=0.001";
 /// Each poses two queries, or one in WikiKG90Mv2's layout.
 const RANKED_TRIPLES: usize = 1024;
 /// Steps between waits for the device.
@@ -38,11 +42,13 @@ enum Name {
     NodeGat,
     GraphGin,
     SampleNeighbours,
+    TemporalTgcn,
+    UpdateGraph,
 }
 
 impl Name {
     /// The config keys of its workload.
-    fn keys(self) -> [&'static str; 2] {
+    fn keys(self, is_sample: bool) -> [&'static str; 2] {
         use Name::*;
         match self {
             TrainTranseL1 | RankTranseL1 => {
@@ -56,6 +62,8 @@ impl Name {
             NodeSage => [NODES, "model.kind=sage"],
             NodeGat => [NODES, "model.kind=gat model.heads=4 model.attention_dropout=0.5"],
             GraphGin => [GRAPHS, "model.kind=gin"],
+            TemporalTgcn if !is_sample => [EVENTS, "graph.window=250000 graph.stride=2500"],
+            TemporalTgcn | UpdateGraph => [EVENTS, ""],
             SampleNeighbours => {
                 [NODES, "model.kind=sage sampling.fanouts=[15,10,5] train.batch_size=1024"]
             }
@@ -79,8 +87,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let keys: Vec<_> =
-            self.name.keys().iter().flat_map(|keys| keys.split_whitespace()).collect();
+        let keys: Vec<_> = self
+            .name
+            .keys(self.data.is_none())
+            .iter()
+            .flat_map(|keys| keys.split_whitespace())
+            .collect();
         let mut layers = Layers::default();
         let config = layers
             .assignments(&keys)?
@@ -94,20 +106,21 @@ impl Args {
             workers: self.compute.open(output.peers)?,
             files: Checkpoints::of(scratch.path()),
         };
-        let (value, unit) = match self.name {
-            Name::RankTranseL1 | Name::RankTranseL2 | Name::RankDistmult
-                if bench.config.model.layer().is_none() =>
-            {
-                bench.embeddings(true)
-            }
-            _ if bench.config.model.layer().is_none() => bench.embeddings(false),
-            Name::SampleNeighbours => bench.sampler(),
-            _ => bench.network(),
+        let mut report = json!({ "backend": bench.workers.processors[0].backend });
+        let (value, unit) = match (bench.config.model.kind, self.name) {
+            (Kind::Score(_), name) => bench.embeddings(matches!(
+                name,
+                Name::RankTranseL1 | Name::RankTranseL2 | Name::RankDistmult
+            )),
+            (Kind::Network(_), Name::SampleNeighbours) => bench.sampler(),
+            (Kind::Network(_), _) => bench.network(),
+            (Kind::Recurrent(_), Name::UpdateGraph) => bench.updates(&mut report),
+            (Kind::Recurrent(_), _) => bench.recurrent(),
         }?;
         let name = self.name.to_possible_value().expect("no name is hidden");
-        let (name, backend) = (name.get_name(), bench.workers.processors[0].backend);
-        let report = json!({ "name": name, "value": value, "unit": unit, "backend": backend });
-        output.print(&report, || format!("{name}: {value} {unit}"))
+        (report["name"], report["value"], report["unit"]) =
+            (name.get_name().into(), value.into(), unit.into());
+        output.print(&report, || format!("{}: {value} {unit}", name.get_name()))
     }
 }
 
@@ -172,6 +185,32 @@ impl Bench {
             })?;
             Ok(((10.0 / seconds).round() / 10.0, "batches/s"))
         })
+    }
+
+    fn recurrent(&self) -> Result<(f64, &'static str)> {
+        let data = TemporalData::open(&self.config, None)?;
+        let snapshots = self.config.train.batch_size.min(data.aim.splits()[0].len());
+        self.workers.run(|worker| {
+            let seconds =
+                self.step_seconds(&TemporalTask::new(&data, &self.config, worker)?, worker, 1)?;
+            Ok(((1e5 * seconds / snapshots as f64).round() / 100.0, "ms/snapshot"))
+        })
+    }
+
+    /// A round goes through all snapshots and back, and makes each ready for both passes.
+    fn updates(&self, report: &mut serde_json::Value) -> Result<(f64, &'static str)> {
+        let (data, worker) = (TemporalData::open(&self.config, None)?, self.workers.alone());
+        let (task, last) =
+            (TemporalTask::new(&data, &self.config, &worker)?, data.history.count() - 1);
+        let store = task.store()?;
+        let seconds = median_seconds(&worker, || {
+            (1..=last).chain((0..last).rev()).try_for_each(|snapshot| {
+                store.at(snapshot).map(|edges| edges.arrange(Place::Sender))
+            })?;
+            store.check()
+        })?;
+        (report["edges"], report["bytes"]) = (store.at(last)?.count().into(), store.bytes().into());
+        Ok(((1e6 * seconds / (2 * last.max(1)) as f64).round() / 1e3, "ms/snapshot"))
     }
 
     fn weights(&self, task: &impl Task, worker: &Worker) -> Result<Weights> {

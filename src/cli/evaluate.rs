@@ -10,6 +10,8 @@ use graphburn_data::triples::{Exam, Split};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+const OTHER_DATA: &str = "this is not the data that the run was trained on";
+
 /// Print a run's metrics, by the rule of its data set
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,7 +48,7 @@ impl Args {
                 })?;
                 (split, metrics)
             }
-            AnyTrained::Graphs(_) if self.sample.is_some() || self.include_known => {
+            _ if self.sample.is_some() || self.include_known => {
                 return Err(Error::Input(
                     "--sample and --include-known are for knowledge graphs".into(),
                 ));
@@ -54,7 +56,7 @@ impl Args {
             AnyTrained::Graphs(trained) => {
                 let is_new = trained.has_new_data()?;
                 if is_new {
-                    tracing::warn!("this is not the data that the run was trained on");
+                    tracing::warn!("{OTHER_DATA}");
                 }
                 let is_all_unseen =
                     is_new && !trained.data.has_own_split && trained.data.targets().is_some();
@@ -68,6 +70,17 @@ impl Args {
                     task.evaluate(&weights, split, Display::watch("evaluating", &stop))
                 })?;
                 (split.map_or("all", Split::name), metrics)
+            }
+            AnyTrained::Temporal(trained) => {
+                if trained.has_new_data()? {
+                    tracing::warn!("{OTHER_DATA}");
+                }
+                let (split, worker) = (
+                    self.split.as_deref().and_then(Split::named).unwrap_or(Split::Test),
+                    workers.alone(),
+                );
+                let (task, weights) = trained.model(&worker)?;
+                (split.name(), task.evaluate(&weights, split, Display::watch("evaluating", &stop))?)
             }
         };
         output.print(&metrics, || metrics.line(split))

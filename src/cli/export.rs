@@ -37,6 +37,9 @@ impl Args {
             AnyTrained::Graphs(trained) => trained
                 .model(&worker)
                 .and_then(|(task, weights)| task.export(&weights, &self.out, watch)),
+            AnyTrained::Temporal(trained) => trained
+                .model(&worker)
+                .and_then(|(task, weights)| task.export(&weights, &self.out, watch)),
         }?;
         let out = self.out.to_string_lossy();
         output.print(&json!({ "out": out, "files": files }), || {

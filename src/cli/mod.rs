@@ -8,7 +8,6 @@ mod ensemble;
 mod evaluate;
 mod export;
 mod messages;
-mod partition;
 mod predict;
 mod submission;
 mod train;

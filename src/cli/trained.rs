@@ -2,6 +2,7 @@
 
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::gnn::temporal::{self, TemporalData, TemporalTask};
 use crate::gnn::{Dataset, GnnTask, Spread, dataset};
 use crate::group::Worker;
 use crate::learner::Task;
@@ -28,17 +29,22 @@ pub struct Trained<Data> {
 pub enum AnyTrained {
     Triples(Trained<Graph>),
     Graphs(Trained<Dataset>),
+    Temporal(Trained<TemporalData>),
 }
 
 impl AnyTrained {
     pub fn open(folder: &Path, DataFlag { data }: &DataFlag, spread: Spread) -> Result<Self> {
         let run = Run::open(folder)?;
         let config = run.layers()?.data(data.as_deref())?.resolve()?;
-        if config.model.layer().is_none() {
+        if config.model.has_score() {
             return Trained::with_triples(run, config, data.is_some()).map(Self::Triples);
         }
         if data.is_none() {
             config.data.require_present()?;
+        }
+        if config.model.cell().is_some() {
+            let data = TemporalData::open(&config, Some(&temporal::dataset::stored(folder)?))?;
+            return Ok(Self::Temporal(Trained { run, config, data }));
         }
         let stored = dataset::stored(folder)?;
         let data = Dataset::open(&config, Some(stored.clone()), spread)?;
@@ -56,12 +62,14 @@ impl AnyTrained {
         let data = match self {
             Self::Triples(trained) => &trained.config.data,
             Self::Graphs(trained) => &trained.config.data,
+            Self::Temporal(trained) => &trained.config.data,
         };
         let named = [&data.nodes, &data.edges, &data.graphs]
             .into_iter()
             .flatten()
             .map(|name| data.path.join(name));
-        let usual = ["nodes.csv", "edges.csv", "graphs.csv"].map(|name| data.path.join(name));
+        let usual = ["nodes.csv", "edges.csv", "graphs.csv", "events.csv", "signals.csv"]
+            .map(|name| data.path.join(name));
         named.chain(usual).chain([data.path.clone()]).filter(|path| path.is_file()).collect()
     }
 }
@@ -85,12 +93,23 @@ impl Trained<Dataset> {
     }
 }
 
+impl Trained<TemporalData> {
+    pub fn model<'a>(&'a self, worker: &'a Worker) -> Result<(TemporalTask<'a>, Weights)> {
+        let task = TemporalTask::new(&self.data, &self.config, worker)?;
+        self.weights(&task, worker).map(|weights| (task, weights))
+    }
+
+    pub fn has_new_data(&self) -> Result<bool> {
+        Ok(temporal::dataset::stored(self.run.folder())? != self.data.signature)
+    }
+}
+
 impl Trained<Graph> {
     /// For a command that serves knowledge graphs only.
     pub fn open(folder: &Path, data: &DataFlag) -> Result<Self> {
         match AnyTrained::open(folder, data, Spread::ALONE)? {
             AnyTrained::Triples(trained) => Ok(trained),
-            AnyTrained::Graphs(_) => Err(Error::in_file(
+            _ => Err(Error::in_file(
                 folder,
                 "this run is a graph network, which has no ranks to combine",
             )),

@@ -7,11 +7,12 @@ mod rules;
 
 pub use large::{Cache, Dtype, Neighbours, Policy, Ratio, Store, StoreKind};
 pub use layers::Layers;
-pub use model::{Model, Projection};
+pub use model::{Kind, Model, Projection};
 
 use crate::error::Error;
 use graphburn_data::graphs::{Level, Metric, Mode, Target};
 use graphburn_data::table::{Column, Format, Separator};
+use graphburn_data::temporal::Extent;
 use graphburn_data::triples::{Queries, Sampling, Splitter};
 use graphburn_kernels::Optimizer;
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,7 @@ pub struct Config {
     pub loss: Loss,
     pub train: Train,
     pub batching: Batching,
+    pub graph: Graph,
     pub sampling: Neighbours,
     pub cache: Cache,
     pub eval: Eval,
@@ -180,6 +182,29 @@ pub struct Batching {
 impl Default for Batching {
     fn default() -> Self {
         Self { mode: Mode::Budget, nodes: None, edges: None, graphs: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GraphStore {
+    Gpma,
+    Rebuild,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Graph {
+    pub store: GraphStore,
+    pub snapshots: usize,
+    pub stride: Option<Extent>,
+    pub window: Option<Extent>,
+    pub lags: usize,
+}
+
+impl Default for Graph {
+    fn default() -> Self {
+        Self { store: GraphStore::Gpma, snapshots: 100, stride: None, window: None, lags: 8 }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The `model` keys, which serve both knowledge-graph embeddings and graph networks.
 
 use graphburn_kernels::Reduction;
-use graphburn_models::network::Layer;
+use graphburn_models::network::{Cell, Layer};
 use graphburn_models::scores::{self, Norm, Score};
 use serde::de::{IntoDeserializer, value::Error};
 use serde::{Deserialize, Serialize};
@@ -12,19 +12,24 @@ use std::sync::Arc;
 pub enum Kind {
     Score(scores::Kind),
     Network(Layer),
+    Recurrent(Cell),
 }
 
 /// Unlike the derived form, its error lists the names.
 fn kind<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Kind, D::Error> {
     let name = String::deserialize(value)?;
     let text = || IntoDeserializer::<Error>::into_deserializer(name.as_str());
-    match (scores::Kind::deserialize(text()), Layer::deserialize(text())) {
-        (Ok(score), _) => Ok(Kind::Score(score)),
-        (_, Ok(layer)) => Ok(Kind::Network(layer)),
-        (Err(scores), Err(layers)) => {
-            let layers = layers.to_string();
-            let layers = layers.rsplit("one of").next().unwrap_or_default();
-            Err(serde::de::Error::custom(format!("{scores},{layers}")))
+    match (scores::Kind::deserialize(text()), Layer::deserialize(text()), Cell::deserialize(text()))
+    {
+        (Ok(score), ..) => Ok(Kind::Score(score)),
+        (_, Ok(layer), _) => Ok(Kind::Network(layer)),
+        (.., Ok(cell)) => Ok(Kind::Recurrent(cell)),
+        (Err(scores), Err(layers), Err(cells)) => {
+            let [layers, cells] =
+                [(layers, "one of"), (cells, "expected")].map(|(error, before)| {
+                    error.to_string().rsplit(before).take(1).collect::<String>()
+                });
+            Err(serde::de::Error::custom(format!("{scores},{layers},{cells}")))
         }
     }
 }
@@ -49,15 +54,25 @@ pub struct Model {
     pub virtual_node: bool,
     pub readout: Reduction,
     pub attention_dropout: f64,
+    pub hops: usize,
 }
 
 impl Model {
-    /// Unless it is a score function.
+    pub fn has_score(&self) -> bool {
+        matches!(self.kind, Kind::Score(_))
+    }
+
+    /// If it is a recurrent network.
+    pub fn cell(&self) -> Option<Cell> {
+        if let Kind::Recurrent(cell) = self.kind { Some(cell) } else { None }
+    }
+
+    /// If it is a network for graphs that do not change.
     pub fn layer(&self) -> Option<Layer> {
         if let Kind::Network(layer) = self.kind { Some(layer) } else { None }
     }
 
-    /// Only for a model with no [`Self::layer`].
+    /// Only for a model that [`Self::has_score`].
     pub fn score(&self) -> Arc<dyn Score> {
         let Kind::Score(kind) = self.kind else { unreachable!("a network has no score function") };
         kind.init(self.norm)
@@ -90,6 +105,7 @@ impl Default for Model {
             virtual_node: false,
             readout: Reduction::Mean,
             attention_dropout: 0.0,
+            hops: 1,
         }
     }
 }

@@ -2,21 +2,24 @@
 
 use super::{Config, Ratio};
 use graphburn_data::graphs::Mode;
+use graphburn_data::temporal::{Extent, MAX_SNAPSHOTS};
 use graphburn_data::triples::Queries;
 use graphburn_models::network::Layer;
 use std::ops::RangeBounds;
 
 const MAX_DIM: u64 = 16_384;
 const MAX_LAYERS: u64 = 128;
+const MAX_LAGS: u64 = 512;
 const MAX_FANOUT: i32 = 100_000;
 const MAX_BATCH: u64 = 1 << 20;
 /// Keeps products of counts within 64 bits.
 const MAX_COUNT: u64 = 1_000_000_000_000;
 
 /// Keys that do not change what a run has learned so far. Data is compared by its content.
-const FREE_ON_RESUME: [&str; 12] = [
+const FREE_ON_RESUME: [&str; 13] = [
     "cache.",
     "data.",
+    "graph.store",
     "store.kind",
     "store.keep_best",
     "train.epochs",
@@ -56,7 +59,7 @@ fn number(
 
 impl Config {
     pub(super) fn check(&self) -> Result<(), Fault> {
-        let Self { data, model, loss, train, batching, eval, .. } = self;
+        let Self { data, model, loss, train, batching, graph, eval, .. } = self;
         let share =
             |key, value: Option<f64>| number(key, value, 0.0..1.0, "of at least 0 and below 1");
         let not_negative = |key, value: f64| number(key, value, 0.0.., "of at least 0");
@@ -70,8 +73,7 @@ impl Config {
             "must add up to less than 1 with data.valid_fraction",
         )?;
         count("model.dim", model.dim as u64, MAX_DIM)?;
-        let whole_numbers =
-            model.dim % 2 == 0 || model.layer().is_some() || !model.score().is_complex();
+        let whole_numbers = model.dim % 2 == 0 || !model.has_score() || !model.score().is_complex();
         require(
             "model.dim",
             whole_numbers,
@@ -116,8 +118,19 @@ impl Config {
                 "needs batching.mode = \"budget\"",
             )?;
         }
+        count("model.hops", model.hops as u64, MAX_LAYERS)?;
+        count("graph.lags", graph.lags as u64, MAX_LAGS)?;
+        require(
+            "graph.snapshots",
+            (2..=MAX_SNAPSHOTS).contains(&graph.snapshots),
+            &format!("must be from 2 to {MAX_SNAPSHOTS}"),
+        )?;
+        for (key, extent) in [("graph.stride", &graph.stride), ("graph.window", &graph.window)] {
+            let rule = "must be a number of events, or a time in weeks or less, such as \"7 days\"";
+            require(key, extent.as_ref().is_none_or(Extent::is_valid), rule)?;
+        }
         not_negative("train.weight_decay", train.weight_decay)?;
-        let has_use = train.weight_decay == 0.0 || model.layer().is_some();
+        let has_use = train.weight_decay == 0.0 || !model.has_score();
         require("train.weight_decay", has_use, "is for graph networks; embeddings have loss.n3")?;
         count("loss.negatives", loss.negatives as u64, MAX_BATCH)?;
         let are_among = loss.answer_negatives <= loss.negatives;

@@ -9,9 +9,10 @@ use graphburn_models::network::{GraphBatch, Input, Layer};
 pub fn padded(graphs: &Encoded, shape: Size, layer: Layer, device: &Device) -> (Input, GraphBatch) {
     let shape = shape.tight();
     let kinds = graphs.kind_features.as_ref().map_or(1, |kinds| kinds.height().max(1));
-    let edges = Adjacency::new(graphs.edges.iter().copied(), [shape.nodes; 2]).with_kinds(
-        graphs.kinds.clone(),
-        kinds,
+    let edges = Adjacency::with_kinds(
+        graphs.edges.iter().copied(),
+        [shape.nodes; 2],
+        (graphs.kinds.clone(), kinds),
         shape.edges,
     );
     let owners =

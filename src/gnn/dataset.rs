@@ -344,7 +344,11 @@ fn layer(config: &Config) -> Layer {
 }
 
 /// The config's, or else the `usual` one if that suits a target of this `kind`, which links lack.
-fn metric(config: &Config, kind: Option<Target>, usual: Option<Metric>) -> Result<Metric> {
+pub(super) fn metric(
+    config: &Config,
+    kind: Option<Target>,
+    usual: Option<Metric>,
+) -> Result<Metric> {
     let kind = kind.unwrap_or(Target::Binary);
     match config.task.metric.or(usual.filter(|metric| kind.metrics().contains(metric))) {
         Some(metric) if !kind.metrics().contains(&metric) => {

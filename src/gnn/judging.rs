@@ -4,12 +4,10 @@ use super::metrics::{self, Outcome};
 use super::{Examples, GnnTask};
 use crate::error::{Error, Result};
 use crate::learner::{Metrics, Watch};
-use crate::rows::matrix;
 use crate::weights::Weights;
 use burn::tensor::Tensor;
 use graphburn_data::graphs::Target;
-use graphburn_data::{blocks, random::Key, triples::Split};
-use graphburn_kernels::{Metric, Skip, Tally, TopK, pairwise};
+use graphburn_data::{random::Key, triples::Split};
 use graphburn_models::network::Network;
 
 /// How far through a network rows go.
@@ -32,6 +30,13 @@ pub struct Outputs {
 }
 
 impl Outputs {
+    pub fn finite(self) -> Result<Self> {
+        match self.values.iter().all(|value| value.is_finite()) {
+            true => Ok(self),
+            false => Err(Error::NotFinite("a prediction is NaN or infinite".into())),
+        }
+    }
+
     pub fn row(&self, index: usize) -> &[f32] {
         &self.values[index * self.width..][..self.width]
     }
@@ -60,17 +65,14 @@ impl GnnTask<'_> {
         examples: &[u32],
         mut watch: impl Watch,
     ) -> Result<Outputs> {
-        let tables = weights.tables[..self.parameters.len()].iter().map(|table| table.whole());
         let (network, group) =
-            (self.network.with(tables.collect::<Result<_>>()?), &self.worker.group);
+            (self.network.init(self.parameters.read(weights)?), &self.worker.group);
         let (ids, Outputs { width, values }) =
             self.feed.outputs(&network, weights, stage, examples, &mut watch)?;
         let (ids, values) =
             (group.all_gather(ids)?.concat(), group.all_gather::<f32>(values)?.concat());
-        if !values.iter().all(|value| value.is_finite()) {
-            return Err(Error::NotFinite("a prediction is NaN or infinite".into()));
-        }
-        let (found, mut places) = (Outputs { width, values }, vec![0; self.data.ids.count()]);
+        let (found, mut places) =
+            (Outputs { width, values }.finite()?, vec![0; self.data.ids.count()]);
         ids.into_iter().enumerate().for_each(|(at, example)| places[example as usize] = at);
         Ok(Outputs {
             width,
@@ -151,44 +153,5 @@ impl GnnTask<'_> {
             )),
             false => Ok(metrics),
         }
-    }
-
-    /// The `top` nodes that each of `nodes` is most likely linked to, with their logits. Itself and
-    /// those that `known` pairs it with are left out.
-    pub fn best_links(
-        &self,
-        rows: Outputs,
-        nodes: &[u32],
-        top: usize,
-        known: &[[u32; 2]],
-        mut watch: impl Watch,
-    ) -> Result<Vec<Vec<(u32, f32)>>> {
-        let (device, count) = (&self.worker.processor.device, self.data.ids.count());
-        let mut skipped: Vec<_> = known
-            .iter()
-            .flat_map(|&[a, b]| [[a, b], [b, a]])
-            .chain(nodes.iter().map(|&node| [node; 2]))
-            .collect();
-        skipped.sort_unstable();
-        let start = |node: u32| skipped.partition_point(|pair| pair[0] < node) as u32;
-        let spans: Vec<_> = nodes.iter().map(|&node| start(node)..start(node + 1)).collect();
-        let skip = Skip::new(&Vec::from_iter(skipped.iter().map(|pair| pair[1])), &spans, device);
-        let candidates: Vec<_> = rows
-            .values
-            .chunks(2048 * rows.width)
-            .map(|block| matrix(block.into(), rows.width, device))
-            .collect();
-        let mut best = Vec::new();
-        for group in blocks(nodes.len(), 480) {
-            watch(group.start as f64 / nodes.len() as f64)?;
-            let queries = nodes[group.clone()].iter().flat_map(|&node| rows.row(node as usize));
-            let queries = matrix(queries.copied().collect(), rows.width, device);
-            let tally = TopK::new(top.min(count), skip.narrow(group.start, group.len()));
-            let add = |tally: TopK, (first, block): (u32, &Tensor<2>)| {
-                tally.add(pairwise(Metric::Dot, queries.clone(), block.clone()), first)
-            };
-            best.extend((0..).step_by(2048).zip(&candidates).fold(tally, add).finish()?);
-        }
-        Ok(best)
     }
 }

@@ -1,6 +1,7 @@
 //! What a worker's outputs should be at one step, and the loss if they are not.
 
 use super::{Dataset, batch::padded_rows};
+use crate::rows::matrix;
 use burn::tensor::activation::{log_sigmoid, log_softmax};
 use burn::tensor::{Device, Tensor};
 use graphburn_data::graphs::Target;
@@ -19,6 +20,7 @@ pub struct Lesson {
 /// How the examples come from the network's rows.
 #[derive(Clone)]
 enum Choice {
+    All,
     /// Each sends to its example.
     Rows(Adjacency),
     /// An example is the dot product of two.
@@ -79,9 +81,19 @@ impl Lesson {
         Self { kind: Target::Binary, choice: Choice::Pairs(pairs), labels, weights }
     }
 
+    /// A number for each row, or NaN if it has none, of `count` in the whole step.
+    pub fn numbers(values: Vec<f32>, count: usize, device: &Device) -> Self {
+        let known =
+            |value: f32| if value.is_nan() { (0.0, 0.0) } else { (value, 1.0 / count as f32) };
+        let columns: (Vec<_>, Vec<_>) = values.into_iter().map(known).unzip();
+        let [labels, weights] = [columns.0, columns.1].map(|values| matrix(values, 1, device));
+        Self { kind: Target::Regression, choice: Choice::All, labels, weights }
+    }
+
     pub fn loss(self, rows: Tensor<2>) -> Tensor<1> {
         // Padding is left behind here, whatever it holds, and is 0 from then on.
         let outputs = match self.choice {
+            Choice::All => rows,
             Choice::Rows(chosen) => chosen.sum(rows, Place::Sender, Place::Receiver),
             Choice::Pairs(pairs) => pairs.dots(rows.clone(), rows),
         };

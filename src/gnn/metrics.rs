@@ -15,7 +15,7 @@ pub fn of(kind: Target, first: Metric, columns: &[Vec<Outcome>]) -> Metrics {
     };
     let mut values: Vec<_> = kind.metrics().iter().filter_map(mean_over_columns).collect();
     values.sort_by_key(|&(name, _)| name != first.name());
-    Metrics { rule: "", values, sample: None }
+    Metrics { values, ..Metrics::default() }
 }
 
 fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {

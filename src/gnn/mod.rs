@@ -7,7 +7,10 @@ mod feed;
 mod judging;
 mod lesson;
 mod metrics;
+mod parameters;
+mod ranking;
 mod sampled;
+pub mod temporal;
 mod whole;
 
 pub use dataset::{Dataset, Examples, Spread};
@@ -26,7 +29,8 @@ use burn::tensor::Tensor;
 use dataset::Store;
 use feed::{Feed, Nodes, Step};
 use graphburn_data::{graphs::Level, triples::Split};
-use graphburn_models::network::{Input, Layer, NetworkConfig, Parameter, Pass};
+use graphburn_models::network::{Input, Layer, NetworkConfig, Pass};
+use parameters::Parameters;
 use std::sync::Arc;
 use whole::Whole;
 
@@ -36,7 +40,7 @@ pub struct GnnTask<'a> {
     worker: &'a Worker,
     network: NetworkConfig,
     /// The first tables. If nodes have learned rows, those follow.
-    parameters: Vec<Parameter>,
+    parameters: Parameters,
     feed: Box<dyn Feed + 'a>,
 }
 
@@ -62,7 +66,8 @@ impl<'a> GnnTask<'a> {
             input_dropout: model.feature_dropout as f32,
             attention_dropout: model.attention_dropout as f32,
         };
-        let task = Self { data, config, worker, parameters: network.parameters(), network, feed };
+        let parameters = Parameters::of(|source| drop(network.init(source)));
+        let task = Self { data, config, worker, parameters, network, feed };
         task.check_step_size().map(|()| task)
     }
 
@@ -76,8 +81,7 @@ impl<'a> GnnTask<'a> {
             _ => [dim, heads],
         };
         let dense = if node_input.is_sparse { 0 } else { node_input.columns };
-        let matrices =
-            self.parameters.iter().map(|parameter| parameter.shape[0] * parameter.shape[1]);
+        let matrices = self.parameters.tables().map(|table| table.rows * table.width);
         let largest = matrices
             .fold(step.nodes * per_node.max(heads * outputs).max(dense), usize::max)
             .max(step.edges * per_edge);
@@ -91,11 +95,6 @@ impl Task for GnnTask<'_> {
     type Batch = Step;
 
     fn tables(&self) -> Vec<TableSpec> {
-        let table = |parameter: &Parameter| TableSpec {
-            init_mean: parameter.mean,
-            learns: parameter.learns,
-            ..TableSpec::small(&parameter.name, parameter.shape, parameter.spread)
-        };
         let learned = self.feed.widths()[0].is_none().then(|| TableSpec {
             rows_per_step: Some(self.feed.largest_step().nodes),
             is_sharded: true,
@@ -105,7 +104,7 @@ impl Task for GnnTask<'_> {
                 self.config.model.init_scale as f32,
             )
         });
-        self.parameters.iter().map(table).chain(learned).collect()
+        self.parameters.tables().chain(learned).collect()
     }
 
     fn steps_per_epoch(&self) -> u64 {
@@ -118,29 +117,20 @@ impl Task for GnnTask<'_> {
 
     fn prefetch(&self, step: &Step, weights: &Weights) {
         if let Nodes::Learned(ids) = &step.nodes {
-            weights.table(self.parameters.len()).prefetch(ids);
+            weights.table(self.parameters.count()).prefetch(ids);
         }
     }
 
     fn loss(&self, step: Step, tape: &mut Tape) -> Result<Tensor<1>> {
-        // Only matrices decay, and not biases or the scales of a norm.
-        let decay = |parameter: &Parameter| {
-            if parameter.spread > 0.0 { self.config.train.weight_decay as f32 } else { 0.0 }
-        };
-        let tables = self
-            .parameters
-            .iter()
-            .enumerate()
-            .map(|(table, parameter)| tape.whole(table, decay(parameter)));
-        let network = self.network.with(tables.collect::<Result<_>>()?);
+        let network = self.network.init(self.parameters.pull(tape, self.config)?);
         let nodes = match step.nodes {
             Nodes::Features(features) => features,
-            Nodes::Learned(ids) => Input::Dense(tape.pull(self.parameters.len(), &ids)?),
+            Nodes::Learned(ids) => Input::Dense(tape.pull(self.parameters.count(), &ids)?),
         };
         let mut pass = Pass::training(step.training);
         let rows = network.head(network.embed(nodes, &step.graphs, &mut pass));
         for (name, values) in pass.statistics {
-            let table = self.parameters.iter().position(|parameter| parameter.name == name);
+            let table = self.parameters.0.iter().position(|parameter| parameter.name == name);
             tape.assign(table.expect("a statistic is a parameter"), values);
         }
         Ok(step.lesson.loss(rows))

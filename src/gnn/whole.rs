@@ -100,8 +100,7 @@ impl<'a> Whole<'a> {
 
     /// This worker's part of the examples of one graph.
     fn own<'s, T>(&self, examples: &'s [T]) -> &'s [T] {
-        let edge = |rank: usize| rank * examples.len() / self.worker.group.size;
-        &examples[edge(self.worker.group.rank)..edge(self.worker.group.rank + 1)]
+        &examples[self.worker.group.own_range(examples.len())]
     }
 
     fn lesson(&self, step: u64, [all, own]: [&[u32]; 2], shape: Size) -> Lesson {

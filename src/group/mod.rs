@@ -22,6 +22,7 @@ use bytemuck::Pod;
 use graphburn_data::random::Key;
 use graphburn_kernels::Total;
 use serde::{Serialize, de::DeserializeOwned};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use threads::Threads;
@@ -80,6 +81,15 @@ impl Group {
         if self.is_lead() { key } else { key.named("worker").at(self.rank as u64) }
     }
 
+    /// The part of so many items that worker `rank` takes.
+    fn range(&self, rank: usize, len: usize) -> Range<usize> {
+        rank * len / self.size..(rank + 1) * len / self.size
+    }
+
+    pub fn own_range(&self, len: usize) -> Range<usize> {
+        self.range(self.rank, len)
+    }
+
     /// Sends part `i` to worker `i`, and returns what each worker sent to this one.
     pub fn all_to_all<T: Pod + Send>(&self, parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
         assert_eq!(parts.len(), self.size);
@@ -116,8 +126,7 @@ impl Group {
     /// The sums over all workers, who each add up one part in the order of the ranks. So all get the
     /// same bits.
     pub fn all_reduce(&self, values: &[f32]) -> Result<Vec<f32>> {
-        let edge = |rank: usize| rank * values.len() / self.size;
-        let parts = (0..self.size).map(|rank| values[edge(rank)..edge(rank + 1)].to_vec());
+        let parts = (0..self.size).map(|rank| values[self.range(rank, values.len())].to_vec());
         let add = |mut sums: Vec<f32>, part: Vec<f32>| {
             sums.iter_mut().zip(part).for_each(|(sum, value)| *sum += value);
             sums

@@ -1,9 +1,10 @@
 //! The results of an evaluation.
 
 use serde::{Serialize, ser::SerializeMap};
+use std::collections::BTreeMap;
 use std::fmt;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Metrics {
     /// How they were measured, such as "filtered", where there is more than one way.
     pub rule: &'static str,
@@ -11,6 +12,8 @@ pub struct Metrics {
     pub values: Vec<(&'static str, f64)>,
     /// How many of how many queries they cover, if not all.
     pub sample: Option<[usize; 2]>,
+    /// Those of plain methods on the same examples, by name.
+    pub baselines: Vec<(&'static str, Metrics)>,
 }
 
 impl Metrics {
@@ -20,9 +23,13 @@ impl Metrics {
         if name.ends_with("mse") { -value } else { value }
     }
 
-    /// A line of a report.
+    /// Its lines in a report.
     pub fn line(&self, split: &str) -> String {
-        format!("{split}  {}", format!("{} {self}", self.rule).trim_start())
+        let own = format!("{split}  {}", format!("{} {self}", self.rule).trim_start());
+        let indent = " ".repeat(split.len());
+        self.baselines.iter().fold(own, |text, (name, baseline)| {
+            format!("{text}\n{indent}  {baseline}  ({})", name.replace('_', " "))
+        })
     }
 }
 
@@ -34,6 +41,9 @@ impl Serialize for Metrics {
             map.serialize_entry("sampled_queries", sampled)?;
             map.serialize_entry("total_queries", total)?;
         }
+        if !self.baselines.is_empty() {
+            map.serialize_entry("baselines", &BTreeMap::from_iter(self.baselines.iter().cloned()))?;
+        }
         map.end()
     }
 }
@@ -42,7 +52,7 @@ impl fmt::Display for Metrics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let title = |name: &str| match name {
             "mrr" | "mse" | "rmse" | "roc_auc" => name.to_uppercase().replace('_', "-"),
-            _ => name.replace("hits", "Hits").replace('_', " "),
+            _ => name.replace("hits", "Hits").replace("roc_auc", "ROC-AUC").replace('_', " "),
         };
         let parts: Vec<_> =
             self.values.iter().map(|(name, value)| format!("{} {value:.4}", title(name))).collect();

@@ -34,7 +34,7 @@ pub trait Task: Sync {
     fn batch(&self, step: u64) -> Result<Self::Batch>;
 
     /// Tells the tables which rows [`Self::loss`] will pull for this batch.
-    fn prefetch(&self, batch: &Self::Batch, weights: &Weights);
+    fn prefetch(&self, _: &Self::Batch, _: &Weights) {}
 
     /// This worker's part of the mean loss of the step, computed from rows pulled through `tape`.
     fn loss(&self, batch: Self::Batch, tape: &mut Tape) -> Result<Tensor<1>>;
@@ -49,10 +49,14 @@ pub trait Task: Sync {
     -> Result<Option<Metrics>>;
 
     /// How much steps want each row of its large tables, as [`Caching::new`] takes it.
-    fn heat(&self, policy: Policy) -> Result<Vec<[u32; 2]>>;
+    fn heat(&self, _: Policy) -> Result<Vec<[u32; 2]>> {
+        Ok(Vec::new())
+    }
 
     /// From now on, steps read their frozen features through a cache.
-    fn cache(&self, caching: &Arc<Caching>) -> Result<()>;
+    fn cache(&self, _: &Arc<Caching>) -> Result<()> {
+        Ok(())
+    }
 
     /// Both of those, if the config has a policy.
     fn start_caching(&self, config: &Config, worker: &Worker) -> Result<Option<Arc<Caching>>> {

@@ -165,6 +165,7 @@ fn metrics(rule: &'static str, exam: &Exam, ranks: &[f64]) -> Metrics {
     };
     let hits = |k: f64| mean(&|rank| f64::from(rank <= k));
     Metrics {
+        baselines: Vec::new(),
         rule,
         values: vec![
             ("mrr", mean(&f64::recip)),

@@ -6,6 +6,7 @@ use crate::ogb::FIXTURES;
 use crate::runs::start_and_wait;
 use crate::scratch::{Scratch, assert_fails, number, set, text};
 use serde_json::Value;
+use std::process::Command;
 
 /// The optimiser's state after one step of Adam: a tenth of the gradient, for each table in turn.
 fn gradient(scratch: &Scratch, run: &str) -> Vec<f32> {
@@ -41,18 +42,27 @@ pub fn first_steps_agree(
     launch: &str,
     counts: [usize; 3],
 ) {
+    runs_agree(scratch, name, counts, |devices, line| match launch {
+        "mpi" => scratch.mpirun(devices, &format!("{line} {flags}")),
+        _ => scratch.command(&format!("{line} {flags} --backend {launch} --devices {devices}")),
+    });
+}
+
+/// Compares the first gradient and two losses of each variant, whose `command` completes a line.
+pub fn runs_agree<T, const N: usize>(
+    scratch: &Scratch,
+    name: &str,
+    variants: [T; N],
+    command: impl Fn(T, &str) -> Command,
+) {
     let keys = set(
         "train.optimizer=adam train.steps=2 train.checkpoint_every=1 train.log_every=1 eval.enabled=false",
     );
-    let [one, others @ ..] = counts.map(|devices| {
-        let run = format!("{name}-{devices}");
-        let line = format!("train {flags} {keys} --out {run}");
-        let mut command = match launch {
-            "mpi" => scratch.mpirun(devices, &line),
-            _ => scratch.command(&format!("{line} --backend {launch} --devices {devices}")),
-        };
+    let mut runs = variants.into_iter().enumerate().map(|(index, variant)| {
+        let run = format!("{name}-{index}");
+        let mut command = command(variant, &format!("train {keys} --out {run}"));
         let output = command.output().unwrap();
-        assert!(output.status.success(), "{line}: {}", text(&output.stderr));
+        assert!(output.status.success(), "{command:?}: {}", text(&output.stderr));
         let log = scratch.read(&format!("{run}/metrics.jsonl"));
         let losses =
             Vec::from_iter(log.lines().map(|line| number(&line.parse::<Value>().unwrap()["loss"])));
@@ -61,13 +71,14 @@ pub fn first_steps_agree(
     let length = |values: &mut dyn Iterator<Item = f32>| {
         values.map(|value| value * value).sum::<f32>().sqrt()
     };
-    for (losses, gradient) in others {
+    let one = runs.next().unwrap();
+    for (losses, gradient) in runs {
         let errors = [0, 1].map(|step| (losses[step] / one.0[step] - 1.0).abs());
         let apart = length(&mut gradient.iter().zip(&one.1).map(|(a, b)| a - b))
             / length(&mut one.1.iter().copied());
         assert!(
             errors[0] < 1e-4 && errors[1] < 1e-3 && apart < 1e-4,
-            "{flags}: {errors:?}, {apart}"
+            "{name}: {errors:?}, {apart}"
         );
     }
 }
@@ -186,9 +197,7 @@ fn a_signal_lets_all_workers_save_together() {
     );
     scratch.train("unbroken", &flags);
     let child = start_and_wait(&scratch, &flags);
-    assert!(
-        std::process::Command::new("kill").arg(child.id().to_string()).status().unwrap().success()
-    );
+    assert!(Command::new("kill").arg(child.id().to_string()).status().unwrap().success());
     assert_fails(
         &child.wait_with_output().unwrap(),
         1,

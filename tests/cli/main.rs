@@ -17,4 +17,5 @@ mod runs;
 mod sampling;
 mod scratch;
 mod storage;
+mod temporal;
 mod training;

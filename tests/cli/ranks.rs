@@ -27,6 +27,7 @@ mod mpi {
     fn every_task_takes_the_steps_of_one_process() {
         crate::devices::steps_agree("mpi");
         crate::sampling::workers_take_the_same_steps(&Scratch::new(), "mpi");
+        crate::temporal::workers_agree(&Scratch::new(), "mpi");
     }
 
     #[test]

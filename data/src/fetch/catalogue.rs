@@ -77,6 +77,19 @@ macro_rules! tu {
     };
 }
 
+macro_rules! single {
+    ($name:literal, $about:literal, $place:literal, $file:literal) => {
+        DataSet {
+            name: $name,
+            about: $about,
+            folder: $name,
+            addresses: &[concat!($place, $file)],
+            marker: $file,
+            gigabytes: None,
+        }
+    };
+}
+
 impl DataSet {
     /// All of them.
     pub const ALL: &[Self] = &[
@@ -118,16 +131,12 @@ impl DataSet {
         planetoid!("cora", "2,708 papers in 7 classes"),
         planetoid!("citeseer", "3,327 papers in 6 classes"),
         planetoid!("pubmed", "19,717 papers in 3 classes"),
-        Self {
-            name: "tolokers",
-            about: "11,758 crowd workers in 2 classes (Platonov et al. 2023)",
-            folder: "tolokers",
-            addresses: &[
-                "https://github.com/yandex-research/heterophilous-graphs/raw/main/data/tolokers.npz",
-            ],
-            marker: "tolokers.npz",
-            gigabytes: None,
-        },
+        single!(
+            "tolokers",
+            "11,758 crowd workers in 2 classes (Platonov et al. 2023)",
+            "https://github.com/yandex-research/heterophilous-graphs/raw/main/data/",
+            "tolokers.npz"
+        ),
         Self {
             name: "facebook-page-page",
             about: "22,470 pages in 4 classes (MUSAE, Rozemberczki et al. 2021)",
@@ -179,6 +188,39 @@ impl DataSet {
         ),
         tu!("mutag", "MUTAG", "188 molecules in 2 classes"),
         tu!("proteins", "PROTEINS", "1,113 proteins in 2 classes"),
+        single!(
+            "collegemsg",
+            "59,835 messages between students (Panzarasa et al. 2009; SNAP)",
+            "https://snap.stanford.edu/data/",
+            "CollegeMsg.txt.gz"
+        ),
+        single!(
+            "sx-mathoverflow",
+            "506,550 answers and comments (Paranjape et al. 2017; SNAP)",
+            "https://snap.stanford.edu/data/",
+            "sx-mathoverflow.txt.gz"
+        ),
+        single!(
+            "soc-sign-bitcoinotc",
+            "35,592 ratings between traders (Kumar et al. 2016; SNAP)",
+            "https://snap.stanford.edu/data/",
+            "soc-sign-bitcoinotc.csv.gz"
+        ),
+        single!(
+            "chickenpox",
+            "Weekly cases in 20 counties (Rozemberczki et al. 2021)",
+            "https://raw.githubusercontent.com/benedekrozemberczki/pytorch_geometric_temporal/master/dataset/",
+            "chickenpox.json"
+        ),
+        Self {
+            folder: "england_covid",
+            ..single!(
+                "england-covid",
+                "Daily cases and travel in 129 regions (Panagopoulos et al. 2021)",
+                "https://raw.githubusercontent.com/benedekrozemberczki/pytorch_geometric_temporal/master/dataset/",
+                "england_covid.json"
+            )
+        },
     ];
 
     /// The one with this name or this folder's name, in any letter case.

@@ -44,7 +44,7 @@ pub struct Scale {
 impl Scale {
     const NONE: Self = Self { mean: 0.0, deviation: 1.0 };
 
-    pub(super) fn of(values: impl Iterator<Item = f32> + Clone) -> Self {
+    pub(crate) fn of(values: impl Iterator<Item = f32> + Clone) -> Self {
         let values = values.filter(|value| !value.is_nan()).map(f64::from);
         let count = values.clone().count().max(1) as f64;
         let mean = values.clone().sum::<f64>() / count;

@@ -10,6 +10,8 @@ pub struct Layout<const N: usize> {
     pub separator: Separator,
     /// The index of the header among the first lines. Lines above it are a title.
     pub header: Option<usize>,
+    /// Whether that names the fields.
+    pub is_named: bool,
     /// The column of each field.
     pub columns: [Option<usize>; N],
     /// The most cells a row may have. More would mean a separator inside a label.
@@ -86,7 +88,7 @@ impl<const N: usize> Layout<N> {
             );
             return Err(Error::at_line(path, lines[lost].number, cause));
         }
-        Ok(Self { separator, header, columns, width })
+        Ok(Self { separator, header, is_named: schema.recognise(names).is_some(), columns, width })
     }
 }
 

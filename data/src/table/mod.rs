@@ -6,7 +6,7 @@ mod lines;
 mod sheet;
 
 pub use cells::Separator;
-pub(crate) use sheet::Sheet;
+pub(crate) use sheet::{Sheet, is_missing};
 
 use crate::Error;
 use layout::Layout;
@@ -106,10 +106,15 @@ impl<const N: usize> Schema<N> {
         self.fields.map(|names| names[0]).join(", ")
     }
 
+    /// Whether these cells name its fields.
+    pub(crate) fn is_header(&self, cells: &[String]) -> bool {
+        self.recognise(cells).is_some()
+    }
+
     /// The column of each field, if `cells` is a header. A name may end as in `head_id`.
-    fn recognise(&self, cells: &[Cow<str>]) -> Option<[Option<usize>; N]> {
+    fn recognise(&self, cells: &[impl AsRef<str>]) -> Option<[Option<usize>; N]> {
         const ENDINGS: [&str; 7] = ["", "id", "name", "label", "entity", "node", "type"];
-        let cells: Vec<_> = cells.iter().map(|cell| plain(cell)).collect();
+        let cells: Vec<_> = cells.iter().map(|cell| plain(cell.as_ref())).collect();
         let columns = self.fields.map(|names| {
             let mut spellings =
                 ENDINGS.iter().flat_map(|ending| names.iter().map(move |name| (name, ending)));
@@ -179,7 +184,23 @@ pub fn read<const N: usize>(
     Ok(Opening { has_header: header.is_some(), first_line })
 }
 
-/// The same with each row's line and all its cells. It returns the layout and the header.
+/// The first rows of a table, and whether a header above them names the schema's fields.
+pub(crate) fn peek<const N: usize>(
+    path: &Path,
+    schema: &Schema<N>,
+    format: &Format,
+) -> (bool, Vec<Vec<String>>) {
+    let (mut is_named, mut rows) = (false, Vec::new());
+    let keep = |layout: &Layout<N>, _, cells: &[Cow<str>]| {
+        is_named = layout.is_named;
+        rows.push(cells.iter().map(|cell| cell.to_string()).collect());
+        if rows.len() < SAMPLE { Ok(()) } else { Err(String::new()) }
+    };
+    scan(path, schema, format, keep).ok();
+    (is_named, rows)
+}
+
+/// As [`read`], with each row's line and all its cells. It returns the layout and the header.
 fn scan<const N: usize>(
     path: &Path,
     schema: &Schema<N>,

@@ -6,6 +6,11 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+/// Whether it is how programs write a missing value.
+pub(crate) fn is_missing(cell: &str) -> bool {
+    ["", "na", "n/a", "nan", "null", "?", "#n/a"].iter().any(|word| word.eq_ignore_ascii_case(cell))
+}
+
 pub(crate) struct Sheet {
     pub path: PathBuf,
     /// The header, or else `column 1` and so on.
@@ -13,7 +18,7 @@ pub(crate) struct Sheet {
     pub has_header: bool,
     /// The column of each of the schema's fields.
     pub keys: Vec<usize>,
-    pub has_semicolons: bool,
+    has_semicolons: bool,
     /// All cells, one after another.
     text: String,
     /// Where each cell starts, and where the last ends.
@@ -109,6 +114,18 @@ impl Sheet {
         self.position(chosen)
             .map(Some)
             .map_err(|()| Error::in_file(&self.path, chosen.missing(key, &self.names)))
+    }
+
+    /// A comma before three digits could mark thousands, and so is a decimal comma only in a file
+    /// that semicolons separate.
+    pub fn number<T: std::str::FromStr>(&self, cell: &str) -> Option<T> {
+        let is_decimal = |(whole, rest): (&str, &str)| {
+            self.has_semicolons || rest.len() != 3 || whole.trim_start_matches('-') == "0"
+        };
+        match cell.split_once(',') {
+            Some(parts) if is_decimal(parts) => cell.replacen(',', ".", 1).parse().ok(),
+            _ => cell.parse().ok(),
+        }
     }
 
     pub fn line(&self, row: usize) -> u64 {

@@ -67,8 +67,8 @@ impl Differentiable for Passing {
     fn setting(&self, [nodes, edges, _]: [usize; 3]) -> Adjacency {
         let end = |edge, salt| (number(edge, salt, 2) * number(edge, salt + 1, nodes)) as u32;
         let kinds = (0..edges).map(|edge| number(edge, 5, KINDS - 1) as u32).collect();
-        Adjacency::new((0..edges).map(|edge| [end(edge, 1), end(edge, 3)]), [nodes + PADDING; 2])
-            .with_kinds(kinds, KINDS, edges + PADDING)
+        let ends = (0..edges).map(|edge| [end(edge, 1), end(edge, 3)]);
+        Adjacency::with_kinds(ends, [nodes + PADDING; 2], (kinds, KINDS), edges + PADDING)
     }
 
     fn inputs(&self, [nodes, edges, dim]: [usize; 3], device: &Device) -> Vec<Tensor<2>> {

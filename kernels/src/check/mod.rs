@@ -3,12 +3,16 @@
 //! The tests and `graphburn devices --check` both call this, so a user's binary vouches for a
 //! driver by the same cases that the project is tested on.
 
+mod dynamic;
 mod gradients;
 mod graphs;
 mod inputs;
 mod ranking;
 mod tables;
 mod training;
+
+#[doc(hidden)]
+pub use dynamic::Replay;
 
 use crate::Error;
 use burn::tensor::{Device, Tensor};
@@ -36,7 +40,13 @@ pub struct Report {
 
 /// Checks each kernel in turn. The formulas run on the CPU.
 pub fn run(device: &Device) -> impl Iterator<Item = Result<Report, Error>> {
-    let cases = [training::cases(), tables::cases(), ranking::cases(), graphs::cases()];
+    let cases = [
+        training::cases(),
+        tables::cases(),
+        ranking::cases(),
+        graphs::cases(),
+        vec![Box::new(Replay(0))],
+    ];
     cases.into_iter().flatten().map(move |case| {
         let error = case.error(device)?;
         let (unit, rate) = case.rate(device)?;

@@ -1,7 +1,7 @@
-//! The cases of the operations that train embeddings.
+//! The cases of the operations on dense rows.
 
 use super::{Case, gradients::Differentiable, inputs::matrix};
-use crate::{Loss, Metric, RowIds, contrastive_loss, dropout, dropout_by, n3, pairwise};
+use crate::{Loss, Metric, RowIds, contrastive_loss, dropout, dropout_by, gate, n3, pairwise};
 use burn::tensor::{Device, Tensor};
 
 /// `[batch, candidates, dim]`
@@ -16,6 +16,7 @@ enum Operation {
     Loss(&'static str, Loss),
     Dropout { by_id: bool },
     N3 { is_complex: bool },
+    Gate { blends: bool },
 }
 
 pub fn cases() -> Vec<Box<dyn Case>> {
@@ -28,6 +29,8 @@ pub fn cases() -> Vec<Box<dyn Case>> {
         Operation::Dropout { by_id: true },
         Operation::N3 { is_complex: false },
         Operation::N3 { is_complex: true },
+        Operation::Gate { blends: false },
+        Operation::Gate { blends: true },
     ];
     let all = Metric::ALL.map(Operation::Pairwise).into_iter().chain(others);
     all.map(|operation| Box::new(operation) as _).collect()
@@ -45,6 +48,7 @@ impl Differentiable for Operation {
             Self::Loss(name, _) => format!("loss {name}"),
             Self::Dropout { by_id } => if *by_id { "dropout by id" } else { "dropout" }.into(),
             Self::N3 { is_complex } => if *is_complex { "n3 complex" } else { "n3 real" }.into(),
+            Self::Gate { blends } => if *blends { "gate blend" } else { "gate reset" }.into(),
         }
     }
 
@@ -57,7 +61,7 @@ impl Differentiable for Operation {
         match self {
             Self::Pairwise(_) => ("terms/s", batch * count * dim),
             Self::Loss(..) => ("scores/s", batch * count),
-            Self::Dropout { .. } | Self::N3 { .. } => ("values/s", batch * dim),
+            Self::Dropout { .. } | Self::N3 { .. } | Self::Gate { .. } => ("values/s", batch * dim),
         }
     }
 
@@ -76,6 +80,9 @@ impl Differentiable for Operation {
             // Spread widely, to reach the tails of the exponentials.
             Self::Loss(..) => vec![input([batch, 1], 1) * 8.0, input([batch, count], 2) * 8.0],
             Self::Dropout { .. } | Self::N3 { .. } => vec![input([batch, dim], 1)],
+            Self::Gate { blends } => (0..if *blends { 5 } else { 3 })
+                .map(|salt| input([batch, dim], salt) * 3.0 + 0.1)
+                .collect(),
         }
     }
 
@@ -85,6 +92,9 @@ impl Differentiable for Operation {
             Self::Pairwise(metric) => pairwise(metric, input(0), input(1)),
             Self::Loss(_, loss) => contrastive_loss(loss, input(0), input(1)),
             Self::N3 { is_complex } => n3(input(0), is_complex),
+            Self::Gate { blends } => {
+                gate::gated([0, 1].map(input), input(2), blends.then(|| [3, 4].map(input)))
+            }
             Self::Dropout { .. } => dropout_by(input(0), ids.as_ref(), DROPOUT.0, DROPOUT.1),
         }
     }
@@ -97,6 +107,9 @@ impl Differentiable for Operation {
             }
             Self::Loss(_, loss) => loss.formula(input(0), input(1)),
             Self::N3 { is_complex } => n3::formula(input(0), is_complex),
+            Self::Gate { blends } => {
+                gate::formula([0, 1].map(input), input(2), blends.then(|| [3, 4].map(input)))
+            }
             Self::Dropout { .. } => dropout::formula(input(0), ids.as_ref(), DROPOUT.0, DROPOUT.1),
         }
     }

@@ -43,7 +43,7 @@ impl DropoutOp for Cube {
         let [rows, target] = [rows, out.clone()].map(CubeTensor::into_tensor_arg);
         let Mask { keys: [first, second], threshold, scale } = mask;
         let (has_ids, ids) = (ids.is_some(), ids.unwrap_or_else(|| RowIds::new([].into_iter())).0);
-        let (count, ids) = (ids.values.len() as u32, ids.on(&out));
+        let (count, ids) = (ids.values.len() as u32, ids.on(&out.client));
         dropout::launch(
             &out.client,
             cubes,

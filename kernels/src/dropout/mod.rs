@@ -5,7 +5,7 @@ mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
-use crate::adjacency::Index;
+use crate::index::Index;
 use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
 use burn::tensor::{Tensor, TensorData};
 use std::{fmt, sync::Arc};

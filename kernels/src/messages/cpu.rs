@@ -3,8 +3,8 @@
 // A tile's arrays are indexed together by counters, which the compiler unrolls into registers.
 #![allow(clippy::needless_range_loop)]
 
-use super::{Job, MessageOp, Term};
-use crate::adjacency::{Adjacency, Place};
+use super::{MessageOp, Term};
+use crate::adjacency::{Listing, NO_EDGE};
 use crate::cpu::{Matrix, fill_rows, rows_per_task, tensor};
 use crate::simd::Lanes;
 use burn::backend::{Flex, flex::FlexTensor};
@@ -26,19 +26,24 @@ impl Operand<'_> {
 }
 
 impl MessageOp for Flex {
-    fn reduce_edges(a: FlexTensor, b: FlexTensor, c: FlexTensor, job: &Job) -> FlexTensor {
+    fn reduce_edges(
+        a: FlexTensor,
+        b: FlexTensor,
+        c: FlexTensor,
+        edges: &Listing,
+        term: Term,
+    ) -> FlexTensor {
         let operands = [0, 1, 2].map(|index| Operand {
             matrix: Matrix::of([&a, &b, &c][index]),
-            ids: &job.edges.grouped_ids(job.places[index], job.to).values,
+            ids: &edges.fields[index].values,
         });
-        let groups = job.edges.groups(job.to);
-        let shape = [groups.count(), operands[0].matrix.width];
+        let shape = [edges.count, operands[0].matrix.width];
         let edges_per_row = operands[0].ids.len().div_ceil(shape[0]).max(1);
         let values = fill_rows(shape, rows_per_task(edges_per_row * shape[1]), |first, out| {
-            let offsets = &groups.offsets.values[first..];
+            let offsets = &edges.offsets.values[first..];
             macro_rules! specialized {
                 ($($term:ident)|+) => {
-                    match job.term {
+                    match term {
                         $(Term::$term => {
                             vectorized!(|simd| fill(simd, Term::$term, &operands, offsets, out))
                         })+
@@ -47,6 +52,7 @@ impl MessageOp for Flex {
             }
             specialized!(
                 Sum | Max
+                    | Scaled
                     | Weighted
                     | Product
                     | Affine
@@ -63,12 +69,14 @@ impl MessageOp for Flex {
     fn edge_dots(
         senders: FlexTensor,
         receivers: FlexTensor,
-        edges: &Adjacency,
+        edges: &Listing,
         heads: usize,
     ) -> FlexTensor {
-        let ends = [(&senders, Place::Sender), (&receivers, Place::Receiver)]
-            .map(|(rows, place)| Operand { matrix: Matrix::of(rows), ids: edges.ids(place) });
-        let (shape, width) = ([edges.rows(Place::Edge), heads], ends[0].matrix.width);
+        let ends = [(&senders, 0), (&receivers, 1)].map(|(rows, end)| Operand {
+            matrix: Matrix::of(rows),
+            ids: &edges.fields[end].values,
+        });
+        let (shape, width) = ([edges.count, heads], ends[0].matrix.width);
         let values = fill_rows(shape, rows_per_task(width), |first, out| {
             vectorized!(|simd| {
                 for (edge, out) in (first..ends[0].ids.len()).zip(out.chunks_exact_mut(heads)) {
@@ -139,8 +147,16 @@ impl<S: Simd> Tile<'_, S> {
         let Self { simd, term, operands, head, .. } = *self;
         let zero = Lanes::splat(simd, 0.0);
         let mut totals = [if matches!(term, Term::Max) { zero.all(f32::MIN) } else { zero }; N];
+        let mut is_empty = true;
         for edge in self.edges.clone() {
+            if operands[0].ids[edge] >= NO_EDGE {
+                continue;
+            }
+            is_empty = false;
             let mut rows = [[zero; N]; 3];
+            if matches!(term, Term::Scaled) {
+                rows[1] = [zero.all(f32::from_bits(operands[1].ids[edge])); N];
+            }
             for index in 0..term.operands() {
                 if matches!(term, Term::Weighted) && index == 1 {
                     rows[1] = [zero.all(operands[1].values(edge, head..head + 1)[0]); N];
@@ -157,6 +173,9 @@ impl<S: Simd> Tile<'_, S> {
             for v in 0..N {
                 totals[v] = add_term(term, totals[v], rows[0][v], rows[1][v], rows[2][v]);
             }
+        }
+        if matches!(term, Term::Max) && is_empty {
+            return;
         }
         let out = &mut out[columns];
         for v in 0..N {
@@ -180,7 +199,7 @@ fn add_term<S: Simd>(
     match term {
         Term::Sum => total + a,
         Term::Max => total.max(a),
-        Term::Weighted | Term::Product => a.mul_add(b, total),
+        Term::Scaled | Term::Weighted | Term::Product => a.mul_add(b, total),
         Term::Affine => total + a.mul_add(b, c),
         Term::ScaledDifference => (a - b).mul_add(c, total),
         Term::Exp => total + (a - b).exp_negative(),

@@ -13,7 +13,7 @@ mod ops;
 pub use batch_norm::{Population, Total};
 pub use ops::Reduction;
 
-use crate::adjacency::{Adjacency, Place};
+use crate::adjacency::{Adjacency, Field, Listing, Place};
 use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
 use burn::tensor::Tensor;
 
@@ -24,6 +24,8 @@ pub(crate) enum Term {
     Sum,
     /// `a`, of which the largest is taken in place of the sum. Of no edges, that is 0.
     Max,
+    /// `a` times the edge's own weight.
+    Scaled,
     /// `a b`, where each value of `b` serves an equal part of `a`.
     Weighted,
     /// `a b`
@@ -47,7 +49,7 @@ impl Term {
     #[inline(always)]
     const fn operands(self) -> usize {
         match self {
-            Self::Sum | Self::Max => 1,
+            Self::Sum | Self::Max | Self::Scaled => 1,
             Self::Weighted | Self::Product | Self::Exp | Self::Rectified => 2,
             Self::Affine | Self::ScaledDifference | Self::Gated | Self::Matching => 3,
         }
@@ -66,11 +68,22 @@ fn reduce(edges: &Adjacency, term: Term, operands: &[(&Tensor<2>, Place)], to: P
     }
     let operand = |index: usize| operands[index.min(operands.len() - 1)];
     let [a, b, c] = [0, 1, 2].map(|index| operand(index).0.clone().into_dispatch());
-    let job = Job { edges, term, places: [0, 1, 2].map(|index| operand(index).1), to };
-    let sums = Tensor::from_dispatch(Dispatch::reduce_edges(a, b, c, &job));
-    let Some(pieces) = &edges.groups(to).pieces else { return sums };
-    let term = if term == Term::Max { Term::Max } else { Term::Sum };
-    reduce(pieces, term, &[(&sums, Place::Sender)], Place::Receiver)
+    let mut fields = [0, 1, 2].map(|index| Field::Row(operand(index).1));
+    if term == Term::Scaled {
+        fields[1] = Field::Weight;
+    }
+    let sums = edges.listed(to, fields, |listing| {
+        let sums = Tensor::from_dispatch(Dispatch::reduce_edges(a, b, c, &listing, term));
+        let Some(pieces) = listing.pieces else { return sums };
+        let term = if term == Term::Max { Term::Max } else { Term::Sum };
+        reduce(pieces, term, &[(&sums, Place::Sender)], Place::Receiver)
+    });
+    sums.unwrap_or_else(|| failed([edges.rows(to), width], operands[0].0))
+}
+
+/// A backward pass can return no error, so this stands for one until the snapshots report it.
+fn failed(shape: [usize; 2], beside: &Tensor<2>) -> Tensor<2> {
+    Tensor::full(shape, f32::NAN, &beside.device())
 }
 
 /// `[edges, heads]`: the dot product of each equal part of the rows at an edge's ends. It has no
@@ -79,32 +92,29 @@ fn dots(edges: &Adjacency, senders: &Tensor<2>, receivers: &Tensor<2>, heads: us
     let width = senders.dims()[1];
     let shapes = [Place::Sender, Place::Receiver].map(|place| [edges.rows(place), width]);
     assert!([senders.dims(), receivers.dims()] == shapes && width.is_multiple_of(heads));
-    let [senders, receivers] = [senders, receivers].map(|rows| rows.clone().into_dispatch());
-    Tensor::from_dispatch(Dispatch::edge_dots(senders, receivers, edges, heads))
-}
-
-struct Job<'a> {
-    edges: &'a Adjacency,
-    term: Term,
-    /// Of `a`, `b` and `c`.
-    places: [Place; 3],
-    to: Place,
+    let [a, b] = [senders, receivers].map(|rows| rows.clone().into_dispatch());
+    let ends = [Place::Sender, Place::Receiver, Place::Receiver].map(Field::Row);
+    let dots = edges.listed(Place::Edge, ends, |listing| {
+        Tensor::from_dispatch(Dispatch::edge_dots(a, b, &listing, heads))
+    });
+    dots.unwrap_or_else(|| failed([edges.rows(Place::Edge), heads], senders))
 }
 
 #[backend_extension(Flex, Cube: cfg(feature = "cube"))]
 trait MessageOp: Backend {
-    /// A row for each piece of the groups. An operand that the term does not read repeats another.
+    /// A row for each group. An operand that the term does not read repeats another.
     fn reduce_edges(
         a: FloatTensor<Self>,
         b: FloatTensor<Self>,
         c: FloatTensor<Self>,
-        job: &Job,
+        edges: &Listing,
+        term: Term,
     ) -> FloatTensor<Self>;
 
     fn edge_dots(
         senders: FloatTensor<Self>,
         receivers: FloatTensor<Self>,
-        edges: &Adjacency,
+        edges: &Listing,
         heads: usize,
     ) -> FloatTensor<Self>;
 }

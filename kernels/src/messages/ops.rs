@@ -30,10 +30,19 @@ impl Adjacency {
 
     /// The same for a sum. To [`Place::Edge`], it gathers a row for each edge.
     pub fn sum(&self, rows: Tensor<2>, from: Place, to: Place) -> Tensor<2> {
+        self.linear(Term::Sum, rows, from, to)
+    }
+
+    /// The same with each edge's row times the edge's own weight.
+    pub fn scaled_sum(&self, rows: Tensor<2>, from: Place, to: Place) -> Tensor<2> {
+        self.linear(Term::Scaled, rows, from, to)
+    }
+
+    fn linear(&self, term: Term, rows: Tensor<2>, from: Place, to: Place) -> Tensor<2> {
         let edges = self.clone();
         differentiable([rows], |[rows]| {
-            (reduce(self, Term::Sum, &[(&rows, from)], to), move |gradient, _| {
-                [Some(reduce(&edges, Term::Sum, &[(&gradient, to)], from))]
+            (reduce(self, term, &[(&rows, from)], to), move |gradient, _| {
+                [Some(reduce(&edges, term, &[(&gradient, to)], from))]
             })
         })
     }

@@ -5,15 +5,17 @@ mod dense;
 mod layers;
 mod parameters;
 mod pass;
+mod recurrent;
 mod stacks;
 
 pub use batch::{Block, GraphBatch, Identities, Input, Width};
 pub use layers::Layer;
 pub use parameters::{Parameter, Source};
 pub use pass::{Pass, Training};
+pub use recurrent::{Cell, Recurrent, RecurrentConfig};
 
 use burn::module::Module;
-use burn::tensor::{Device, Tensor};
+use burn::tensor::Tensor;
 use dense::Linear;
 use graphburn_kernels::Place::{Receiver, Sender};
 use graphburn_kernels::Reduction;
@@ -69,22 +71,6 @@ impl NetworkConfig {
         let width = if self.layer == Layer::GraphNet { 2 * self.dim } else { self.dim };
         let head = has_head.then(|| Linear::new(scope.at("head"), width, self.outputs));
         Network { body, head, readout: self.readout, input_dropout: self.input_dropout }
-    }
-
-    /// The same from the values of [`Self::parameters`].
-    pub fn with(&self, values: Vec<Tensor<2>>) -> Network {
-        let mut values = values.into_iter();
-        self.init(|_| values.next().expect("each parameter has its values"))
-    }
-
-    /// What [`Self::init`] asks for, in order.
-    pub fn parameters(&self) -> Vec<Parameter> {
-        let mut parameters = Vec::new();
-        self.init(|parameter| {
-            parameters.push(parameter);
-            Tensor::zeros([1, 1], &Device::flex())
-        });
-        parameters
     }
 
     fn norm(&self, rows: Rows) -> Option<Rows> {

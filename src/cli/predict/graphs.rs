@@ -1,16 +1,17 @@
-//! The labels of nodes and graphs, and the links that a graph lacks.
+//! The labels of nodes and graphs.
 
 use super::Args;
+use super::links::sigmoid;
 use super::table::{Cell, Table};
 use crate::cli::Output;
 use crate::cli::trained::Trained;
 use crate::display::Display;
-use crate::error::{Error, Result};
-use crate::gnn::{Dataset, Examples, GnnTask, Outputs, Stage, best_class};
+use crate::error::Result;
+use crate::gnn::{Dataset, Examples, Outputs, Stage, best_class};
 use crate::group::Workers;
 use crate::stop::Stop;
-use graphburn_data::graphs::{Links, Target, Targets, read_pairs};
-use graphburn_data::{Labels, triples::Split};
+use graphburn_data::Labels;
+use graphburn_data::graphs::{Target, Targets};
 
 /// With more, a table has only the probability of the predicted class.
 const MAX_CLASS_COLUMNS: usize = 50;
@@ -23,22 +24,8 @@ impl Args {
         output: Output,
     ) -> Result<()> {
         let (data, is_links) = (&trained.data, trained.data.targets().is_none());
-        let flags = [
-            ("--relation", self.relation.is_some()),
-            ("--submission", self.submission.is_some()),
-            ("--queries", self.queries.is_some() && !is_links),
-            ("--head or --tail", (self.head.is_some() || self.tail.is_some()) && !is_links),
-            ("--split", self.split.is_some() && is_links),
-        ];
-        if let Some((flag, _)) = flags.iter().find(|(_, is_amiss)| *is_amiss) {
-            return Err(Error::Input(format!(
-                "this run takes no {flag}; `predict RUN --out FILE.csv` answers for all of its data, or for --data"
-            )));
-        }
-        let split = self.split.as_deref().map(|name| {
-            Split::named(name).ok_or_else(|| Error::Input(format!("this run has no split {name}")))
-        });
-        let split = split.transpose()?;
+        self.refuse_flags(is_links, true)?;
+        let split = self.named_split()?;
         let table = workers.run(|worker| {
             let (task, weights) = trained.model(worker)?;
             let examples =
@@ -50,7 +37,10 @@ impl Args {
                 Display::watch("predicting", &Stop::default()),
             )?;
             match (&data.examples, data.targets()) {
-                (Examples::Links(links), _) => self.links(&task, links, &data.ids, rows),
+                (Examples::Links(links), _) => {
+                    let known = links.splits.iter().flatten().flat_map(|&[a, b]| [[a, b], [b, a]]);
+                    self.links(rows, &data.ids, known.collect(), worker)
+                }
                 (_, targets) => {
                     Ok(labels(targets.expect("these are no links"), &data.ids, &examples, &rows))
                 }
@@ -58,56 +48,6 @@ impl Args {
         })?;
         table.deliver(self.out.as_deref(), output)
     }
-
-    fn links<'a>(
-        &self,
-        task: &GnnTask,
-        links: &Links,
-        ids: &'a Labels,
-        rows: Outputs,
-    ) -> Result<Table<'a>> {
-        let cells = |[source, target]: [u32; 2], logit| {
-            [
-                Cell::Text(ids.label(source)),
-                Cell::Text(ids.label(target)),
-                Cell::Number(logit),
-                Cell::Number(sigmoid(logit)),
-            ]
-        };
-        let header = ["source", "target", "score", "probability"];
-        if let Some(path) = &self.queries {
-            let pairs = read_pairs(path, ids)?.into_iter();
-            return Ok(Table {
-                cells: pairs.flat_map(|pair| cells(pair, rows.link(pair))).collect(),
-                ..Table::new(header)
-            });
-        }
-        let nodes = match self.head.as_ref().or(self.tail.as_ref()) {
-            Some(id) => vec![ids.find("node", id).map_err(Error::Input)?],
-            None => task.all_examples(),
-        };
-        let known = if self.include_known { Vec::new() } else { links.splits.concat() };
-        let best = task.best_links(
-            rows,
-            &nodes,
-            self.top.get(),
-            &known,
-            Display::watch("ranking", &Stop::default()),
-        )?;
-        let mut table = Table::new(header.into_iter().chain(["rank"]));
-        for (source, best) in nodes.into_iter().zip(best) {
-            for (rank, (target, logit)) in (1..).zip(best) {
-                table
-                    .cells
-                    .extend(cells([source, target], logit).into_iter().chain([Cell::Count(rank)]));
-            }
-        }
-        Ok(table)
-    }
-}
-
-fn sigmoid(logit: f32) -> f32 {
-    1.0 / (1.0 + (-logit).exp())
 }
 
 fn labels<'a>(

@@ -1,5 +1,7 @@
 mod graphs;
+mod links;
 mod table;
+mod temporal;
 mod triples;
 
 use super::trained::{AnyTrained, DataFlag};
@@ -7,11 +9,11 @@ use super::{Output, compute::Compute};
 use crate::error::{Error, Result};
 use crate::gnn::Spread;
 use clap::{ArgGroup, builder::PossibleValuesParser};
-use graphburn_data::triples::Exam;
+use graphburn_data::triples::{Exam, Split};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-/// Predict the missing ends of triples, the labels of nodes or graphs, or new links
+/// Predict the missing ends of triples, the labels of nodes or graphs, new links, or next values
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("source").args(["head", "tail", "queries", "split"])))]
 #[command(after_help = "Examples:
@@ -69,6 +71,32 @@ impl Args {
         match trained {
             AnyTrained::Triples(trained) => self.complete_triples(&trained, &workers, output),
             AnyTrained::Graphs(trained) => self.predict_graphs(&trained, &workers, output),
+            AnyTrained::Temporal(trained) => self.predict_future(&trained, &workers, output),
         }
+    }
+
+    /// Those that a network has no use for. Links that are not `mutual` have a source.
+    fn refuse_flags(&self, is_links: bool, is_mutual: bool) -> Result<()> {
+        let flags = [
+            ("--relation", self.relation.is_some()),
+            ("--submission", self.submission.is_some()),
+            ("--queries", self.queries.is_some() && !is_links),
+            ("--head", self.head.is_some() && !is_links),
+            ("--tail", self.tail.is_some() && !(is_links && is_mutual)),
+            ("--split", self.split.is_some() && is_links),
+        ];
+        match flags.iter().find(|(_, is_amiss)| *is_amiss) {
+            Some((flag, _)) => Err(Error::Input(format!(
+                "this run takes no {flag}; `predict RUN --out FILE.csv` answers for all of its data, or for --data"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn named_split(&self) -> Result<Option<Split>> {
+        let named = |name| {
+            Split::named(name).ok_or_else(|| Error::Input(format!("this run has no split {name}")))
+        };
+        self.split.as_deref().map(named).transpose()
     }
 }

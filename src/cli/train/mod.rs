@@ -5,11 +5,11 @@ mod start;
 mod suggestion;
 
 use super::{Output, compute::Compute};
-use crate::config::{Config, Layers};
+use crate::config::{Config, Kind, Layers};
 use crate::display::Display;
 use crate::error::Result;
 use crate::fetch;
-use crate::gnn::Dataset;
+use crate::gnn::{Dataset, temporal::TemporalData};
 use crate::learner::{Learner, Metrics, Plan, Task};
 use crate::rows::Usage;
 use crate::run::{Checkpoints, Run};
@@ -31,7 +31,7 @@ use std::time::Instant;
   graphburn train --config gcn.toml --data my-graph --set data.label=topic
   graphburn train --out runs/mine --resume")]
 pub struct Args {
-    /// A TOML file, or a preset: transe, distmult, complex, rotate, transh; gcn, sage, gat, sage-sampled, gcn-link; gin, graphnet
+    /// A TOML file, or a preset: transe, distmult, complex, rotate, transh; gcn, sage, gat, sage-sampled, gcn-link; gin, graphnet; tgcn, gconvgru
     #[arg(long, value_name = "FILE", required_unless_present_all = ["resume", "out"])]
     config: Option<PathBuf>,
     /// A file of triples or edges, a folder, or a name from `data list`
@@ -73,9 +73,10 @@ struct Report {
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
         let config = self.config()?;
-        match config.model.layer() {
-            None => self.train::<Graph>(config, output),
-            Some(_) => self.train::<Dataset>(config, output),
+        match config.model.kind {
+            Kind::Score(_) => self.train::<Graph>(config, output),
+            Kind::Network(_) => self.train::<Dataset>(config, output),
+            Kind::Recurrent(_) => self.train::<TemporalData>(config, output),
         }
     }
 

@@ -4,6 +4,7 @@ use super::suggestion;
 use crate::cli::data;
 use crate::config::Config;
 use crate::error::Result;
+use crate::gnn::temporal::{self, TemporalData, TemporalTask};
 use crate::gnn::{Dataset, GnnTask, Spread, dataset};
 use crate::group::{Worker, Workers};
 use crate::learner::Task;
@@ -30,7 +31,12 @@ pub trait Problem: Sync + Sized {
     fn first_change(&self, run: &Path) -> Result<Option<String>>;
 
     /// What to try next.
-    fn suggestion(&self, run: &str) -> String;
+    fn suggestion(&self, run: &str) -> String {
+        format!(
+            "\nWrite its predictions:\n  {}",
+            suggestion::command(&["predict", run, "--out", "predictions.csv"])
+        )
+    }
 }
 
 impl Problem for Graph {
@@ -115,11 +121,36 @@ impl Problem for Dataset {
         let is_changed = dataset::stored(run)? != self.signature;
         Ok(is_changed.then(|| "its features, edges, labels or split differ".into()))
     }
+}
 
-    fn suggestion(&self, run: &str) -> String {
-        format!(
-            "\nWrite its predictions:\n  {}",
-            suggestion::command(&["predict", run, "--out", "predictions.csv"])
-        )
+impl Problem for TemporalData {
+    const FILES: &[&str] = &[temporal::dataset::FILE];
+
+    fn read(config: &Config, workers: &Workers) -> Result<Self> {
+        let data = Self::open(config, None)?;
+        tracing::info!("task: {}", data.task());
+        if workers.count() > 1 {
+            tracing::warn!(
+                "every device passes over the whole graph, so several are no faster than one"
+            );
+        }
+        Ok(data)
+    }
+
+    fn task<'a>(&'a self, config: &'a Config, worker: &'a Worker) -> Result<impl Task + 'a> {
+        TemporalTask::new(self, config, worker)
+    }
+
+    fn digest(&self) -> Vec<u64> {
+        vec![self.signature.digest]
+    }
+
+    fn store(&self, run: &Path) -> Result<()> {
+        self.write_signature(run)
+    }
+
+    fn first_change(&self, run: &Path) -> Result<Option<String>> {
+        let is_changed = temporal::dataset::stored(run)? != self.signature;
+        Ok(is_changed.then(|| "its events, signals, edges or split differ".into()))
     }
 }

@@ -28,21 +28,19 @@ impl Sampled<'_> {
             block.edges.retain(|[sender, receiver]| sender != receiver);
             block.edges.extend((0..receivers as u32).map(|node| [node; 2]));
         }
-        let mut edges =
-            Adjacency::new(block.edges.iter().copied(), block.rows.map(|rows| rows.max(1)));
-        let mut features = None;
-        if let Some(rows) = kinds {
-            let mut distinct = block.kinds.clone();
-            distinct.sort_unstable();
-            distinct.dedup();
-            let places = block
-                .kinds
-                .iter()
-                .map(|kind| distinct.partition_point(|other| other < kind) as u32);
-            edges =
-                edges.with_kinds(places.collect(), distinct.len().max(1), block.edges.len().max(1));
-            features = Some(rows.input(rows.pull(&distinct)?)?);
-        }
+        let (ends, sizes) = (block.edges.iter().copied(), block.rows.map(|rows| rows.max(1)));
+        let (edges, features) = match kinds {
+            None => (Adjacency::new(ends, sizes), None),
+            Some(rows) => {
+                let mut distinct = block.kinds.clone();
+                distinct.sort_unstable();
+                distinct.dedup();
+                let place = |kind| distinct.partition_point(|other| other < kind) as u32;
+                let kinds = (block.kinds.iter().map(place).collect(), distinct.len().max(1));
+                let edges = Adjacency::with_kinds(ends, sizes, kinds, block.edges.len().max(1));
+                (edges, Some(rows.input(rows.pull(&distinct)?)?))
+            }
+        };
         let weights = (layer == Layer::Gcn).then(|| {
             let shape = [edges.rows(Place::Edge), 1];
             padded_rows(

@@ -4,15 +4,8 @@ use super::Options;
 use crate::Error;
 use crate::graphs::encoding::{Code, Rule};
 use crate::graphs::{Attribute, Values};
-use crate::table::{Column, Sheet};
+use crate::table::{Column, Sheet, is_missing};
 use crate::triples::Split;
-
-/// How programs write a missing value, in lower case.
-const MISSING: [&str; 7] = ["", "na", "n/a", "nan", "null", "?", "#n/a"];
-
-fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell))
-}
 
 /// A table, with the order that its rows take in the data set.
 pub struct Columns<'a> {
@@ -113,7 +106,7 @@ impl Columns<'_> {
                 && cell.starts_with('0')
                 && cell.bytes().all(|byte| byte.is_ascii_digit())
         };
-        let numbers = present().filter(|cell| self.number(cell).is_some()).count();
+        let numbers = present().filter(|cell| self.sheet.number::<f32>(cell).is_some()).count();
         if 2 * numbers > present().count()
             && !present().any(is_code)
             && !self.is_among(column, self.options.categorical)
@@ -134,26 +127,16 @@ impl Columns<'_> {
         Ok(attribute)
     }
 
-    /// A comma before three digits could mark thousands, and so is a decimal comma only in a file
-    /// that semicolons separate.
-    fn number(&self, cell: &str) -> Option<f32> {
-        let is_decimal = |(whole, rest): (&str, &str)| {
-            self.sheet.has_semicolons || rest.len() != 3 || whole.trim_start_matches('-') == "0"
-        };
-        match cell.split_once(',') {
-            Some(parts) if is_decimal(parts) => cell.replacen(',', ".", 1).parse().ok(),
-            _ => cell.parse().ok(),
-        }
-    }
-
     fn numbers(&self, column: usize) -> Result<Attribute, Error> {
         let name = &self.sheet.names[column];
-        let number = |(cell, &row)| {
-            match self.number(cell) {
+        let advice = "if they are categories, name it in data.categorical";
+        let number = |(cell, &row)| match self.sheet.number::<f32>(cell) {
             _ if is_missing(cell) => Ok(f32::NAN),
             Some(number) if number.is_finite() => Ok(number),
-            _ => Err(self.sheet.error(row, format!("`{cell}` is not a finite number, but `{name}` holds numbers; if they are categories, name it in data.categorical"))),
-        }
+            _ => Err(self.sheet.error(
+                row,
+                format!("`{cell}` is not a finite number, but `{name}` holds numbers; {advice}"),
+            )),
         };
         Ok(Attribute::numbers(
             name,

@@ -8,6 +8,7 @@ mod planetoid;
 mod tables;
 mod tu;
 
+pub(crate) use tables::edges::{ENDS, open as open_edges, settle_header};
 pub use tables::read_pairs;
 
 use super::{Encoding, Graphs};
@@ -99,7 +100,7 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
     }
 }
 
-fn files_in(folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let mut files: Vec<_> = entries.filter(|path| !name(path).starts_with(['.', '~'])).collect();
     files.sort();

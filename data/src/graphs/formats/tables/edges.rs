@@ -7,7 +7,7 @@ use crate::table::{Format, Schema, Sheet};
 use crate::{Error, Labels};
 use std::path::Path;
 
-const ENDS: Schema<2> = Schema::open([
+pub const ENDS: Schema<2> = Schema::open([
     &["source", "src", "from", "head", "sender", "start", "id1", "node1"],
     &["target", "dst", "dest", "destination", "to", "tail", "receiver", "end", "id2", "node2"],
 ]);
@@ -32,7 +32,7 @@ pub fn read_pairs(path: &Path, ids: &Labels) -> Result<Vec<[u32; 2]>, Error> {
 }
 
 /// A header may have any names. It shows by naming no node, or by being the only row of text.
-fn settle_header(sheet: &mut Sheet, nodes: Option<&Labels>) {
+pub fn settle_header(sheet: &mut Sheet, nodes: Option<&Labels>) {
     if sheet.has_header || sheet.len() == 0 {
         return;
     }
@@ -59,7 +59,7 @@ fn settle_header(sheet: &mut Sheet, nodes: Option<&Labels>) {
 }
 
 /// Fills in the edges of `graphs`. Unless the nodes `are_listed`, each new id adds one.
-pub fn read(
+pub(super) fn read(
     sheet: &mut Sheet,
     options: &Options,
     nodes: &mut Nodes,

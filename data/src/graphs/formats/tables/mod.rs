@@ -1,6 +1,6 @@
 //! A user's own tables of nodes, edges and graphs. MUSAE's layout and a plain edge list are cases of it.
 
-mod edges;
+pub mod edges;
 mod files;
 mod json;
 

@@ -1,0 +1,129 @@
+//! Tables of who reached whom, and when.
+
+use crate::graphs::ENDS;
+use crate::table::{self, Format, Schema, Sheet};
+use crate::{Error, Labels};
+use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use rayon::prelude::*;
+use std::path::Path;
+
+pub(super) const TIMES: &[&str] =
+    &["time", "timestamp", "date", "datetime", "ts", "t", "when", "unixts"];
+const EVENTS: Schema<3> = Schema::open([ENDS.fields[0], ENDS.fields[1], TIMES]);
+
+/// Events in the order of time, and at one time in that of their nodes' ids. So the order of a
+/// file's rows changes nothing.
+pub struct Events {
+    /// In the order that they first occur.
+    pub ids: Labels,
+    /// Each as `[source, target]`.
+    pub edges: Vec<[u32; 2]>,
+    /// In seconds if they were dates, and else in the file's own unit.
+    pub times: Vec<f64>,
+}
+
+/// A number, or an ISO 8601 date in seconds since 1970. A date with no offset is in UTC.
+pub(super) fn time(sheet: &Sheet, cell: &str) -> Option<f64> {
+    let date = || {
+        let plain = || TimeZone::UTC.to_timestamp(cell.parse::<DateTime>()?);
+        cell.parse::<Timestamp>()
+            .or_else(|_| plain())
+            .ok()
+            .map(|time| time.as_duration().as_secs_f64())
+    };
+    sheet.number::<f64>(cell).or_else(date).filter(|time| time.is_finite())
+}
+
+pub(super) fn not_a_time(cell: &str) -> String {
+    format!(
+        "`{cell}` is no time; expected a number, or a date such as 2024-12-31 or 2024-12-31 23:59:00"
+    )
+}
+
+impl Events {
+    /// By its first rows: a header that names a time, or else dates or large numbers in the last column.
+    /// Numbered triples have no such large ones.
+    pub(super) fn are_in(path: &Path, format: &Format) -> bool {
+        const LEAST_TIME: f64 = 1e8;
+        let is_time = |cell: &str| {
+            cell.parse().map_or(
+                cell.parse::<DateTime>().is_ok() || cell.parse::<Timestamp>().is_ok(),
+                |time: f64| time > LEAST_TIME,
+            )
+        };
+        let (is_named, rows) = table::peek(path, &EVENTS, format);
+        is_named
+            || rows.len() > 1
+                && rows[1..].iter().all(|row| row.last().is_some_and(|cell| is_time(cell)))
+    }
+
+    pub(super) fn read(path: &Path, format: &Format) -> Result<Self, Error> {
+        let mut sheet = Sheet::read(path, &EVENTS, format)?;
+        if sheet.len() == 0 {
+            return Err(Error::in_file(path, "there are no events"));
+        }
+        let columns = columns(&mut sheet, format)?;
+        for other in (0..sheet.names.len()).filter(|column| !columns.contains(column)) {
+            let (path, [name, time]) =
+                (path.display(), [other, columns[2]].map(|column| &sheet.names[column]));
+            tracing::warn!(
+                "{path}: `{time}` is the time, and `{name}` is not used; data.columns picks others"
+            );
+        }
+        let (mut ids, mut events) = (Labels::default(), Vec::with_capacity(sheet.len()));
+        for row in 0..sheet.len() {
+            let [source, target] =
+                [0, 1].map(|end| sheet.id(row, columns[end], None).map(|id| ids.intern(&id)));
+            let cell = sheet.cell(row, columns[2]);
+            events.push((
+                time(&sheet, cell).ok_or_else(|| sheet.error(row, not_a_time(cell)))?,
+                [source?, target?],
+            ));
+        }
+        Ok(Self::sorted(&ids, events))
+    }
+
+    pub(super) fn sorted(ids: &Labels, mut events: Vec<(f64, [u32; 2])>) -> Self {
+        let labels = |edge: [u32; 2]| edge.map(|node| ids.label(node));
+        events.par_sort_unstable_by(|a, b| {
+            a.0.total_cmp(&b.0).then_with(|| labels(a.1).cmp(&labels(b.1)))
+        });
+        let (mut ordered, mut numbers) = (Labels::default(), vec![None; ids.count()]);
+        let mut number = |node: u32| {
+            *numbers[node as usize].get_or_insert_with(|| ordered.intern(&ids.label(node)))
+        };
+        let (times, edges) =
+            events.into_iter().map(|(time, edge)| (time, edge.map(&mut number))).unzip();
+        Self { ids: ordered, edges, times }
+    }
+}
+
+/// Those of source, target and time. Unless a header or the config says, the time is a column that is
+/// named so, or else the one of dates, or else the last.
+fn columns(sheet: &mut Sheet, format: &Format) -> Result<[usize; 3], Error> {
+    let is_named = sheet.has_header && EVENTS.is_header(&sheet.names);
+    if is_named || format.columns.is_some() {
+        return Ok([0, 1, 2].map(|field| sheet.keys[field]));
+    }
+    let (last, all) = (sheet.len() - 1, 0..sheet.names.len());
+    let has_time = |sheet: &Sheet, row: usize| {
+        all.clone().any(|column| time(sheet, sheet.cell(row, column)).is_some())
+    };
+    if format.header.is_none() && !sheet.has_header && !has_time(sheet, 0) && has_time(sheet, last)
+    {
+        sheet.promote_header();
+    }
+    let is_date = |&column: &usize| {
+        sheet.number::<f64>(sheet.cell(0, column)).is_none()
+            && time(sheet, sheet.cell(0, column)).is_some()
+    };
+    let when = sheet
+        .column("data.columns", None, TIMES)?
+        .or_else(|| all.clone().find(is_date))
+        .unwrap_or(all.end - 1);
+    let ends =
+        [0, 1].map(|end| sheet.column("data.columns", None, ENDS.fields[end]).ok().flatten());
+    let mut others = all.filter(|&column| column != when && !ends.contains(&Some(column)));
+    let [source, target] = ends.map(|end| end.or_else(|| others.next()).unwrap_or(when));
+    Ok([source, target, when])
+}

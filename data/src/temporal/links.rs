@@ -1,0 +1,192 @@
+//! Events as a problem: from a snapshot and its past, which pairs have an event before the next?
+
+use super::{Cutting, Events, History, split};
+use crate::graphs::Wiring;
+use crate::random::Key;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use std::ops::Range;
+use xxhash_rust::xxh3::Xxh3Default;
+
+/// How much of a node's count of events is left after a step, on four scales of time.
+const DECAYS: [f32; 4] = [0.0, 0.5, 0.9, 1.0];
+const COUNTS: usize = 2 * DECAYS.len();
+
+/// Events in snapshots. A pair is a source and another node as its target.
+pub struct FutureLinks {
+    #[allow(missing_docs)]
+    pub events: Events,
+    /// The snapshots that train, valid and test predict from.
+    pub splits: [Range<usize>; 3],
+    windows: Vec<Range<usize>>,
+    /// Each pair with its first event, in that order.
+    firsts: IndexMap<[u32; 2], usize, RandomState>,
+    /// Numbers that tell a node from others, by a hash of its id.
+    marks: Vec<[f32; Self::FEATURES - COUNTS]>,
+    /// The nodes that training has met by its end, which come first.
+    trained_nodes: usize,
+}
+
+impl FutureLinks {
+    /// Of a node at a snapshot.
+    pub const FEATURES: usize = 16;
+
+    /// `fractions` are those of valid and test.
+    pub fn new(events: Events, cutting: &Cutting, fractions: [f64; 2]) -> Result<Self, String> {
+        let windows = cutting.cut(&events.times)?;
+        let splits = split(windows.len() - 1, fractions).ok_or_else(|| {
+            format!("its times give only {} snapshots, which leaves none to train on; lower graph.stride or graph.window", windows.len())
+        })?;
+        let mut firsts = IndexMap::default();
+        events
+            .edges
+            .iter()
+            .enumerate()
+            .filter(|(_, [a, b])| a != b)
+            .for_each(|(at, &pair)| _ = firsts.entry(pair).or_insert(at));
+        let mark = |id: &str| {
+            std::array::from_fn(|at| 2.0 * Key::new(0).named(id).at(at as u64).unit() - 1.0)
+        };
+        let marks = events.ids.iter().map(|id| mark(&id)).collect();
+        let met = events.edges[..windows[splits[0].end].end].as_flattened().iter().max();
+        Ok(Self {
+            trained_nodes: met.map_or(0, |&last| last as usize + 1),
+            events,
+            splits,
+            windows,
+            firsts,
+            marks,
+        })
+    }
+
+    /// The edges of its snapshots.
+    pub fn history(&self, wiring: Wiring) -> History {
+        History::of_events(&self.events.edges, self.marks.len(), &self.windows, wiring)
+    }
+
+    /// How many snapshots it has.
+    pub fn count(&self) -> usize {
+        self.windows.len()
+    }
+
+    /// The events that a snapshot adds to the one before.
+    fn arrivals(&self, snapshot: usize) -> &[[u32; 2]] {
+        &self.events.edges[snapshot.checked_sub(1).map_or(0, |before| self.windows[before].end)
+            ..self.windows[snapshot].end]
+    }
+
+    /// `[nodes, FEATURES]` for each snapshot from `first` on: the fourth roots of how many events a node
+    /// has lately sent and received, and its marks once it has had any.
+    pub fn features(&self, first: usize) -> impl Iterator<Item = Vec<f32>> {
+        let mut counts = vec![[[0f32; DECAYS.len()]; 2]; self.marks.len()];
+        let add = |counts: &mut [[[f32; DECAYS.len()]; 2]],
+                   snapshot: usize,
+                   amounts: [f32; DECAYS.len()]| {
+            for (end, &node) in
+                self.arrivals(snapshot).iter().flat_map(|edge| edge.iter().enumerate())
+            {
+                counts[node as usize][end]
+                    .iter_mut()
+                    .zip(amounts)
+                    .for_each(|(count, amount)| *count += amount);
+            }
+        };
+        // Far below what matters, and above the subnormal numbers, which are slow.
+        let flushed = |count: f32| if count < 1e-20 { 0.0 } else { count };
+        for past in 0..first {
+            add(
+                &mut counts,
+                past,
+                DECAYS.map(|decay| flushed(decay.powi((first - 1 - past) as i32))),
+            );
+        }
+        (first..self.count()).map(move |snapshot| {
+            for counts in counts.as_flattened_mut() {
+                counts
+                    .iter_mut()
+                    .zip(DECAYS)
+                    .for_each(|(count, decay)| *count = flushed(*count * decay));
+            }
+            add(&mut counts, snapshot, [1.0; DECAYS.len()]);
+            let mut rows = vec![[0.0; Self::FEATURES]; counts.len()];
+            for ((row, counts), marks) in rows.iter_mut().zip(&counts).zip(&self.marks) {
+                row.iter_mut()
+                    .zip(counts.as_flattened())
+                    .for_each(|(value, count)| *value = count.sqrt().sqrt());
+                let has_met = f32::from(counts.iter().any(|[.., total]| *total > 0.0));
+                row[COUNTS..].copy_from_slice(&marks.map(|mark| has_met * mark));
+            }
+            rows.into_flattened()
+        })
+    }
+
+    /// The pairs that have an event after this snapshot and up to the next, in order.
+    pub fn positives(&self, snapshot: usize) -> Vec<[u32; 2]> {
+        let mut pairs =
+            Vec::from_iter(self.arrivals(snapshot + 1).iter().copied().filter(|[a, b]| a != b));
+        pairs.sort_unstable();
+        pairs.dedup();
+        pairs
+    }
+
+    /// For each of the `positives`, its source with a random target. Training draws only nodes that it
+    /// will have met.
+    pub fn random_negatives(
+        &self,
+        snapshot: usize,
+        positives: &[[u32; 2]],
+        key: Key,
+    ) -> Vec<[u32; 2]> {
+        let nodes =
+            if self.splits[0].contains(&snapshot) { self.trained_nodes } else { self.marks.len() };
+        negatives(positives, key, |[source, _], key| Some([source, key.below(nodes as u64) as u32]))
+    }
+
+    /// For each of them, a pair that had an event by this snapshot, but has none up to the next.
+    pub fn historical_negatives(
+        &self,
+        snapshot: usize,
+        positives: &[[u32; 2]],
+        key: Key,
+    ) -> Vec<[u32; 2]> {
+        let known = self.firsts.partition_point(|_, &first| first < self.windows[snapshot].end);
+        negatives(positives, key, |_, key| {
+            self.firsts[..known].get_index(key.below(known as u64) as usize).map(|(&pair, _)| pair)
+        })
+    }
+
+    /// Whether a pair has had an event by this snapshot.
+    pub fn remembers(&self, snapshot: usize, pair: [u32; 2]) -> bool {
+        self.firsts.get(&pair).is_some_and(|&first| first < self.windows[snapshot].end)
+    }
+
+    /// All pairs that have had one.
+    pub fn pairs(&self) -> Vec<[u32; 2]> {
+        self.firsts.keys().copied().collect()
+    }
+
+    /// A hash of its events and snapshots.
+    pub fn digest(&self) -> u64 {
+        let mut hash = Xxh3Default::new();
+        hash.update(bytemuck::cast_slice(&self.events.edges));
+        hash.update(bytemuck::cast_slice(&self.marks));
+        let ends =
+            self.windows.iter().chain(&self.splits).flat_map(|range| [range.start, range.end]);
+        ends.for_each(|end| hash.update(&(end as u64).to_le_bytes()));
+        hash.digest()
+    }
+}
+
+/// One for each of the `positives`, unless nearly all that `draw` gives are among them.
+fn negatives(
+    positives: &[[u32; 2]],
+    key: Key,
+    draw: impl Fn([u32; 2], Key) -> Option<[u32; 2]>,
+) -> Vec<[u32; 2]> {
+    const TRIES: u64 = 50;
+    let is_free = |pair: &[u32; 2]| pair[0] != pair[1] && positives.binary_search(pair).is_err();
+    let negative = |(at, &pair)| {
+        (0..TRIES).filter_map(|attempt| draw(pair, key.at(at).at(attempt))).find(is_free)
+    };
+    (0..).zip(positives).filter_map(negative).collect()
+}

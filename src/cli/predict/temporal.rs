@@ -1,0 +1,67 @@
+//! What comes after the last snapshot.
+
+use super::Args;
+use super::table::{Cell, Table};
+use crate::cli::Output;
+use crate::cli::trained::Trained;
+use crate::display::Display;
+use crate::error::Result;
+use crate::gnn::Stage;
+use crate::gnn::temporal::{Aim, TemporalData};
+use crate::group::Workers;
+use crate::stop::Stop;
+
+impl Args {
+    pub(super) fn predict_future(
+        &self,
+        trained: &Trained<TemporalData>,
+        workers: &Workers,
+        output: Output,
+    ) -> Result<()> {
+        let (aim, worker, stop) = (&trained.data.aim, workers.alone(), Stop::default());
+        let is_links = matches!(aim, Aim::Links(_));
+        self.refuse_flags(is_links, false)?;
+        let ((task, weights), ids, watch) =
+            (trained.model(&worker)?, aim.ids(), Display::watch("predicting", &stop));
+        let table = match (aim, self.named_split()?) {
+            (Aim::Links(links), _) => self.links(
+                task.latest(&weights, Stage::Result, watch)?,
+                ids,
+                links.pairs(),
+                &worker,
+            )?,
+            (Aim::Forecast(forecast), None) => {
+                let values = forecast.undo(task.latest(&weights, Stage::Result, watch)?.values);
+                let cells = ids
+                    .iter()
+                    .zip(values)
+                    .flat_map(|(id, value)| [Cell::Text(id), Cell::Number(value)]);
+                Table { cells: cells.collect(), ..Table::new(["id", "prediction"]) }
+            }
+            (Aim::Forecast(forecast), Some(split)) => {
+                let mut table = Table::new(["time", "id", "prediction"]);
+                task.replay(
+                    &weights,
+                    Stage::Result,
+                    forecast.splits[split as usize].clone(),
+                    watch,
+                    |snapshot, rows| {
+                        let time = || {
+                            Cell::Text(
+                                forecast.signals.times[snapshot + forecast.lags].as_str().into(),
+                            )
+                        };
+                        let values = ids.iter().zip(forecast.undo(rows.values));
+                        table.cells.extend(
+                            values.flat_map(|(id, value)| {
+                                [time(), Cell::Text(id), Cell::Number(value)]
+                            }),
+                        );
+                    },
+                )?;
+                table
+            }
+        };
+        table.deliver(self.out.as_deref(), output)
+    }
+}
