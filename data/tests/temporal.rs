@@ -67,9 +67,9 @@ fn a_snapshot_has_the_pairs_of_its_window() {
         (time("2 minutes"), None, |t, _, time| time < 120 * (t + 1)),
         (time("2m"), time("90s"), |t, _, time| (120 * t + 30..120 * t + 120).contains(&time)),
     ];
-    for (index, (step, window, holds)) in cases.into_iter().enumerate() {
+    for (index, (stride, window, holds)) in cases.into_iter().enumerate() {
         let links =
-            FutureLinks::new(events(&text), &Cutting { step, snapshots: 10, window }, [0.1, 0.2])
+            FutureLinks::new(events(&text), &Cutting { stride, snapshots: 10, window }, [0.1, 0.2])
                 .unwrap();
         assert_eq!(links.count(), [10, 11, 24, 24][index]);
         let history = links.history(Wiring { is_directed: true, has_loops: false });
@@ -100,7 +100,7 @@ fn events_of_one_time_arrive_together_and_negatives_are_no_positives() {
         (0..90).map(|at| format!("{} {} {}\n", at % 7, at * at % 11 + 7, at / 30)).collect();
     let links = FutureLinks::new(
         events(&text),
-        &Cutting { step: None, snapshots: 9, window: None },
+        &Cutting { stride: None, snapshots: 9, window: None },
         [0.0, 0.5],
     )
     .unwrap();

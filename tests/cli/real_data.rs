@@ -283,9 +283,9 @@ fn a_gpma_replays_sx_mathoverflow_forwards_and_back() {
     }
     let series = Series::read(folder("temporal/sx-mathoverflow").as_ref(), &Default::default());
     let Ok(Series::Events(events)) = series else { panic!("no events") };
-    let [step, window] = [2500, 250_000].map(|count| Some(Extent::Events(count)));
+    let [stride, window] = [2500, 250_000].map(|count| Some(Extent::Events(count)));
     let links =
-        FutureLinks::new(events, &Cutting { step, snapshots: 2, window }, [0.0; 2]).unwrap();
+        FutureLinks::new(events, &Cutting { stride, snapshots: 2, window }, [0.0; 2]).unwrap();
     let history =
         links.history(graphburn_data::graphs::Wiring { is_directed: true, has_loops: false });
     let changes = history.changes(|edge, weight| {

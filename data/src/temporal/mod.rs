@@ -1,19 +1,19 @@
 //! Graphs over time: lists of events, and signals on nodes.
 
+mod cutting;
 mod events;
 mod forecast;
 mod history;
 mod links;
 mod sample;
 mod signals;
-mod steps;
 
+pub use cutting::{Cutting, Extent};
 pub use events::Events;
 pub use forecast::Forecast;
 pub use history::History;
 pub use links::FutureLinks;
 pub use signals::Signals;
-pub use steps::{Cutting, Extent};
 
 use crate::table::{self, Format};
 use crate::{Error, Labels, graphs::files_in};

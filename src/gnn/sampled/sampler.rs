@@ -53,7 +53,8 @@ impl<'a> Sampler<'a> {
         frontier.restart(seeds);
         for (layer, &fanout) in fanouts.iter().enumerate().rev() {
             let draws = self.draw(group, frontier.nodes(), fanout, key.at(layer as u64))?;
-            blocks.insert(0, frontier.grow(&draws));
+            let frontier = &mut *frontier;
+            blocks.insert(0, self.in_parallel(|| frontier.grow(&draws)));
         }
         Ok(Sample { nodes: frontier.nodes().into(), blocks })
     }

@@ -71,29 +71,30 @@ impl TemporalData {
         );
         if run.is_none() {
             tracing::info!("data: {}", series.inspect());
-        } else if run.is_some_and(|run| run.stride.is_some() != matches!(series, Series::Events(_))) {
+        } else if run.is_some_and(|run| run.stride.is_some() != matches!(series, Series::Events(_)))
+        {
             return Err(fault(
                 "a run on events cannot read signals, nor one on signals events".into(),
             ));
         }
-        let (history, step, digest, aim) = match series {
+        let (history, stride, digest, aim) = match series {
             Series::Events(events) => {
-                let step = run.map_or(&graph.stride, |run| &run.stride).clone();
+                let stride = run.map_or(&graph.stride, |run| &run.stride).clone();
                 let cutting =
-                    Cutting { step, snapshots: graph.snapshots, window: graph.window.clone() };
-                let step = Some(cutting.step(&events.times));
+                    Cutting { stride, snapshots: graph.snapshots, window: graph.window.clone() };
+                let stride = Some(cutting.stride(&events.times));
                 let links = FutureLinks::new(events, &cutting, fractions).map_err(fault)?;
-                (links.history(wiring), step, links.digest(), Aim::Links(links))
+                (links.history(wiring), stride, links.digest(), Aim::Links(links))
             }
             Series::Signals(signals) => {
                 let forecast = Forecast::new(signals, graph.lags, fractions).map_err(fault)?;
                 (forecast.history(wiring), None, forecast.digest(), Aim::Forecast(forecast))
             }
         };
-        let usual = if step.is_some() { Metric::AveragePrecision } else { Metric::Mse };
+        let usual = if stride.is_some() { Metric::AveragePrecision } else { Metric::Mse };
         let metric = crate::gnn::dataset::metric(config, Some(aim.target()), Some(usual))?;
         let digest = digest.wrapping_add(u64::from(data.directed));
-        let signature = Signature { nodes: run.map_or(nodes, |run| run.nodes), stride: step, digest };
+        let signature = Signature { nodes: run.map_or(nodes, |run| run.nodes), stride, digest };
         Ok(Self { signature, cell, aim, history, metric })
     }
 

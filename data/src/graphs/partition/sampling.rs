@@ -1,6 +1,6 @@
 //! Neighbour sampling: an owner draws the edges of its nodes, and whoever asked makes a block of them.
 
-use super::{Partition, Source};
+use super::Partition;
 use crate::random::Key;
 use rayon::prelude::*;
 
@@ -19,13 +19,11 @@ pub enum Fanout {
 }
 
 impl Fanout {
-    /// Adds the positions of the chosen among `degree` edges.
+    /// Fills the empty `chosen` with positions among `degree` edges.
     fn choose(self, degree: usize, key: Key, chosen: &mut Vec<usize>) {
         /// Up to here, searching the chosen is quicker than a pass over all.
         const FEW: usize = 64;
-        let (first, below) = (chosen.len(), |at: usize, bound: usize| {
-            key.at(at as u64).below(bound as u64) as usize
-        });
+        let below = |at: usize, bound: usize| key.at(at as u64).below(bound as u64) as usize;
         match self {
             Self::Repeating(count) if degree > 0 => {
                 chosen.extend((0..count).map(|at| below(at, degree)))
@@ -34,13 +32,15 @@ impl Fanout {
             Self::Distinct(count @ ..=FEW) if count < degree => {
                 for last in degree - count..degree {
                     let drawn = below(last, last + 1);
-                    chosen.push(if chosen[first..].contains(&drawn) { last } else { drawn });
+                    let is_taken =
+                        chosen.iter().fold(false, |is_taken, &at| is_taken | (at == drawn));
+                    chosen.push(std::hint::select_unpredictable(is_taken, last, drawn));
                 }
             }
             // Knuth's selection sampling.
             Self::Distinct(count) if count < degree => {
                 for at in 0..degree {
-                    if below(at, degree - at) < count - (chosen.len() - first) {
+                    if below(at, degree - at) < count - chosen.len() {
                         chosen.push(at);
                     }
                 }
@@ -64,25 +64,36 @@ pub struct Draw {
 impl Partition {
     /// Draws edges of nodes in its open parts. A node's depend only on `key` and its id.
     pub fn draw(&self, nodes: &[u32], fanout: Fanout, key: Key) -> Vec<Draw> {
+        let (owners, places) = (&self.owners[..], &self.places[..]);
+        let parts = Vec::from_iter(self.parts.iter().map(|part| {
+            part.get()
+                .map(|part| (&part.offsets[..], &part.senders[..], &part.kinds[..]))
+                .unwrap_or_default()
+        }));
         let draw = |nodes: &[u32]| {
             // Each pass has reads that do not depend on each other, so their cache misses overlap.
-            let lists: Vec<_> = nodes.iter().map(|&node| self.edges(node)).collect();
-            let (mut draw, mut chosen) = (Draw::default(), Vec::new());
-            for (&node, [senders, _]) in nodes.iter().zip(&lists) {
-                let before = chosen.len();
-                fanout.choose(senders.len(), key.at(node.into()), &mut chosen);
-                draw.counts.push((chosen.len() - before) as u32);
-            }
-            let mut rest = &chosen[..];
-            draw.senders.reserve(chosen.len());
-            for (&count, [senders, kinds]) in draw.counts.iter().zip(lists) {
-                let own = rest.split_off(..count as usize).unwrap_or_default();
-                draw.senders.extend(own.iter().map(|&at| senders[at]));
-                if !kinds.is_empty() {
-                    draw.kinds.extend(own.iter().map(|&at| kinds[at]));
+            let homes = Vec::from_iter(nodes.iter().map(|&node| {
+                (&parts[usize::from(owners[node as usize])], places[node as usize] as usize)
+            }));
+            let ranges = Vec::from_iter(homes.iter().map(|&((offsets, ..), place)| {
+                offsets[place] as usize..offsets[place + 1] as usize
+            }));
+            let (mut counts, mut chosen, mut senders, mut kinds) =
+                (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+            for ((&node, ((_, all_senders, all_kinds), _)), range) in
+                nodes.iter().zip(homes).zip(ranges)
+            {
+                fanout.choose(range.len(), key.at(node.into()), &mut chosen);
+                counts.push(chosen.len() as u32);
+                senders.extend(chosen.iter().map(|&at| &all_senders[range.start + at]));
+                if !all_kinds.is_empty() {
+                    kinds.extend(chosen.iter().map(|&at| &all_kinds[range.start + at]));
                 }
+                chosen.clear();
             }
-            draw
+            let [senders, kinds] =
+                [senders, kinds].map(|places: Vec<&u32>| places.iter().map(|&&id| id).collect());
+            Draw { counts, senders, kinds }
         };
         nodes.par_chunks(TASK).map(draw).collect()
     }
@@ -102,14 +113,16 @@ pub struct Block {
 /// The distinct nodes that sampling has reached, in the order it did.
 pub struct Frontier {
     nodes: Vec<u32>,
-    /// For each node of the graph its place plus 1, or 0. Zeros take no memory.
+    /// A bit for each node of the graph, which is few enough to stay in a core's cache.
+    is_reached: Vec<u64>,
+    /// For each node of the graph its place, if it is reached.
     places: Vec<u32>,
 }
 
 impl Frontier {
     /// For a graph of so many nodes.
     pub fn new(nodes: usize) -> Self {
-        Self { nodes: Vec::new(), places: vec![0; nodes] }
+        Self { nodes: Vec::new(), is_reached: vec![0; nodes.div_ceil(64)], places: vec![0; nodes] }
     }
 
     /// Those reached so far.
@@ -119,38 +132,54 @@ impl Frontier {
 
     /// Forgets all but these seeds, which must be distinct.
     pub fn restart(&mut self, seeds: &[u32]) {
-        self.nodes.iter().for_each(|&node| self.places[node as usize] = 0);
-        (1..).zip(seeds).for_each(|(place, &node)| self.places[node as usize] = place);
-        self.nodes.clear();
-        self.nodes.extend(seeds);
+        self.nodes.drain(..).for_each(|node| self.is_reached[node as usize / 64] = 0);
+        self.reach(seeds);
+    }
+
+    fn reach(&mut self, nodes: &[u32]) {
+        let (first, mut count) = (self.nodes.len(), self.nodes.len());
+        self.nodes.resize(first + nodes.len(), 0);
+        // Whether a node is new is a toss-up, so there is no branch on it.
+        for &node in nodes {
+            let word = &mut self.is_reached[node as usize / 64];
+            self.nodes[count] = node;
+            count += usize::from(*word >> (node % 64) & 1 == 0);
+            *word |= 1 << (node % 64);
+        }
+        self.nodes.truncate(count);
+        (first as u32..)
+            .zip(&self.nodes[first..])
+            .for_each(|(place, &node)| self.places[node as usize] = place);
     }
 
     /// Takes the edges of all its nodes, in order, and grows by their senders.
     pub fn grow(&mut self, draws: &[Draw]) -> Block {
-        let (receivers, count) =
-            (self.nodes.len(), draws.iter().map(|draw| draw.senders.len()).sum());
-        let (mut edges, mut reached) = (Vec::with_capacity(count), receivers);
-        self.nodes.resize(receivers + count + 1, 0);
-        // Whether a sender is new is a toss-up, so there is no branch on it.
-        for &sender in draws.iter().flat_map(|draw| &draw.senders) {
-            let place = &mut self.places[sender as usize];
-            self.nodes[reached] = sender;
-            reached += usize::from(*place == 0);
-            *place = std::hint::select_unpredictable(*place == 0, reached as u32, *place);
-            edges.push([*place - 1, 0]);
-        }
-        self.nodes.truncate(reached);
-        let mut rest = &mut edges[..];
-        for (receiver, &count) in (0..).zip(draws.iter().flat_map(|draw| &draw.counts)) {
-            rest.split_off_mut(..count as usize)
-                .into_iter()
-                .flatten()
-                .for_each(|edge| edge[1] = receiver);
-        }
-        Block {
-            rows: [reached, receivers],
-            edges,
-            kinds: draws.iter().flat_map(|draw| &draw.kinds).copied().collect(),
-        }
+        let receivers = self.nodes.len();
+        draws.iter().for_each(|draw| self.reach(&draw.senders));
+        let mut edges = vec![[0; 2]; draws.iter().map(|draw| draw.senders.len()).sum()];
+        let (mut rest, mut next) = (&mut edges[..], 0);
+        let tasks = Vec::from_iter(draws.iter().map(|draw| {
+            next += draw.counts.len() as u32;
+            (
+                draw,
+                next - draw.counts.len() as u32,
+                rest.split_off_mut(..draw.senders.len()).unwrap_or_default(),
+            )
+        }));
+        tasks.into_par_iter().for_each(|(draw, first, mut edges)| {
+            edges
+                .iter_mut()
+                .zip(&draw.senders)
+                .for_each(|(edge, &sender)| edge[0] = self.places[sender as usize]);
+            for (receiver, &count) in (first..).zip(&draw.counts) {
+                edges
+                    .split_off_mut(..count as usize)
+                    .unwrap_or_default()
+                    .iter_mut()
+                    .for_each(|edge| edge[1] = receiver);
+            }
+        });
+        let kinds = draws.iter().flat_map(|draw| &draw.kinds).copied().collect();
+        Block { rows: [self.nodes.len(), receivers], edges, kinds }
     }
 }

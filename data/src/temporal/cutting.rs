@@ -31,7 +31,7 @@ impl Extent {
 #[derive(Clone, Debug)]
 pub struct Cutting {
     /// From one to the next. Without it, the events are cut into so many `snapshots`.
-    pub step: Option<Extent>,
+    pub stride: Option<Extent>,
     #[allow(missing_docs)]
     pub snapshots: usize,
     /// What a snapshot holds. Without it, that is all events so far.
@@ -47,9 +47,9 @@ impl Cutting {
         })
     }
 
-    /// The step that it takes through these times.
-    pub fn step(&self, times: &[f64]) -> Extent {
-        self.step.clone().unwrap_or(Extent::Events(match self.first(times) {
+    /// The stride that it takes through these times.
+    pub fn stride(&self, times: &[f64]) -> Extent {
+        self.stride.clone().unwrap_or(Extent::Events(match self.first(times) {
             Some(first) => (times.len() - first).div_ceil(self.snapshots - 1).max(1),
             None => times.len().div_ceil(self.snapshots),
         }))
@@ -57,9 +57,9 @@ impl Cutting {
 
     /// The events of each snapshot. Those of one time arrive together.
     pub(super) fn cut(&self, times: &[f64]) -> Result<Vec<Range<usize>>, String> {
-        let (step, first, last) = (self.step(times), self.first(times), times[times.len() - 1]);
+        let (stride, first, last) = (self.stride(times), self.first(times), times[times.len() - 1]);
         // Each with the time that it ends before.
-        let ends: Vec<(usize, f64)> = match (&step, step.seconds().unwrap_or(0.0)) {
+        let ends: Vec<(usize, f64)> = match (&stride, stride.seconds().unwrap_or(0.0)) {
             (&Extent::Events(count), _) => {
                 let counts =
                     (first.unwrap_or(count)..times.len()).step_by(count).chain([times.len()]);
