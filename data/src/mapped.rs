@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
 /// Read-only bytes. A clone shares them.
 ///
@@ -14,6 +15,8 @@ use std::sync::Arc;
 pub struct Mapped {
     streamed: Arc<Mmap>,
     scattered: Arc<Mmap>,
+    /// Those of the whole process, at the last prefetch.
+    reads: Arc<AtomicI64>,
 }
 
 impl Mapped {
@@ -24,7 +27,7 @@ impl Mapped {
         let [streamed, scattered] = unsafe { [Mmap::map(file)?, Mmap::map(file)?] }.map(Arc::new);
         #[cfg(unix)]
         scattered.advise(memmap2::Advice::Random).ok();
-        Ok(Self { streamed, scattered })
+        Ok(Self { streamed, scattered, reads: Arc::default() })
     }
 
     /// `len` bytes of plain memory, which `fill` writes.
@@ -32,7 +35,7 @@ impl Mapped {
         let mut memory = MmapMut::map_anon(len)?;
         fill(&mut memory);
         let memory = Arc::new(memory.make_read_only()?);
-        Ok(Self { streamed: memory.clone(), scattered: memory })
+        Ok(Self { streamed: memory.clone(), scattered: memory, reads: Arc::default() })
     }
 
     /// The bytes, to read in order.
@@ -52,7 +55,10 @@ impl Mapped {
         const WORTHWHILE: usize = 16 << 20;
         /// Linux cuts a request down to the disk's read-ahead, which is this much by default.
         const REQUEST: usize = 128 << 10;
-        if self.scattered.len() < WORTHWHILE {
+        // Advice costs a system call a range, which is wasted for as long as nothing comes from a disk.
+        if self.scattered.len() < WORTHWHILE
+            || self.reads.swap(disk_reads(), Ordering::Relaxed) == disk_reads()
+        {
             return;
         }
         let (map, mut ranges) = (self.scattered.clone(), Vec::from_iter(ranges));
@@ -76,4 +82,16 @@ impl Mapped {
     /// Does nothing on this system.
     #[cfg(not(unix))]
     pub fn prefetch(&self, _ranges: impl IntoIterator<Item = Range<usize>>) {}
+}
+
+/// A number above 0 that grows whenever this process reads a disk, or waits for a mapped page.
+#[cfg(unix)]
+fn disk_reads() -> i64 {
+    // SAFETY: the struct is plain numbers, which the call fills.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed::<libc::rusage>();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage
+    };
+    (1 + usage.ru_inblock + usage.ru_majflt) as _
 }

@@ -26,6 +26,8 @@ use graphburn_models::network::{GraphBatch, Input, Network, Training, Width};
 use sampler::{Sample, Sampler};
 use std::sync::{Arc, OnceLock};
 
+const MIN_PRESAMPLED: u64 = 200;
+
 pub struct Sampled<'a> {
     data: &'a Dataset,
     config: &'a Config,
@@ -224,7 +226,7 @@ impl Feed for Sampled<'_> {
         self.infer(network, weights, stage, examples, watch)
     }
 
-    /// How often an epoch of its own reads each node, and how many of this worker's edges it sends.
+    /// How often steps of its own read each node, and how many of this worker's edges it sends.
     fn heat(&self, policy: Policy) -> Result<Vec<[u32; 2]>> {
         let (graph, group) = (self.sampler.graph, &self.worker.group);
         let mut heat = vec![[0; 2]; graph.nodes()];
@@ -233,7 +235,9 @@ impl Feed for Sampled<'_> {
         {
             heat[node as usize][1] += sent;
         }
-        for step in 0..if policy == Policy::Presample { self.steps_per_epoch() } else { 0 } {
+        // One short epoch counts most nodes once or never, which is too coarse to rank them by.
+        let steps = MIN_PRESAMPLED.clamp(self.steps_per_epoch(), 8 * self.steps_per_epoch());
+        for step in 0..if policy == Policy::Presample { steps } else { 0 } {
             self.sample("presample", step)?
                 .1
                 .nodes

@@ -1,0 +1,51 @@
+//! Suits glibc's allocator to tensors. It is part of the binary, since a process has only one.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+/// These get huge pages. A larger block is an index of a whole graph, most of which may stay untouched.
+const HUGE: std::ops::Range<usize> = 4 << 20..320 << 20;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Every step allocates the same large tensors. By default glibc returns them to the system, and
+/// the next step pays a page fault for every 4 KiB. Call it before any other thread exists.
+pub fn keep_freed_memory() {
+    // SAFETY: `mallopt` only sets numbers.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 512 << 20);
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
+struct Allocator;
+
+fn advised(block: *mut u8, size: usize) -> *mut u8 {
+    if HUGE.contains(&size) && !block.is_null() {
+        let skipped = block.align_offset(HUGE_PAGE);
+        let (start, len) = (block.wrapping_add(skipped), (size - skipped) / HUGE_PAGE * HUGE_PAGE);
+        // SAFETY: the range lies within the block, and the advice changes no byte of it.
+        unsafe { libc::madvise(start.cast(), len, libc::MADV_HUGEPAGE) };
+    }
+    block
+}
+
+// SAFETY: every call goes to the system's allocator as it came.
+unsafe impl GlobalAlloc for Allocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        advised(unsafe { System.alloc(layout) }, layout.size())
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        advised(unsafe { System.alloc_zeroed(layout) }, layout.size())
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        unsafe { System.realloc(block, layout, size) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(block, layout) }
+    }
+}
