@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::rows::matrix;
 use crate::weights::Weights;
 use burn::tensor::Tensor;
-use graphburn_kernels::Update;
+use graphburn_kernels::{Update, stack_rows};
 
 /// Pulls rows for a loss, and remembers where their gradients go. Autodiff tracks only these rows,
 /// since the gradient of a whole table would be as large as the table.
@@ -72,12 +72,10 @@ impl Weights {
                     rows.grad_remove(&mut gradients).expect("pulled rows reach the loss");
                 if decay > 0.0 { gradient + rows.without_autodiff() * decay } else { gradient }
             };
-            let mut parts: Vec<_> = rows.into_iter().map(gradient).collect();
-            let gradients = match parts.len() {
-                0 => continue,
-                1 => parts.remove(0),
-                _ => Tensor::cat(parts, 0),
-            };
+            if rows.is_empty() {
+                continue;
+            }
+            let gradients = stack_rows(rows.into_iter().map(gradient).collect());
             let is_replicated = self.group.size > 1 && self.tables[table].share().is_none();
             if is_replicated { &mut replicated } else { &mut own }.push(Push {
                 table,

@@ -41,6 +41,7 @@ impl Labels {
     /// The id of `label`, or else a message with its nearest spellings. `kind` is such as "entity".
     pub fn find(&self, kind: &str, label: &str) -> Result<u32, String> {
         self.id(label).ok_or_else(|| match self.numbered {
+            0 if self.texts.is_empty() => format!("unknown {kind} `{label}`; none are listed"),
             0 => {
                 let spellings =
                     nearest(label, self.texts.iter().map(AsRef::as_ref), 3).join("`, `");

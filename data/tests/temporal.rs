@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 fn read(name: &str, text: &str) -> Result<Series, String> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), text).unwrap();
-    Series::read(folder.path(), &Format::default()).map_err(|error| error.to_string())
+    Series::read(folder.path(), &Format::default(), &[]).map_err(|error| error.to_string())
 }
 
 fn events(text: &str) -> Events {
@@ -59,7 +59,8 @@ fn a_snapshot_has_the_pairs_of_its_window() {
         .collect();
     let time = |text: &str| Some(Extent::Time(text.into()));
     // Each with the events of snapshot `t`, by their number and their time.
-    let cases: [(_, _, fn(usize, usize, usize) -> bool); 4] = [
+    type Holds = fn(usize, usize, usize) -> bool;
+    let cases: [(_, _, Holds); 4] = [
         (None, None, |t, at, _| at < 40 * (t + 1)),
         (Some(Extent::Events(30)), Some(Extent::Events(100)), |t, at, _| {
             ((30 * t).min(300)..30 * t + 100).contains(&at)

@@ -2,7 +2,7 @@
 //!
 //! Each operation is a folder: `mod.rs` has its contract and the plain tensor formula that
 //! defines it, `cpu.rs` its SIMD form, `cube.rs` its CubeCL form for WGPU and CUDA, and
-//! `backward.rs` its gradient. [`check`] holds every form to the formula.
+//! `backward.rs` or `mod.rs` its gradient. [`check`] holds every form to the formula.
 //!
 //! What the crate `graphburn` does not export from here may change in any release.
 
@@ -25,6 +25,7 @@ mod loss;
 mod messages;
 mod n3;
 mod narrow;
+mod paired;
 mod pairwise;
 #[cfg(all(test, feature = "cuda"))]
 mod ptx;
@@ -34,15 +35,16 @@ mod top_k;
 mod update;
 
 pub use adjacency::{Adjacency, Place};
-pub use dropout::{RowIds, dropout, dropout_by};
+pub use dropout::{RowIds, activate, dropout, dropout_by};
 pub use gate::gated;
-pub use gather::{gather_either, gather_rows};
+pub use gather::{gather_either, gather_rows, stack_rows};
 pub use gpma::{Change, Gpma, Snapshots, Updates};
 pub use loss::{Loss, contrastive_loss};
 pub use messages::{Population, Reduction, Total};
 pub use n3::n3;
 pub use narrow::{narrow_row, widen_row};
-pub use pairwise::{Metric, paired, pairwise};
+pub use paired::paired;
+pub use pairwise::{Metric, pairwise};
 pub use rank::RankCounts;
 pub use tally::{Skip, Tally};
 pub use top_k::TopK;

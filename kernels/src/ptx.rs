@@ -130,20 +130,31 @@ fn every_kernel_compiles() {
             blends
         );
     }
-    for has_ids in [false, true] {
-        compile!(
-            dropout::cube::dropout::Dropout,
-            ROW_UNITS,
-            t(),
-            buffer(),
-            t(),
-            (),
-            (),
-            (),
-            (),
-            (),
-            has_ids
-        );
+    {
+        use dropout::{Mode::*, cube::dropout::Dropout};
+        for (has_ids, mode) in
+            [(false, Plain), (true, Plain), (false, Rectified), (true, Rectified), (false, Slope)]
+        {
+            compile!(
+                Dropout,
+                ROW_UNITS,
+                t(),
+                t(),
+                buffer(),
+                t(),
+                (),
+                (),
+                (),
+                (),
+                (),
+                has_ids,
+                mode
+            );
+        }
+    }
+    for metric in [Metric::Dot, Metric::L1, Metric::L2] {
+        compile!(crate::paired::cube::scores::Scores, ROW_UNITS, t(), t(), t(), metric);
+        compile!(crate::paired::cube::slopes::Slopes, ROW_UNITS, t(), t(), t(), t(), t(), metric);
     }
     {
         use crate::gpma::cube::*;

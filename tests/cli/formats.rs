@@ -37,3 +37,22 @@ fn format_1_on_disk() {
     let resumed = scratch.json("train --out old/run --resume --set train.steps=6");
     assert!((number(&resumed["loss"]) - 3.131_126).abs() < 1e-3, "{resumed}");
 }
+
+/// Each task of a network on generated tables, with `sampled` on a partition.
+#[test]
+fn format_1_of_networks() {
+    let scratch = with("format-1-networks");
+    for (run, metric, value, loss) in [
+        ("nodes", "average_precision", 0.638_889, 0.740_076),
+        ("links", "average_precision", 0.732_143, 0.714_474),
+        ("graphs", "rmse", 10.558_315, 1.140_889),
+        ("sampled", "roc_auc", 1.0, 1.739_834),
+        ("events", "average_precision", 0.386_213, 0.692_189),
+        ("signals", "mse", 4.588_191, 1.961_526),
+    ] {
+        let report = scratch.json(&format!("evaluate old/{run}"));
+        assert!((number(&report[metric]) - value).abs() < 1e-4, "{run}: {report}");
+        let resumed = scratch.json(&format!("train --out old/{run} --resume --set train.epochs=3"));
+        assert!((number(&resumed["loss"]) - loss).abs() < 1e-4, "{run}: {resumed}");
+    }
+}

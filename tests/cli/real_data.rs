@@ -281,7 +281,8 @@ fn a_gpma_replays_sx_mathoverflow_forwards_and_back() {
             Scratch::new().json(&format!("data inspect '{}'", folder(&format!("temporal/{name}"))));
         assert_eq!(["nodes", "events"].map(|field| report[field].clone()), counts);
     }
-    let series = Series::read(folder("temporal/sx-mathoverflow").as_ref(), &Default::default());
+    let series =
+        Series::read(folder("temporal/sx-mathoverflow").as_ref(), &Default::default(), &[]);
     let Ok(Series::Events(events)) = series else { panic!("no events") };
     let [stride, window] = [2500, 250_000].map(|count| Some(Extent::Events(count)));
     let links =

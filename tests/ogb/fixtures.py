@@ -116,7 +116,7 @@ def write_labelled(folder: Path, of_graphs: bool) -> None:
         "node_feat": np.stack([nodes % 3, nodes / 2], axis=1).astype(np.float32),
         "edge_feat": np.ones((size, 1), np.float32),
     }
-    labels = np.arange(30.0).reshape(30, 1) % 3
+    labels: np.ndarray = np.arange(30.0).reshape(30, 1) % 3
     labels[0] = np.nan
     splits = dict(zip(["train", "valid", "test"], np.split(np.arange(30), [20, 25]), strict=True))
     with tempfile.TemporaryDirectory() as scratch:

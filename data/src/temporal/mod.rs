@@ -15,7 +15,7 @@ pub use history::History;
 pub use links::FutureLinks;
 pub use signals::Signals;
 
-use crate::table::{self, Format};
+use crate::table::{self, Column, Format};
 use crate::{Error, Labels, graphs::files_in};
 use serde::Serialize;
 use std::fmt;
@@ -69,12 +69,14 @@ impl Series {
         }
     }
 
-    /// Reads the file or the folder.
-    pub fn read(path: &Path, format: &Format) -> Result<Self, Error> {
+    /// Reads the file or the folder. The `ignored` columns of a table of signals are no nodes.
+    pub fn read(path: &Path, format: &Format, ignored: &[Column]) -> Result<Self, Error> {
         match Files::find(path) {
             Some(Files::Events(file)) => Events::read(&file, format).map(Self::Events),
             Some(Files::Json(file)) => Signals::read_json(&file).map(Self::Signals),
-            Some(Files::Tables(files)) => Signals::read_tables(&files, format).map(Self::Signals),
+            Some(Files::Tables(files)) => {
+                Signals::read_tables(&files, format, ignored).map(Self::Signals)
+            }
             None => Err(Error::in_file(
                 path,
                 "expected one table of events, one JSON file, or signals.csv and edges.csv",

@@ -3,7 +3,7 @@
 use super::events::{TIMES, not_a_time, time};
 use super::history::Weighted;
 use crate::graphs::{open_edges, settle_header};
-use crate::table::{Format, Schema, Sheet, is_missing};
+use crate::table::{Column, Format, Schema, Sheet, is_missing};
 use crate::{Error, Labels};
 use serde::Deserialize;
 use serde_json::Value;
@@ -49,6 +49,8 @@ struct Period {
     edges: Option<Vec<[u32; 2]>>,
     weights: Option<Vec<f32>>,
 }
+
+const ADVICE: &str = "if its column is no node, name it in data.ignore";
 
 fn is_weight(weight: f32) -> bool {
     weight.is_finite() && weight >= 0.0
@@ -129,14 +131,19 @@ impl Signals {
     pub(super) fn read_tables(
         [signals, edges]: &[PathBuf; 2],
         format: &Format,
+        ignored: &[Column],
     ) -> Result<Self, Error> {
         let sheet = Sheet::read(
             signals,
             &Schema::open([TIMES]),
             &Format { header: Some(true), columns: None, ..format.clone() },
         )?;
-        let columns =
-            Vec::from_iter((0..sheet.names.len()).filter(|&column| column != sheet.keys[0]));
+        let ignored = ignored
+            .iter()
+            .map(|column| sheet.column("data.ignore", Some(column), &[]))
+            .collect::<Result<Vec<_>, _>>()?;
+        let is_node = |&column: &usize| column != sheet.keys[0] && !ignored.contains(&Some(column));
+        let columns = Vec::from_iter((0..sheet.names.len()).filter(is_node));
         if columns.is_empty() || columns.iter().any(|&column| sheet.names[column].is_empty()) {
             return Err(Error::in_file(
                 signals,
@@ -158,10 +165,9 @@ impl Signals {
         }
         let value = |(row, column)| match sheet.cell(row, column) {
             cell if is_missing(cell) => Ok(f32::NAN),
-            cell => sheet
-                .number::<f32>(cell)
-                .filter(|value| value.is_finite())
-                .ok_or_else(|| sheet.error(row, format!("`{cell}` is not a finite number"))),
+            cell => sheet.number::<f32>(cell).filter(|value| value.is_finite()).ok_or_else(|| {
+                sheet.error(row, format!("`{cell}` is not a finite number; {ADVICE}"))
+            }),
         };
         let cells =
             rows.iter().flat_map(|&(_, row)| columns.iter().map(move |&column| (row, column)));

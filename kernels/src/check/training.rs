@@ -1,8 +1,11 @@
 //! The cases of the operations on dense rows.
 
 use super::{Case, gradients::Differentiable, inputs::matrix};
-use crate::{Loss, Metric, RowIds, contrastive_loss, dropout, dropout_by, gate, n3, pairwise};
-use burn::tensor::{Device, Tensor};
+use crate::{
+    Loss, Metric, RowIds, activate, contrastive_loss, dropout, dropout_by, gate, n3, paired,
+    pairwise,
+};
+use burn::tensor::{Device, Tensor, activation::relu};
 
 /// `[batch, candidates, dim]`
 const SIZES: [[usize; 3]; 4] = [[1, 1, 2], [5, 7, 6], [67, 261, 38], [259, 33, 70]];
@@ -17,6 +20,8 @@ enum Operation {
     Dropout { by_id: bool },
     N3 { is_complex: bool },
     Gate { blends: bool },
+    Activate,
+    Paired(Metric),
 }
 
 pub fn cases() -> Vec<Box<dyn Case>> {
@@ -31,6 +36,10 @@ pub fn cases() -> Vec<Box<dyn Case>> {
         Operation::N3 { is_complex: true },
         Operation::Gate { blends: false },
         Operation::Gate { blends: true },
+        Operation::Activate,
+        Operation::Paired(Metric::Dot),
+        Operation::Paired(Metric::L1),
+        Operation::Paired(Metric::L2),
     ];
     let all = Metric::ALL.map(Operation::Pairwise).into_iter().chain(others);
     all.map(|operation| Box::new(operation) as _).collect()
@@ -45,6 +54,8 @@ impl Differentiable for Operation {
             Self::Pairwise(metric) => {
                 format!("pairwise {metric:?}").to_lowercase().replace("projected", "projected-")
             }
+            Self::Paired(metric) => format!("paired {metric:?}").to_lowercase(),
+            Self::Activate => "activate".into(),
             Self::Loss(name, _) => format!("loss {name}"),
             Self::Dropout { by_id } => if *by_id { "dropout by id" } else { "dropout" }.into(),
             Self::N3 { is_complex } => if *is_complex { "n3 complex" } else { "n3 real" }.into(),
@@ -61,7 +72,7 @@ impl Differentiable for Operation {
         match self {
             Self::Pairwise(_) => ("terms/s", batch * count * dim),
             Self::Loss(..) => ("scores/s", batch * count),
-            Self::Dropout { .. } | Self::N3 { .. } | Self::Gate { .. } => ("values/s", batch * dim),
+            _ => ("values/s", batch * dim),
         }
     }
 
@@ -77,6 +88,8 @@ impl Differentiable for Operation {
                 let width = if metric.is_projected() { 2 * dim } else { dim };
                 vec![input([batch, width], 1), input([count, dim], 2)]
             }
+            Self::Paired(_) => vec![input([batch, dim], 1), input([batch, dim], 2)],
+            Self::Activate => vec![input([batch, dim], 1), input([1, dim], 2)],
             // Spread widely, to reach the tails of the exponentials.
             Self::Loss(..) => vec![input([batch, 1], 1) * 8.0, input([batch, count], 2) * 8.0],
             Self::Dropout { .. } | Self::N3 { .. } => vec![input([batch, dim], 1)],
@@ -90,6 +103,8 @@ impl Differentiable for Operation {
         let input = |index: usize| inputs[index].clone();
         match *self {
             Self::Pairwise(metric) => pairwise(metric, input(0), input(1)),
+            Self::Paired(metric) => paired(metric, input(0), input(1)),
+            Self::Activate => activate(input(0), Some(input(1)), None, DROPOUT.0, DROPOUT.1),
             Self::Loss(_, loss) => contrastive_loss(loss, input(0), input(1)),
             Self::N3 { is_complex } => n3(input(0), is_complex),
             Self::Gate { blends } => {
@@ -104,6 +119,10 @@ impl Differentiable for Operation {
         match *self {
             Self::Pairwise(metric) => {
                 metric.formula(input(0).unsqueeze_dim(1), input(1).unsqueeze_dim(0))
+            }
+            Self::Paired(metric) => paired::formula(metric, input(0), input(1)),
+            Self::Activate => {
+                dropout::formula(relu(input(0) + input(1)), None, DROPOUT.0, DROPOUT.1)
             }
             Self::Loss(_, loss) => loss.formula(input(0), input(1)),
             Self::N3 { is_complex } => n3::formula(input(0), is_complex),

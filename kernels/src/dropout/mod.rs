@@ -1,10 +1,10 @@
 //! Dropout whose mask is a function of a key and the position, and so the same on every backend.
 
-mod backward;
 mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
+use crate::gradient::differentiable;
 use crate::index::Index;
 use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
 use burn::tensor::{Tensor, TensorData};
@@ -37,15 +37,44 @@ impl fmt::Debug for RowIds {
 
 /// The same, where a row's mask follows from its id and not its position, if there are `ids`.
 pub fn dropout_by(rows: Tensor<2>, ids: Option<&RowIds>, rate: f32, key: u64) -> Tensor<2> {
-    assert!((0.0..1.0).contains(&rate), "dropout: the rate is {rate}");
     if rate == 0.0 {
         return rows;
     }
-    Tensor::from_dispatch(Dispatch::dropout(
-        rows.into_dispatch(),
-        Mask::new(rate, key),
-        ids.cloned(),
-    ))
+    // The gradient is the same dropout, so no mask is stored.
+    let (mask, ids) = (Mask::new(rate, key), ids.cloned());
+    let drop = move |rows: Tensor<2>| mask.apply(&rows, &rows, ids.as_ref(), Mode::Plain);
+    differentiable([rows], |[rows]| (drop(rows), move |gradient, _| [Some(drop(gradient))]))
+}
+
+/// `dropout_by(max(rows + bias, 0))` in one pass, for a `[1, dim]` bias.
+pub fn activate(
+    rows: Tensor<2>,
+    bias: Option<Tensor<2>>,
+    ids: Option<&RowIds>,
+    rate: f32,
+    key: u64,
+) -> Tensor<2> {
+    let (mask, shape) = (Mask::new(rate, key), [1, rows.dims()[1]]);
+    let bias = bias.unwrap_or_else(|| Tensor::zeros(shape, &rows.device().without_autodiff()));
+    assert_eq!(bias.dims(), shape, "activate: one bias a column");
+    differentiable([rows, bias], |[rows, bias]| {
+        let result = mask.apply(&rows, &bias, ids, Mode::Rectified);
+        (result.clone(), move |gradient, [_, wants_bias]: [bool; 2]| {
+            let slopes = mask.apply(&gradient, &result, None, Mode::Slope);
+            [Some(slopes.clone()), wants_bias.then(|| slopes.sum_dim(0))]
+        })
+    })
+}
+
+/// What the kernel makes of its rows and its `other` matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Mode {
+    /// It drops rows, and does not read the other.
+    Plain,
+    /// It drops `max(rows + other, 0)`.
+    Rectified,
+    /// It scales rows where the other, a result of that, is above 0.
+    Slope,
 }
 
 /// The definition of [`dropout`].
@@ -72,11 +101,23 @@ struct Mask {
 
 impl Mask {
     fn new(rate: f32, key: u64) -> Self {
+        assert!((0.0..1.0).contains(&rate), "dropout: the rate is {rate}");
         Self {
             keys: [key as u32, (key >> 32) as u32],
             threshold: (f64::from(rate) * f64::from(u32::MAX)) as u32,
             scale: 1.0 / (1.0 - rate),
         }
+    }
+
+    fn apply(
+        self,
+        rows: &Tensor<2>,
+        other: &Tensor<2>,
+        ids: Option<&RowIds>,
+        mode: Mode,
+    ) -> Tensor<2> {
+        let [rows, other] = [rows, other].map(|matrix| matrix.clone().into_dispatch());
+        Tensor::from_dispatch(Dispatch::dropout(rows, other, self, ids.cloned(), mode))
     }
 
     #[inline(always)]
@@ -104,7 +145,13 @@ fn mix(x: u32) -> u32 {
     x ^ (x >> 16)
 }
 
-#[backend_extension(Autodiff, Flex, Cube: cfg(feature = "cube"))]
+#[backend_extension(Flex, Cube: cfg(feature = "cube"))]
 trait DropoutOp: Backend {
-    fn dropout(rows: FloatTensor<Self>, mask: Mask, ids: Option<RowIds>) -> FloatTensor<Self>;
+    fn dropout(
+        rows: FloatTensor<Self>,
+        other: FloatTensor<Self>,
+        mask: Mask,
+        ids: Option<RowIds>,
+        mode: Mode,
+    ) -> FloatTensor<Self>;
 }

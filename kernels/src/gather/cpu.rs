@@ -15,3 +15,9 @@ impl GatherOp for Flex {
         })
     }
 }
+
+pub fn stack_rows(parts: &[FlexTensor]) -> FlexTensor {
+    let parts = Vec::from_iter(parts.iter().map(Matrix::<f32>::of));
+    let rows = Vec::from_iter(parts.iter().flat_map(|part| part.values.chunks_exact(part.width)));
+    map_rows([rows.len(), parts[0].width], |index, row| row.copy_from_slice(rows[index]))
+}

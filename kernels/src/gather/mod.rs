@@ -45,3 +45,18 @@ trait GatherOp: Backend {
         width: usize,
     ) -> FloatTensor<Self>;
 }
+
+/// The rows of all `parts`, one after another. On the CPU, all cores copy.
+pub fn stack_rows(mut parts: Vec<Tensor<2>>) -> Tensor<2> {
+    if parts.len() == 1 {
+        return parts.remove(0);
+    }
+    let on_cpu: Option<Vec<_>> = parts
+        .iter()
+        .map(|part| part.clone().try_into_primitive::<burn::backend::Flex>().ok())
+        .collect();
+    on_cpu.map_or_else(
+        || Tensor::cat(parts, 0),
+        |parts| Tensor::from_primitive::<burn::backend::Flex>(cpu::stack_rows(&parts)),
+    )
+}

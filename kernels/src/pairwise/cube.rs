@@ -61,7 +61,7 @@ fn staged(
 }
 
 #[cube]
-fn norm_slope(delta: f32, #[comptime] metric: Metric) -> f32 {
+pub fn norm_slope(delta: f32, #[comptime] metric: Metric) -> f32 {
     if comptime!(metric.is_euclidean()) {
         delta
     } else {

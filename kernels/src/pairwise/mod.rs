@@ -8,13 +8,13 @@ mod backward;
 mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
-mod terms;
+pub(crate) mod terms;
 
 use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
 use burn::tensor::Tensor;
 
 /// Added under every square root, so that a distance of 0 has a gradient of 0 and not NaN.
-const EPSILON: f32 = 1e-24;
+pub(crate) const EPSILON: f32 = 1e-24;
 
 /// How a query `q` is compared with a candidate `t`. A higher score is a better match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -86,17 +86,6 @@ impl Metric {
         };
         scores.squeeze_dim(2)
     }
-}
-
-/// Scores each query against `n` candidates of its own.
-///
-/// # Shapes
-/// - `queries`: `[batch, dim]`, or `[batch, 2 dim]` with normals
-/// - `candidates`: `[batch n, dim]`
-/// - result: `[batch, n]`
-pub fn paired(metric: Metric, queries: Tensor<2>, candidates: Tensor<2>) -> Tensor<2> {
-    let (batch, [count, dim]) = (queries.dims()[0], candidates.dims());
-    metric.formula(queries.unsqueeze_dim(1), candidates.reshape([batch, count / batch, dim]))
 }
 
 /// Scores each query against every candidate.

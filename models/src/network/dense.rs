@@ -4,8 +4,8 @@ use super::parameters::Scope;
 use super::pass::{Pass, Rows};
 use super::{Block, Input, Width};
 use burn::module::Module;
-use burn::tensor::{Tensor, activation::relu};
-use graphburn_kernels::{Metric, Place, Population, pairwise};
+use burn::tensor::Tensor;
+use graphburn_kernels::{Metric, Place, Population, activate, pairwise};
 
 /// `W x`. Of one-hot categories, that is the sum of their embeddings: OGB's atom and bond encoders.
 #[derive(Module, Debug)]
@@ -171,7 +171,7 @@ impl Mlp {
     }
 
     pub fn forward(&self, rows: Tensor<2>, pass: &mut Pass) -> Tensor<2> {
-        let hidden = relu(self.hidden.forward(rows, pass));
+        let hidden = activate(self.hidden.forward(rows, pass), None, None, 0.0, 0);
         self.output.forward(hidden, pass)
     }
 }

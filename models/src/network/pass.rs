@@ -60,6 +60,18 @@ impl Pass {
         graphburn_kernels::dropout_by(rows, ids.map(|ids| &ids.receivers), rate, key)
     }
 
+    /// The same after adding `bias` and a ReLU.
+    pub(super) fn activate(
+        &mut self,
+        rows: Tensor<2>,
+        bias: Option<Tensor<2>>,
+        block: &Block,
+        rate: f32,
+    ) -> Tensor<2> {
+        let ((rate, key), ids) = (self.mask(rate), block.identities.as_ref());
+        graphburn_kernels::activate(rows, bias, ids.map(|ids| &ids.receivers), rate, key)
+    }
+
     pub(super) fn population(&self, rows: Rows) -> Option<&Population> {
         self.training.as_ref().and_then(|training| match rows {
             Rows::Nodes => training.nodes.get(self.layer).or(training.nodes.first()),

@@ -5,7 +5,7 @@ use super::layers::{Gat, Gcn, Gin, GraphNetwork, Layer, Sage, VirtualNode};
 use super::pass::Rows;
 use super::{Block, GraphBatch, Input, NetworkConfig, Pass, Width, parameters::Scope};
 use burn::module::Module;
-use burn::tensor::{Tensor, activation::relu};
+use burn::tensor::Tensor;
 use graphburn_kernels::Place::{Edge, Kind, Receiver, Sender};
 
 #[derive(Module, Debug)]
@@ -78,11 +78,9 @@ impl Convolutions {
             Convolution::Gat(layer) => layer.forward(nodes, block, pass),
         };
         let rows = norm.iter().fold(rows, |rows, norm| norm.forward(rows, pass));
-        let rows = bias.iter().cloned().fold(rows, Tensor::add);
-        if index + 1 == self.stages.len() {
-            rows
-        } else {
-            pass.dropout_nodes(relu(rows), block, self.dropout)
+        match index + 1 == self.stages.len() {
+            true => bias.iter().cloned().fold(rows, Tensor::add),
+            false => pass.activate(rows, bias.clone(), block, self.dropout),
         }
     }
 }
@@ -150,11 +148,10 @@ impl Gins {
     ) -> Tensor<2> {
         pass.layer = index;
         let rows = self.layers[index].forward(nodes, block, pass);
-        pass.dropout_nodes(
-            if index + 1 == self.layers.len() { rows } else { relu(rows) },
-            block,
-            self.dropout,
-        )
+        match index + 1 == self.layers.len() {
+            true => pass.dropout_nodes(rows, block, self.dropout),
+            false => pass.activate(rows, None, block, self.dropout),
+        }
     }
 }
 

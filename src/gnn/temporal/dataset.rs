@@ -48,7 +48,7 @@ pub enum Aim {
 pub fn read(config: &Config) -> Result<Series> {
     if !config.data.is_sample() {
         crate::fetch::ensure(&config.data.path)?;
-        return Ok(Series::read(&config.data.path, &config.data.format())?);
+        return Ok(Series::read(&config.data.path, &config.data.format(), &config.data.ignore)?);
     }
     let (about, series) = match config.model.cell() {
         Some(Cell::GConvGru) => (Signals::ABOUT_SAMPLE, Series::Signals(Signals::sample())),

@@ -1,0 +1,79 @@
+//! One vector pass over each pair of rows.
+
+use super::PairedOp;
+use crate::Metric;
+use crate::cpu::{Matrix, fill_rows, fill_together, rows_per_task, tensor};
+use crate::pairwise::terms::{add_term, finish, slopes};
+use crate::pairwise::{Side, Sum};
+use crate::simd::{Lanes, offsets};
+use burn::backend::{Flex, flex::FlexTensor};
+use pulp::Simd;
+
+impl PairedOp for Flex {
+    fn paired(queries: FlexTensor, candidates: FlexTensor, metric: Metric) -> FlexTensor {
+        let [queries, candidates] = [&queries, &candidates].map(Matrix::of);
+        let scores = fill_rows([queries.height, 1], rows_per_task(queries.width), |first, out| {
+            for (row, out) in (first..).zip(out) {
+                *out =
+                    vectorized!(|simd| score(simd, metric, queries.row(row), candidates.row(row)));
+            }
+        });
+        tensor(scores, [queries.height, 1])
+    }
+
+    fn paired_slopes(
+        queries: FlexTensor,
+        candidates: FlexTensor,
+        weights: FlexTensor,
+        metric: Metric,
+    ) -> (FlexTensor, FlexTensor) {
+        let [queries, candidates, weights] = [&queries, &candidates, &weights].map(Matrix::of);
+        let shape @ [height, width] = [queries.height, queries.width];
+        let both =
+            fill_together([height * width; 2], rows_per_task(width) * width, |first, [a, b]| {
+                for (row, outs) in
+                    (first / width..).zip(a.chunks_exact_mut(width).zip(b.chunks_exact_mut(width)))
+                {
+                    let rows = [queries.row(row), candidates.row(row)];
+                    vectorized!(|simd| both_slopes(
+                        simd,
+                        metric,
+                        rows,
+                        weights.values[row],
+                        outs.into()
+                    ));
+                }
+            });
+        both.map(|values| tensor(values, shape)).into()
+    }
+}
+
+#[inline(always)]
+fn score<S: Simd>(simd: S, metric: Metric, query: &[f32], candidate: &[f32]) -> f32 {
+    let (kind, zero) = ((metric, Sum::Score), Lanes::splat(simd, 0.0));
+    let mut total = zero;
+    for at in offsets::<S>(query) {
+        let [query, candidate] =
+            [Lanes::load(simd, query, at, 0.0), Lanes::load(simd, candidate, at, 0.0)];
+        total = add_term(kind, total, [query; 2], [candidate; 2], zero);
+    }
+    finish(kind, zero.all(total.sum())).largest()
+}
+
+#[inline(always)]
+fn both_slopes<S: Simd>(
+    simd: S,
+    metric: Metric,
+    rows: [&[f32]; 2],
+    weight: f32,
+    outs: [&mut [f32]; 2],
+) {
+    for at in offsets::<S>(rows[0]) {
+        let [query, candidate] =
+            [Lanes::load(simd, rows[0], at, 0.0), Lanes::load(simd, rows[1], at, 0.0)];
+        (slopes((metric, Side::Queries), [query; 2], [candidate; 2], query)[0] * weight)
+            .store(outs[0], at);
+        (slopes((metric, Side::Candidates), [candidate; 2], [query; 2], query)[0] * weight)
+            .store(outs[1], at);
+    }
+}

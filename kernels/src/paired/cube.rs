@@ -1,0 +1,87 @@
+//! One cube for each score, and one unit for each pair of slopes.
+
+use super::PairedOp;
+use crate::Metric;
+use crate::cube::{ROW_UNITS, empty, grid, grid_of_values, read, reduce, write};
+use crate::pairwise::{EPSILON, cube::norm_slope};
+use burn::backend::{Cube, TensorMetadata};
+use burn_cubecl::tensor::CubeTensor;
+use cubecl::prelude::*;
+
+#[cube(launch)]
+pub fn scores(
+    queries: &Tensor<f32>,
+    candidates: &Tensor<f32>,
+    out: &mut Tensor<f32>,
+    #[comptime] metric: Metric,
+) {
+    let row = min(CUBE_POS, queries.shape(0) - 1);
+    let mut own = 0f32;
+    for column in range_stepped(UNIT_POS as usize, queries.shape(1), ROW_UNITS) {
+        let (query, candidate) = (read(queries, row, column), read(candidates, row, column));
+        if comptime!(metric == Metric::Dot) {
+            own += query * candidate;
+        } else {
+            own += norm_slope(query - candidate, metric) * (query - candidate);
+        }
+    }
+    let mut total = reduce::<f32>(own, false);
+    if comptime!(metric == Metric::L2) {
+        total = -(total + EPSILON).sqrt();
+    } else if comptime!(metric == Metric::L1) {
+        total = -total;
+    }
+    if UNIT_POS == 0 {
+        write(out, row, 0, total);
+    }
+}
+
+#[cube(launch)]
+pub fn slopes(
+    queries: &Tensor<f32>,
+    candidates: &Tensor<f32>,
+    weights: &Tensor<f32>,
+    of_queries: &mut Tensor<f32>,
+    of_candidates: &mut Tensor<f32>,
+    #[comptime] metric: Metric,
+) {
+    let (row, column) = (ABSOLUTE_POS / queries.shape(1), ABSOLUTE_POS % queries.shape(1));
+    if row < queries.shape(0) {
+        let (query, candidate, weight) =
+            (read(queries, row, column), read(candidates, row, column), read(weights, row, 0));
+        if comptime!(metric == Metric::Dot) {
+            write(of_queries, row, column, candidate * weight);
+            write(of_candidates, row, column, query * weight);
+        } else {
+            let slope = norm_slope(candidate - query, metric) * weight;
+            write(of_queries, row, column, slope);
+            write(of_candidates, row, column, -slope);
+        }
+    }
+}
+
+impl PairedOp for Cube {
+    fn paired(queries: CubeTensor, candidates: CubeTensor, metric: Metric) -> CubeTensor {
+        let out = empty(&queries, [queries.shape()[0], 1]);
+        let (cubes, dim) = grid(&out, queries.shape()[0], ROW_UNITS);
+        let [queries, candidates, target] =
+            [queries, candidates, out.clone()].map(CubeTensor::into_tensor_arg);
+        scores::launch(&out.client, cubes, dim, queries, candidates, target, metric);
+        out
+    }
+
+    fn paired_slopes(
+        queries: CubeTensor,
+        candidates: CubeTensor,
+        weights: CubeTensor,
+        metric: Metric,
+    ) -> (CubeTensor, CubeTensor) {
+        let outs = [(); 2].map(|()| empty(&queries, queries.shape().dims()));
+        let (cubes, dim) = grid_of_values(&outs[0]);
+        let [queries, candidates, weights] =
+            [queries, candidates, weights].map(CubeTensor::into_tensor_arg);
+        let [a, b] = outs.clone().map(CubeTensor::into_tensor_arg);
+        slopes::launch(&outs[0].client, cubes, dim, queries, candidates, weights, a, b, metric);
+        outs.into()
+    }
+}
