@@ -159,3 +159,19 @@ fn the_linear_baseline_continues_a_wave() {
         [last - rows[48][0], mean - (rows[47][0] + rows[48][0]) / 2.0, linear - rows[49][0]];
     assert!(errors.iter().all(|error| error.abs() < 1e-4), "{errors:?}");
 }
+
+#[test]
+fn triples_with_dates_or_large_ids_are_not_taken_for_events() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (text, are_events) in [
+        ("1 2 1082040961\n2 3 1082155839\n", true),
+        ("from,to,date\nann,bob,2024-01-01\n", true),
+        ("head,relation,tail,date\nann,knows,bob,2024-01-01\n", false),
+        ("ann,born,1990-01-01\nbob,born,1991-01-01\n", false),
+        ("1082040961 likes 1082155839\n1082155839 likes 1082040961\n", false),
+        ("0 1 2\n1 0 3\n", false),
+    ] {
+        std::fs::write(&file, text).unwrap();
+        assert_eq!(Series::is_at(file.path(), &Format::default()), are_events, "{text}");
+    }
+}

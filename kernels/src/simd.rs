@@ -117,6 +117,12 @@ impl<S: Simd> Lanes<S> {
         Self(self.0, self.0.mul_add_e_f32s(self.1, factor.1, addend.1))
     }
 
+    /// `addend - self * factor`
+    #[inline(always)]
+    pub fn negate_mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(self.0, self.0.negate_mul_add_e_f32s(self.1, factor.1, addend.1))
+    }
+
     #[inline(always)]
     pub fn abs(self) -> Self {
         Self(self.0, self.0.abs_f32s(self.1))

@@ -2,6 +2,7 @@
 
 use crate::graphs::ENDS;
 use crate::table::{self, Format, Schema, Sheet};
+use crate::triples::TRIPLES;
 use crate::{Error, Labels};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use rayon::prelude::*;
@@ -41,20 +42,18 @@ pub(super) fn not_a_time(cell: &str) -> String {
 }
 
 impl Events {
-    /// By its first rows: a header that names a time, or else dates or large numbers in the last column.
-    /// Numbered triples have no such large ones.
+    /// By its first rows: a header that names a time and no relation; or else dates or large numbers in
+    /// the last column, and a node at both ends, which a relation never is.
     pub(super) fn are_in(path: &Path, format: &Format) -> bool {
         const LEAST_TIME: f64 = 1e8;
-        let is_time = |cell: &str| {
-            cell.parse().map_or(
-                cell.parse::<DateTime>().is_ok() || cell.parse::<Timestamp>().is_ok(),
-                |time: f64| time > LEAST_TIME,
-            )
-        };
+        let is_date =
+            |cell: &str| cell.parse::<DateTime>().is_ok() || cell.parse::<Timestamp>().is_ok();
+        let is_time =
+            |cell: &String| cell.parse().map_or(is_date(cell), |time: f64| time > LEAST_TIME);
         let (is_named, rows) = table::peek(path, &EVENTS, format);
-        is_named
-            || rows.len() > 1
-                && rows[1..].iter().all(|row| row.last().is_some_and(|cell| is_time(cell)))
+        let looks_so = rows.iter().skip(1).all(|row| row.last().is_some_and(is_time))
+            && rows.iter().any(|a| rows.iter().any(|b| a[0] == b[1]));
+        (is_named || looks_so) && !table::peek(path, &TRIPLES, format).0
     }
 
     pub(super) fn read(path: &Path, format: &Format) -> Result<Self, Error> {

@@ -17,6 +17,7 @@ pub use exam::{Exam, Negatives, Protocol};
 pub use inspect::{Faults, Inspection};
 pub use known::KnownAnswers;
 pub use list::Triples;
+pub(crate) use read::TRIPLES;
 pub use read::read_queries;
 pub use sampler::{Batch, Queries, Sampler, SamplerConfig, Sampling};
 pub use split::Splitter;

@@ -6,6 +6,7 @@ use crate::table::{self, Format, Schema};
 use crate::{Error, Features, Labels};
 use std::path::Path;
 
+pub(crate) const TRIPLES: Schema<3> = Schema { fields: FIELDS, required: 3, is_open: false };
 const FIELDS: [&[&str]; 3] = [
     &[
         "head", "subject", "source", "from", "src", "subj", "start", "entity1", "node1", "e1", "h",
@@ -93,30 +94,21 @@ impl Graph {
         split: Split,
     ) -> Result<Vec<Triple>, Error> {
         let mut triples = Vec::new();
-        let opening = table::read(
-            path,
-            &Schema { fields: FIELDS, required: 3, is_open: false },
-            format,
-            |labels| {
-                if let Some(field) = labels.iter().position(|label| label.is_empty()) {
-                    return Err(format!("the {} is empty", FIELDS[field][0]));
+        let opening = table::read(path, &TRIPLES, format, |labels| {
+            if let Some(field) = labels.iter().position(|label| label.is_empty()) {
+                return Err(format!("the {} is empty", FIELDS[field][0]));
+            }
+            if let Some(features) = &self.features {
+                for label in [labels[0], labels[2]] {
+                    self.entities.find("entity", label).map_err(|cause| features.lacks(&cause))?;
                 }
-                if let Some(features) = &self.features {
-                    for label in [labels[0], labels[2]] {
-                        self.entities
-                            .find("entity", label)
-                            .map_err(|cause| features.lacks(&cause))?;
-                    }
-                }
-                triples.push(self.intern(labels));
-                match self.entities.count().max(2 * self.relations.count()) > Labels::LIMIT {
-                    true => {
-                        Err(format!("there are more labels than the limit of {}", Labels::LIMIT))
-                    }
-                    false => Ok(()),
-                }
-            },
-        )?;
+            }
+            triples.push(self.intern(labels));
+            match self.entities.count().max(2 * self.relations.count()) > Labels::LIMIT {
+                true => Err(format!("there are more labels than the limit of {}", Labels::LIMIT)),
+                false => Ok(()),
+            }
+        })?;
         match (split, opening.first_line) {
             (Split::Train, None) => Err(Error::in_file(path, "the file has no triples")),
             (Split::Train, Some(line))

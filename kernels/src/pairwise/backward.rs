@@ -22,13 +22,16 @@ impl<B: Kernels, const INPUTS: usize> Backward<B, INPUTS> for PairwiseBackward {
         if let Some(scores) = scores {
             weights = B::float_neg(B::float_div(weights, scores));
         }
+        let both =
+            ops.parents.iter().all(Option::is_some).then(|| B::both_slopes(&pairs, &weights));
+        let mut both = both.flatten().into_iter().flatten();
         for (input, parent) in ops.parents.into_iter().enumerate() {
             let Some(parent) = parent else { continue };
-            let gradient = match input {
+            let gradient = both.next().unwrap_or_else(|| match input {
                 0 => B::sum_slopes(&pairs, Side::Queries, &weights),
                 1 => B::sum_slopes(&pairs, Side::Candidates, &weights),
                 _ => B::float_mul(B::sum_terms(&pairs, Sum::ShiftSlope), weights.clone()),
-            };
+            });
             grads.register::<B>(parent.id, gradient);
         }
     }

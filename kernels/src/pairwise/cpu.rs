@@ -5,7 +5,7 @@
 #![allow(clippy::needless_range_loop)]
 
 use super::terms::{add_term, finish, slopes};
-use super::{Kernels, Metric, Pairs, Side, Sum, pairwise_op};
+use super::{Kernels, Metric, Pairs, Side, Sum, distance, pairwise_op};
 use crate::cpu::{Matrix, fill_rows, rows_per_task, tensor};
 use crate::simd::{Lanes, lane_count};
 use burn::backend::{Flex, flex::FlexTensor};
@@ -65,6 +65,11 @@ impl Kernels for Flex {
         });
         tensor(values, shape)
     }
+
+    fn both_slopes(pairs: &Pairs<FlexTensor>, weights: &FlexTensor) -> Option<[FlexTensor; 2]> {
+        matches!(pairs.metric, Metric::L1 | Metric::L2)
+            .then(|| distance::both_slopes(&borrow(pairs), &Matrix::of(weights)))
+    }
 }
 
 fn borrow(pairs: &Pairs<FlexTensor>) -> Pairs<Matrix<'_>> {
@@ -93,7 +98,7 @@ fn transposed_panels(rows: &Matrix) -> Vec<f32> {
 }
 
 /// `[panels, parts, height, 2 lanes]`: each panel is a group of columns, padded with zeros.
-fn column_panels(rows: &Matrix, parts: usize) -> Vec<f32> {
+pub(super) fn column_panels(rows: &Matrix, parts: usize) -> Vec<f32> {
     let (span, depth) = (2 * lane_count(), rows.width / parts);
     let shape = [depth.div_ceil(span) * parts, rows.height * span];
     fill_rows(shape, 1, |index, panel| {
@@ -107,7 +112,7 @@ fn column_panels(rows: &Matrix, parts: usize) -> Vec<f32> {
 }
 
 #[inline(always)]
-fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> [Lanes<S>; 2] {
+pub(super) fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> [Lanes<S>; 2] {
     [Lanes::load(simd, values, at, 0.0), Lanes::load(simd, values, at + S::F32_LANES, 0.0)]
 }
 

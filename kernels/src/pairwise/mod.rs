@@ -8,6 +8,7 @@ mod backward;
 mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
+mod distance;
 pub(crate) mod terms;
 
 use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
@@ -192,7 +193,7 @@ impl<T> Pairs<T> {
     }
 }
 
-/// The two loops that a backend supplies. For a Euclidean metric, a *slope* leaves out the
+/// The loops that a backend supplies. For a Euclidean metric, a *slope* leaves out the
 /// division by the distance, which the caller folds into the weights.
 trait Kernels: Backend {
     /// `out[i, j] = Σₖ term(i, j, k)`
@@ -205,4 +206,12 @@ trait Kernels: Backend {
         side: Side,
         weights: &FloatTensor<Self>,
     ) -> FloatTensor<Self>;
+
+    /// That for both sides, if it can share work between them.
+    fn both_slopes(
+        _: &Pairs<FloatTensor<Self>>,
+        _: &FloatTensor<Self>,
+    ) -> Option<[FloatTensor<Self>; 2]> {
+        None
+    }
 }

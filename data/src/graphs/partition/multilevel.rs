@@ -13,12 +13,12 @@ const SLACK: f64 = 1.045;
 /// About so many edges are visited in all attempts beyond the first.
 const EFFORT: usize = 4_000_000;
 
-struct Original<'a, S> {
-    source: &'a S,
+struct Original<'a> {
+    source: &'a dyn Source,
     is_training: Vec<bool>,
 }
 
-impl<S: Source> Weighted for Original<'_, S> {
+impl Weighted for Original<'_> {
     fn count(&self) -> usize {
         self.source.nodes()
     }
@@ -102,8 +102,8 @@ fn cluster(graph: &impl Weighted, limit: Weight, parts: Option<&[u32]>, key: Key
         .collect()
 }
 
-struct Search<'a, S> {
-    graph: Original<'a, S>,
+struct Search<'a> {
+    graph: Original<'a>,
     count: usize,
     limit: Weight,
     shakes: u64,
@@ -116,7 +116,7 @@ fn best(outcomes: impl Iterator<Item = Outcome>) -> Outcome {
     outcomes.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))).expect("there is an attempt")
 }
 
-impl<S: Source> Search<'_, S> {
+impl Search<'_> {
     /// Parts that are full in one respect or another block most moves, so a shake lifts the limit a little.
     fn improve(&self, graph: &impl Weighted, parts: Vec<u32>, key: Key) -> Outcome {
         let settle = |parts, limit, key| {
@@ -201,7 +201,7 @@ pub struct Quality {
 }
 
 /// The part of each node, among `count`, balanced in nodes, edges and the nodes of `train`.
-pub fn assign(source: &impl Source, train: &[u32], count: usize) -> (Vec<u16>, Quality) {
+pub fn assign(source: &dyn Source, train: &[u32], count: usize) -> (Vec<u16>, Quality) {
     let mut graph = Original { source, is_training: vec![false; source.nodes()] };
     train.iter().for_each(|&node| graph.is_training[node as usize] = true);
     let total = (0..source.nodes() as u32).map(|node| graph.weight(node)).fold([0; 3], add);

@@ -13,7 +13,7 @@ impl Partition {
     /// Writes `graph` into `folder`, with each node in the part that `owners` gives, of `count`.
     pub fn write(
         folder: &Path,
-        graph: &impl Source,
+        graph: &dyn Source,
         labelling: &Labelling,
         owners: &[u16],
         count: usize,
@@ -42,7 +42,7 @@ impl Partition {
 
     /// The same in memory, with only the parts that `keeps` accepts.
     pub fn in_memory(
-        graph: &impl Source,
+        graph: &dyn Source,
         labelling: &Labelling,
         owners: &[u16],
         count: usize,
@@ -56,7 +56,7 @@ impl Partition {
 
 fn cut(
     shelf: &mut Shelf,
-    graph: &impl Source,
+    graph: &dyn Source,
     labelling: &Labelling,
     owners: &[u16],
     count: usize,
@@ -99,8 +99,8 @@ fn cut(
 }
 
 /// One part, before it is written.
-struct Cut<'a, S> {
-    graph: &'a S,
+struct Cut<'a> {
+    graph: &'a dyn Source,
     owners: &'a [u16],
     index: usize,
     nodes: &'a [u32],
@@ -109,7 +109,7 @@ struct Cut<'a, S> {
     first_kind: u32,
 }
 
-impl<S: Source> Cut<'_, S> {
+impl Cut<'_> {
     /// For each node its senders, or its kinds.
     fn lists(&self, which: usize) -> impl Iterator<Item = &[u32]> {
         self.nodes.iter().map(move |&node| self.graph.edges(node)[which])
