@@ -56,9 +56,8 @@ impl Mapped {
         /// Linux cuts a request down to the disk's read-ahead, which is this much by default.
         const REQUEST: usize = 128 << 10;
         // Advice costs a system call a range, which is wasted for as long as nothing comes from a disk.
-        if self.scattered.len() < WORTHWHILE
-            || self.reads.swap(disk_reads(), Ordering::Relaxed) == disk_reads()
-        {
+        let is_unchanged = |reads| self.reads.swap(reads, Ordering::Relaxed) == reads;
+        if self.scattered.len() < WORTHWHILE || is_unchanged(disk_reads()) {
             return;
         }
         let (map, mut ranges) = (self.scattered.clone(), Vec::from_iter(ranges));

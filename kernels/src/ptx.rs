@@ -157,7 +157,7 @@ fn every_kernel_compiles() {
         compile!(crate::paired::cube::slopes::Slopes, ROW_UNITS, t(), t(), t(), t(), t(), metric);
     }
     {
-        use crate::gpma::cube::*;
+        use crate::gpma::cube::{batch::*, copy, labels::*};
         let b = buffer;
         compile!(locate::Locate, ROW_UNITS, b(), b(), b(), b(), b(), b(), b(), b(), (), ());
         compile!(scan::Scan, ROW_UNITS, b(), b(), (), (), ());

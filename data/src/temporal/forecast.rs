@@ -3,6 +3,7 @@
 use super::{History, Signals, split};
 use crate::graphs::{Scale, Wiring};
 use std::ops::Range;
+use std::sync::OnceLock;
 use xxhash_rust::xxh3::Xxh3Default;
 
 /// Snapshot `t` has the periods from `t` on as its lags, and the one after those as its target.
@@ -17,6 +18,8 @@ pub struct Forecast {
     scales: Vec<Scale>,
     /// `[periods, nodes]` in standard units, with the last known value in place of a missing one.
     filled: Vec<f32>,
+    /// The weights of the linear baseline, which every validation reports.
+    linear: OnceLock<Vec<f32>>,
 }
 
 impl Forecast {
@@ -38,7 +41,7 @@ impl Forecast {
             let before = at.checked_sub(nodes).map_or(0.0, |before| filled[before]);
             filled.push(if value.is_nan() { before } else { scales[at % nodes].apply(value) });
         }
-        Ok(Self { signals, lags, splits, scales, filled })
+        Ok(Self { signals, lags, splits, scales, filled, linear: OnceLock::new() })
     }
 
     /// The edges of each snapshot's last period, or of all.
@@ -92,7 +95,7 @@ impl Forecast {
         let lags = self.lags;
         let last = (0..=lags).map(|lag| f32::from(lag + 1 == lags));
         let mean = (0..=lags).map(|lag| f32::from(lag < lags) / lags as f32);
-        [last.collect(), mean.collect(), self.least_squares()]
+        [last.collect(), mean.collect(), self.linear.get_or_init(|| self.least_squares()).clone()]
     }
 
     /// What one of the [`Self::baselines`] forecasts.

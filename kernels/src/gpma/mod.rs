@@ -1,6 +1,6 @@
 //! A graph that changes, in a packed memory array: the GPMA of Sha et al. (2017).
 //!
-//! `array.rs` has the layout, and `cpu.rs` and `cube.rs` are the two forms that change it.
+//! `array.rs` has the layout, and `cpu.rs` and `cube/` are the two forms that change it.
 
 mod array;
 mod cpu;

@@ -14,7 +14,7 @@ use std::ops::Range;
 use std::path::Path;
 
 pub const FILE: &str = "temporal.bin";
-pub const SAMPLE_NODES: usize = 500;
+const SAMPLE_NODES: usize = 500;
 
 /// Enough to cut new data as the run's was, and to know the old again.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

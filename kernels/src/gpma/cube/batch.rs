@@ -5,29 +5,27 @@
 //! (`scan`) tells where every entry goes. `merge` lists the windows' new entries in a scratch buffer.
 //! Only then does `spread` write to the array, and `recount` to the windows above and the degrees.
 
-use super::array::{ABSENT, Array, Labels, ROW_BITS, Resized, SEGMENT};
-use super::{Batch, Form};
-use crate::Error;
+use super::search::{entries_before, find, is_before};
 use crate::adjacency::NO_EDGE;
-use crate::cube::{ROW_UNITS, units};
-use crate::index::Index;
-use cubecl::{client::Client, prelude::*};
+use crate::cube::ROW_UNITS;
+use crate::gpma::array::{ABSENT, ROW_BITS, SEGMENT};
+use cubecl::prelude::*;
 
 // A plan has these fields for each update, and once more after the last. Sums wrap around.
-const FIELDS: usize = 7;
+pub const FIELDS: usize = 7;
 /// The update's segment.
 const HOME: usize = 0;
 /// How many entries come before its key.
 const RANK: usize = 1;
 /// How many entries it adds; after the scan, how many all updates before it add.
-const GAIN: usize = 2;
+pub const GAIN: usize = 2;
 /// The level of its window.
 const LEVEL: usize = 3;
 /// That window's entries after the batch, and those before it.
 const COUNT: usize = 4;
 const FIRST: usize = 5;
 /// That window's slots, if it is the first update there; after the scan, the sum of those before.
-const START: usize = 6;
+pub const START: usize = 6;
 
 #[cube]
 fn field(plan: &[u32], update: usize, #[comptime] which: usize) -> u32 {
@@ -50,12 +48,6 @@ fn first_from(plan: &[u32], updates: usize, #[comptime] which: usize, bound: u32
     low
 }
 
-#[cube]
-fn is_before(row: u32, column: u32, other_row: u32, other_column: u32) -> bool {
-    let (a, b) = (row & ROW_BITS, other_row & ROW_BITS);
-    a < b || a == b && column < other_column
-}
-
 /// The first update whose key is not before this one, or else `updates`.
 #[cube]
 fn first_key_from(keys: &[u32], updates: usize, row: u32, column: u32) -> usize {
@@ -70,46 +62,6 @@ fn first_key_from(keys: &[u32], updates: usize, row: u32, column: u32) -> usize 
         }
     }
     low
-}
-
-/// The segment that a key belongs in, and how many entries there come before it.
-#[cube]
-fn find(
-    rows: &[u32],
-    columns: &[u32],
-    offsets: &[u32],
-    reserved: u32,
-    row: u32,
-    column: u32,
-) -> (usize, usize) {
-    let mut low = offsets[min(row & ROW_BITS, reserved) as usize] as usize / SEGMENT;
-    let mut high = offsets[min((row & ROW_BITS) + 1, reserved) as usize] as usize / SEGMENT;
-    while low < high {
-        let middle = high - (high - low) / 2;
-        if is_before(row, column, rows[middle * SEGMENT], columns[middle * SEGMENT]) {
-            high = middle - 1;
-        } else {
-            low = middle;
-        }
-    }
-    let mut lane = 0usize;
-    for slot in low * SEGMENT..(low + 1) * SEGMENT {
-        lane += usize::cast_from(is_before(rows[slot], columns[slot], row, column));
-    }
-    (low, lane)
-}
-
-#[cube]
-fn entries_before(counts: &[u32], height: u32, segment: usize) -> u32 {
-    let mut window = (1usize << height as usize) + segment;
-    let mut sum = 0u32;
-    while window > 1 {
-        if window % 2 == 1 {
-            sum += counts[window - 1];
-        }
-        window /= 2;
-    }
-    sum
 }
 
 #[cube(launch)]
@@ -355,228 +307,5 @@ pub fn recount(
             degrees[row as usize] +=
                 field(plan, first_key_from(keys, updates, row + 1, 0u32), GAIN) - before;
         }
-    }
-}
-
-/// A unit for each slot of either array, which looks its edge up in the one by receiver.
-#[cube(launch)]
-pub fn label(
-    receivers: &[u32],
-    senders: &[u32],
-    rows: &[u32],
-    columns: &[u32],
-    counts: &[u32],
-    offsets: &[u32],
-    labels: &mut [u32],
-    slots: u32,
-    height: u32,
-    reserved: u32,
-) {
-    if ABSOLUTE_POS < slots as usize {
-        let receiver = receivers[ABSOLUTE_POS];
-        labels[ABSOLUTE_POS] = ABSENT;
-        if receiver < NO_EDGE {
-            let (segment, lane) =
-                find(rows, columns, offsets, reserved, receiver, senders[ABSOLUTE_POS]);
-            // Before an edge stand other edges, and a sentinel for each row before its own.
-            labels[ABSOLUTE_POS] = entries_before(counts, height, segment) + lane as u32 - receiver;
-        }
-    }
-}
-
-#[cube(launch)]
-pub fn by_label(labels: &[u32], values: &[u32], out: &mut [u32], slots: u32) {
-    if ABSOLUTE_POS < slots as usize {
-        let label = labels[ABSOLUTE_POS];
-        if label != ABSENT {
-            out[label as usize] = values[ABSOLUTE_POS];
-        }
-    }
-}
-
-#[cube(launch)]
-pub fn count_up(out: &mut [u32], len: u32, most: u32) {
-    if ABSOLUTE_POS < len as usize {
-        out[ABSOLUTE_POS] = min(ABSOLUTE_POS as u32, most);
-    }
-}
-
-#[cube(launch)]
-pub fn copy(values: &[u32], out: &mut [u32], kept: u32, len: u32) {
-    if ABSOLUTE_POS < kept as usize {
-        out[ABSOLUTE_POS] = values[ABSOLUTE_POS];
-    } else if ABSOLUTE_POS < len as usize {
-        out[ABSOLUTE_POS] = 0;
-    }
-}
-
-/// Launches a kernel with at least so many units, on buffers and then numbers.
-macro_rules! launch {
-    ($kernel:ident, $client:expr, $units:expr, [$($buffer:expr),+], [$($number:expr),+]) => {{
-        let (cubes, dim) = units($client, $units);
-        $kernel::launch($client, cubes, dim, $($buffer.on($client),)+ $($number as u32),+)
-    }};
-}
-
-fn failure(error: impl ToString) -> Error {
-    Error::Storage(error.to_string())
-}
-
-/// A failure shows only in [`require`], and spreads to all that is computed from the buffer.
-fn allocate(client: &Client, len: usize) -> Index {
-    Index { values: Vec::new(), buffer: (client.empty(4 * len.max(1)), len).into() }
-}
-
-/// Whether these were allocated, and the kernels that write them launched. It does not wait for those.
-fn require<'a>(client: &Client, indexes: impl IntoIterator<Item = &'a Index>) -> Result<(), Error> {
-    client.check(indexes.into_iter().map(|index| index.handle(client))).map_err(failure)
-}
-
-/// All that a batch will write.
-struct Merged {
-    scratch: Index,
-    slots: usize,
-    count: usize,
-    resized: Option<Resized>,
-}
-
-impl Array {
-    /// Returns the plan and the undo, and writes the gain and the slots at `at` in `totals`.
-    fn plan(&self, client: &Client, batch: &Batch, totals: &Index, at: usize) -> [Index; 2] {
-        let (Self { rows, columns, weights, counts, offsets, bounds, .. }, len) =
-            (self, batch.len());
-        let [plan, undo] = [FIELDS * (len + 1), len].map(|len| allocate(client, len));
-        launch!(
-            locate,
-            client,
-            len,
-            [rows, columns, weights, offsets, batch.keys, batch.values, plan, undo],
-            [len, self.reserved]
-        );
-        launch!(scan, client, 1, [plan, totals], [len, GAIN, at]);
-        launch!(choose, client, len, [counts, bounds, plan], [len, self.height]);
-        launch!(scan, client, 1, [plan, totals], [len, START, at + 1]);
-        [plan, undo]
-    }
-
-    fn merge(
-        &self,
-        client: &Client,
-        batch: &Batch,
-        plan: &Index,
-        [gain, slots]: [u32; 2],
-    ) -> Result<Merged, Error> {
-        let Self { rows, columns, weights, counts, .. } = self;
-        let (len, slots, count) =
-            (batch.len(), slots as usize, (self.entries as u32).wrapping_add(gain) as usize);
-        let checked = |len| {
-            let index = allocate(client, len);
-            require(client, [&index]).map(|()| index)
-        };
-        let resized = self.resized(count, checked)?;
-        let room = if resized.is_some() { count } else { slots };
-        if 3 * room > u32::MAX as usize {
-            return Err(failure("a kernel cannot index so many entries"));
-        }
-        let scratch = allocate(client, 3 * room);
-        launch!(
-            merge,
-            client,
-            slots + len,
-            [rows, columns, weights, counts, batch.keys, batch.values, plan, scratch],
-            [len, self.height]
-        );
-        require(client, [&scratch]).map(|()| Merged { scratch, slots, count, resized })
-    }
-
-    fn commit(&mut self, client: &Client, batch: &Batch, plan: &Index, merged: Merged) {
-        let (Merged { scratch, slots, count, resized }, old_height) = (merged, self.height);
-        self.settle(count, resized);
-        let (Self { rows, columns, weights, counts, offsets, degrees, .. }, len) =
-            (&*self, batch.len());
-        let slots = if self.height == old_height { slots } else { rows.len() };
-        launch!(
-            spread,
-            client,
-            slots,
-            [rows, columns, weights, counts, offsets, plan, scratch],
-            [len, slots, old_height, self.height]
-        );
-        launch!(
-            recount,
-            client,
-            len,
-            [counts, degrees, batch.keys, plan],
-            [len, old_height, self.reserved]
-        );
-    }
-}
-
-impl Form for Client {
-    fn put(&self, values: Vec<u32>) -> Result<Index, Error> {
-        let mut index = Index::new(values);
-        require(self, [&index])?;
-        index.values = Vec::new();
-        Ok(index)
-    }
-
-    fn read(&self, index: &Index) -> Result<Vec<u32>, Error> {
-        let bytes = self.read_one(index.handle(self).clone()).map_err(failure)?;
-        Ok(bytes
-            .as_chunks()
-            .0
-            .iter()
-            .take(index.len())
-            .map(|&word| u32::from_le_bytes(word))
-            .collect())
-    }
-
-    fn copy(&self, index: &Index, len: usize) -> Result<Index, Error> {
-        let out = allocate(self, len);
-        launch!(copy, self, len, [index, out], [len.min(index.len()), len]);
-        require(self, [&out]).map(|()| out)
-    }
-
-    fn apply(
-        &self,
-        [a, b]: &mut [Array; 2],
-        [a_batch, b_batch]: &[Batch; 2],
-    ) -> Result<[Index; 2], Error> {
-        let totals = allocate(self, 4);
-        let ([a_plan, a_undo], [b_plan, b_undo]) =
-            (a.plan(self, a_batch, &totals, 0), b.plan(self, b_batch, &totals, 2));
-        let totals = Form::read(self, &totals)?;
-        let a_merged = a.merge(self, a_batch, &a_plan, [totals[0], totals[1]])?;
-        let b_merged = b.merge(self, b_batch, &b_plan, [totals[2], totals[3]])?;
-        a.commit(self, a_batch, &a_plan, a_merged);
-        b.commit(self, b_batch, &b_plan, b_merged);
-        Ok([a_undo, b_undo])
-    }
-
-    fn label(&self, [reverse, forward]: &[Array; 2]) -> Result<Labels, Error> {
-        let Array { rows, columns, weights, counts, offsets, height, reserved, entries, .. } =
-            forward;
-        let of_slots =
-            [[&reverse.columns, &reverse.rows], [rows, columns]].map(|[receivers, senders]| {
-                let (labels, slots) = (allocate(self, senders.len()), senders.len());
-                launch!(
-                    label,
-                    self,
-                    slots,
-                    [receivers, senders, rows, columns, counts, offsets, labels],
-                    [slots, *height, *reserved]
-                );
-                labels
-            });
-        let edges = entries - reserved;
-        let [senders, receivers, weights] = [columns, rows, weights].map(|values| {
-            let out = allocate(self, edges);
-            launch!(by_label, self, values.len(), [of_slots[1], values, out], [values.len()]);
-            out
-        });
-        let counting = allocate(self, edges.max(1) + 1);
-        launch!(count_up, self, counting.len(), [counting], [counting.len(), edges]);
-        require(self, of_slots.iter().chain([&senders, &receivers, &weights, &counting]))?;
-        Ok(Labels { of_slots, ends: [senders, receivers], weights, counting })
     }
 }
