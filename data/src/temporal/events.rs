@@ -108,7 +108,18 @@ fn columns(sheet: &mut Sheet, format: &Format) -> Result<[usize; 3], Error> {
     let has_time = |sheet: &Sheet, row: usize| {
         all.clone().any(|column| time(sheet, sheet.cell(row, column)).is_some())
     };
-    if format.header.is_none() && !sheet.has_header && !has_time(sheet, 0) && has_time(sheet, last)
+    // A first row with a bad time is still an event if it names a node.
+    let names_node = |sheet: &Sheet| {
+        let first = Vec::from_iter(
+            all.clone().map(|column| sheet.cell(0, column)).filter(|cell| !cell.is_empty()),
+        );
+        (1..=last).any(|row| all.clone().any(|column| first.contains(&sheet.cell(row, column))))
+    };
+    if format.header.is_none()
+        && !sheet.has_header
+        && !has_time(sheet, 0)
+        && has_time(sheet, last)
+        && !names_node(sheet)
     {
         sheet.promote_header();
     }
