@@ -1,29 +1,98 @@
 //! What the CubeCL forms share: strided access, reductions over a cube, and launch plumbing.
-//!
-//! Every index goes through the strides, an output's too: inputs can be views, and CUDA pads the
-//! rows of a new tensor.
 
 use crate::index::Index;
-use burn_cubecl::{ops::numeric::empty_device, tensor::CubeTensor};
+use burn::tensor::DType;
+use burn_cubecl::{ops::numeric::empty_device_contiguous_dtype, tensor::CubeTensor};
 use cubecl::{calculate_cube_count_elemwise, client::Client, prelude::*, server::Handle};
 
 /// Units in a cube that works on one row.
 pub const ROW_UNITS: usize = 128;
 
-#[cube]
-pub fn index<T: CubePrimitive>(matrix: &Tensor<T>, row: usize, column: usize) -> usize {
-    row * matrix.stride(0) + column * matrix.stride(1)
+/// A matrix as kernels see it. Every index goes through the strides, since inputs can be views, and
+/// CUDA pads the rows of Burn's tensors. Unlike the layout of CubeCL's own tensor, which needs a
+/// buffer for each launch, these numbers travel as arguments.
+#[derive(CubeType, CubeLaunch)]
+pub struct Matrix<T: CubePrimitive> {
+    pub values: Box<[T]>,
+    pub height: usize,
+    pub width: usize,
+    pub start: usize,
+    pub row_stride: usize,
+    pub column_stride: usize,
+}
+
+/// Some of a tensor, on its way to becoming a [`Matrix`].
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    tensor: &'a CubeTensor,
+    pub shape: [usize; 2],
+    start: usize,
+    strides: [usize; 2],
+}
+
+impl<'a> View<'a> {
+    pub fn of(tensor: &'a CubeTensor) -> Self {
+        let strides = tensor.meta.strides();
+        Self {
+            tensor,
+            shape: tensor.meta.shape().dims(),
+            start: 0,
+            strides: [strides[0], strides[1]],
+        }
+    }
+
+    pub fn transposed(mut self) -> Self {
+        self.shape.reverse();
+        self.strides.reverse();
+        self
+    }
+
+    /// The first and the last of so many equal parts of its columns.
+    pub fn outer_parts(mut self, parts: usize) -> [Self; 2] {
+        self.shape[1] /= parts;
+        [0, parts - 1].map(|part| Self { start: part * self.shape[1] * self.strides[1], ..self })
+    }
+
+    /// Whether its rows consist of aligned vectors of so many values.
+    pub fn has_vectors(self, lanes: usize) -> bool {
+        let lengths = [self.shape[1], self.start, self.strides[0]];
+        self.strides[1] == 1 && lengths.iter().all(|len| len.is_multiple_of(lanes))
+    }
+
+    /// As a matrix of vectors, if it [has them](Self::has_vectors), or of single values for 1.
+    pub fn launch<T: CubePrimitive>(self, lanes: usize) -> MatrixLaunch<T> {
+        let Self { tensor, shape: [height, width], start, strides } = self;
+        let [width, start, row_stride] = [width, start, strides[0]].map(|len| len / lanes);
+        MatrixLaunch::new(buffer(tensor), height, width, start, row_stride, strides[1])
+    }
+}
+
+/// A whole tensor, for a kernel.
+pub fn matrix<T: CubePrimitive>(tensor: &CubeTensor) -> MatrixLaunch<T> {
+    View::of(tensor).launch(1)
+}
+
+/// A tensor's memory. It also stands in for a list that a kernel will not read.
+pub fn buffer(tensor: &CubeTensor) -> BufferArg {
+    let len = tensor.handle.size_in_used() as usize / size_of::<f32>();
+    // SAFETY: the buffer holds exactly that many values of four bytes.
+    unsafe { BufferArg::from_raw_parts(tensor.handle.clone(), len) }
 }
 
 #[cube]
-pub fn read<T: CubePrimitive>(matrix: &Tensor<T>, row: usize, column: usize) -> T {
-    matrix[index(matrix, row, column)]
+pub fn index<T: CubePrimitive>(matrix: &Matrix<T>, row: usize, column: usize) -> usize {
+    matrix.start + row * matrix.row_stride + column * matrix.column_stride
 }
 
 #[cube]
-pub fn write<T: CubePrimitive>(matrix: &mut Tensor<T>, row: usize, column: usize, value: T) {
+pub fn read<T: CubePrimitive>(matrix: &Matrix<T>, row: usize, column: usize) -> T {
+    matrix.values[index(matrix, row, column)]
+}
+
+#[cube]
+pub fn write<T: CubePrimitive>(matrix: &mut Matrix<T>, row: usize, column: usize, value: T) {
     let at = index(&*matrix, row, column);
-    matrix[at] = value;
+    matrix.values[at] = value;
 }
 
 /// Tests the bits, since a shader compiler may assume that floats are never NaN.
@@ -57,7 +126,7 @@ pub fn reduce<T: Numeric>(value: T, #[comptime] maximum: bool) -> T {
 /// Where the first id of at least `id` stands in the list that `query` has in a
 /// [`Skip`](crate::Skip), or else where the list ends.
 #[cube]
-pub fn skip_position(ids: &Tensor<i32>, spans: &Tensor<i32>, query: usize, id: usize) -> usize {
+pub fn skip_position(ids: &Matrix<i32>, spans: &Matrix<i32>, query: usize, id: usize) -> usize {
     let mut low = read(spans, query, 0) as usize;
     let mut high = read(spans, query, 1) as usize;
     while low < high {
@@ -73,7 +142,8 @@ pub fn skip_position(ids: &Tensor<i32>, spans: &Tensor<i32>, query: usize, id: u
 
 /// An uninitialised matrix on the device of `beside`.
 pub fn empty(beside: &CubeTensor, shape: [usize; 2]) -> CubeTensor {
-    empty_device::<f32>(beside.client.clone(), beside.device.clone(), shape.into())
+    let (client, device) = (beside.client.clone(), beside.device.clone());
+    empty_device_contiguous_dtype(client, device, shape.into(), DType::F32)
 }
 
 /// The tensor itself if a kernel may change it in place, else a copy.

@@ -58,6 +58,8 @@ pub struct Processor {
     pub name: String,
     /// How many floats its largest tensor holds.
     pub max_tensor_len: usize,
+    /// The bytes of a GPU's own memory, if its driver tells.
+    pub memory: Option<u64>,
 }
 
 impl Processor {
@@ -68,6 +70,7 @@ impl Processor {
             device: Device::flex(),
             name: format!("{threads} threads, {}-bit SIMD", 32 * lanes),
             max_tensor_len: isize::MAX as usize / size_of::<f32>(),
+            memory: None,
         }
     }
 
@@ -83,6 +86,7 @@ impl Processor {
                 backend,
                 name: properties.identity.name.clone(),
                 max_tensor_len,
+                memory: properties.memory.max_memory(),
                 device,
             };
         }

@@ -10,6 +10,7 @@
 mod simd;
 
 mod adjacency;
+mod bias;
 pub mod check;
 mod cpu;
 #[cfg(feature = "cube")]
@@ -25,6 +26,7 @@ mod loss;
 mod messages;
 mod n3;
 mod narrow;
+mod normalize;
 mod paired;
 mod pairwise;
 #[cfg(all(test, feature = "cuda"))]
@@ -32,17 +34,20 @@ mod ptx;
 mod rank;
 mod tally;
 mod top_k;
+pub mod traffic;
 mod update;
 
 pub use adjacency::{Adjacency, Place};
+pub use bias::add_bias;
 pub use dropout::{RowIds, activate, dropout, dropout_by};
 pub use gate::gated;
 pub use gather::{gather_either, gather_rows, stack_rows};
 pub use gpma::{Change, Gpma, Snapshots, Updates};
 pub use loss::{Loss, contrastive_loss};
-pub use messages::{Population, Reduction, Total};
+pub use messages::Reduction;
 pub use n3::n3;
 pub use narrow::{narrow_row, widen_row};
+pub use normalize::{Population, Total};
 pub use paired::paired;
 pub use pairwise::{Metric, pairwise};
 pub use rank::RankCounts;

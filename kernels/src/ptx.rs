@@ -1,10 +1,9 @@
 //! Compiles every variant of every kernel to CUDA C++ and then to PTX, with no GPU or driver.
 
+use crate::cube::{self, Matrix, ROW_UNITS};
 use crate::pairwise::{Side, Sum};
-use crate::{
-    Metric, Optimizer, cube::ROW_UNITS, dropout, gate, gather, loss, messages, n3, pairwise, rank,
-    top_k, update,
-};
+use crate::{Metric, Optimizer, bias, dropout, gate, gather, loss, messages, n3, normalize};
+use crate::{paired, pairwise, rank, top_k, update};
 use cubecl::cuda::{CudaCompilationOptions, CudaCompiler, install};
 use cubecl::ir::{HardwareProperties, MemoryDeviceProperties};
 use cubecl::{Compiler, prelude::*, profile::TimingMethod};
@@ -52,7 +51,10 @@ fn compile(kernel: impl CubeKernel) {
 
 /// Compiles a kernel for cubes of `$units`. A scalar argument is `()`.
 macro_rules! compile {
-    ($kernel:ty, $units:expr, $($argument:expr),+) => {{
+    ($kernel:ty; $($argument:expr),+) => {
+        compile!($kernel, ROW_UNITS; $($argument),+)
+    };
+    ($kernel:ty, $units:expr; $($argument:expr),+) => {{
         let dim = CubeDim::new_1d($units as u32).into();
         let settings = KernelSettings::new(dim, ExecutionMode::Checked, AddressType::U32);
         compile(<$kernel>::new(settings, properties(), Arc::default(), $($argument),+))
@@ -63,114 +65,101 @@ fn buffer() -> BufferCompilationArg {
     BufferCompilationArg { inplace: None }
 }
 
-fn t() -> TensorCompilationArg {
-    TensorCompilationArg { meta: TensorMetaCompilationArg { len: (), rank: () }, buffer: buffer() }
+fn matrix<T: CubePrimitive>() -> <Matrix<T> as LaunchArg>::CompilationArg {
+    let (height, width, start, row_stride, column_stride) = ((), (), (), (), ());
+    cube::MatrixCompilationArg { values: buffer(), height, width, start, row_stride, column_stride }
 }
 
 #[test]
 #[ignore = "needs NVRTC and the CUDA headers"]
-fn every_kernel_compiles() {
-    use loss::cube::{Kind, loss_and_slopes::LossAndSlopes};
-    use pairwise::cube::{UNITS, sum_slopes::SumSlopes, sum_terms::SumTerms};
-    use update::cube::update_rows::UpdateRows;
-
+fn the_scores_compile() {
+    use pairwise::cube::{Job, OperandCompilationArg, UNITS, Variant, contract::Contract};
+    let (m, parts) = (matrix::<f32>, || OperandCompilationArg { first: matrix(), last: matrix() });
     for metric in Metric::ALL {
-        compile!(SumTerms, UNITS, t(), t(), t(), t(), metric, Sum::Score);
-        if metric.is_projected() {
-            compile!(SumTerms, UNITS, t(), t(), t(), t(), metric, Sum::ShiftSlope);
-        }
-        for side in [Side::Queries, Side::Candidates] {
-            compile!(SumSlopes, UNITS, t(), t(), t(), t(), t(), metric, side);
-        }
-    }
-    for kind in [Kind::LogSigmoid, Kind::Margin, Kind::SampledSoftmax, Kind::OneVsAll] {
-        compile!(LossAndSlopes, ROW_UNITS, t(), t(), t(), t(), t(), (), (), kind);
-    }
-    for optimizer in [Optimizer::Adagrad, Optimizer::RowAdagrad, Optimizer::Adam] {
-        compile!(UpdateRows, ROW_UNITS, t(), buffer(), t(), (), optimizer);
-    }
-    {
-        use messages::{Term::*, cube::reduce_edges::ReduceEdges};
-        for term in [
-            Sum,
-            Max,
-            Scaled,
-            Weighted,
-            Product,
-            Affine,
-            ScaledDifference,
-            Exp,
-            Rectified,
-            Gated,
-            Matching,
-        ] {
-            let ids = buffer;
-            compile!(ReduceEdges, ROW_UNITS, ids(), t(), ids(), t(), ids(), t(), ids(), t(), term);
-        }
-    }
-    compile!(messages::cube::edge_dots::EdgeDots, ROW_UNITS, t(), buffer(), t(), buffer(), t(), ());
-    for is_complex in [false, true] {
-        compile!(n3::cube::sums::Sums, ROW_UNITS, t(), t(), is_complex);
-        compile!(n3::cube::slopes::Slopes, ROW_UNITS, t(), t(), t(), is_complex);
-    }
-    for blends in [false, true] {
-        compile!(gate::cube::forward::Forward, ROW_UNITS, t(), t(), t(), t(), t(), t(), blends);
-        compile!(
-            gate::cube::backward::Backward,
-            ROW_UNITS,
-            t(),
-            t(),
-            t(),
-            t(),
-            t(),
-            t(),
-            t(),
-            t(),
-            t(),
-            blends
-        );
-    }
-    {
-        use dropout::{Mode::*, cube::dropout::Dropout};
-        for (has_ids, mode) in
-            [(false, Plain), (true, Plain), (false, Rectified), (true, Rectified), (false, Slope)]
-        {
-            compile!(
-                Dropout,
-                ROW_UNITS,
-                t(),
-                t(),
-                buffer(),
-                t(),
-                (),
-                (),
-                (),
-                (),
-                (),
-                has_ids,
-                mode
-            );
+        let shift_slope = metric.is_projected().then_some(Job::Terms(Sum::ShiftSlope));
+        let jobs =
+            [Job::Terms(Sum::Score), Job::Slopes(Side::Queries), Job::Slopes(Side::Candidates)];
+        for job in jobs.into_iter().chain(shift_slope) {
+            let small = Variant { metric, job, panels: 1 };
+            let large = small.can_be_large().then_some(Variant { panels: 2, ..small });
+            for variant in large.into_iter().chain([small]) {
+                compile!(Contract, UNITS; parts(), parts(), parts(), m(), (), variant);
+            }
         }
     }
     for metric in [Metric::Dot, Metric::L1, Metric::L2] {
-        compile!(crate::paired::cube::scores::Scores, ROW_UNITS, t(), t(), t(), metric);
-        compile!(crate::paired::cube::slopes::Slopes, ROW_UNITS, t(), t(), t(), t(), t(), metric);
+        compile!(paired::cube::scores::Scores; m(), m(), m(), metric);
+        compile!(paired::cube::slopes::Slopes; m(), m(), m(), m(), m(), metric);
     }
-    {
-        use crate::gpma::cube::{batch::*, copy, labels::*};
-        let b = buffer;
-        compile!(locate::Locate, ROW_UNITS, b(), b(), b(), b(), b(), b(), b(), b(), (), ());
-        compile!(scan::Scan, ROW_UNITS, b(), b(), (), (), ());
-        compile!(choose::Choose, ROW_UNITS, b(), b(), b(), (), ());
-        compile!(merge::Merge, ROW_UNITS, b(), b(), b(), b(), b(), b(), b(), b(), (), ());
-        compile!(spread::Spread, ROW_UNITS, b(), b(), b(), b(), b(), b(), b(), (), (), (), ());
-        compile!(recount::Recount, ROW_UNITS, b(), b(), b(), b(), (), (), ());
-        compile!(label::Label, ROW_UNITS, b(), b(), b(), b(), b(), b(), b(), (), (), ());
-        compile!(by_label::ByLabel, ROW_UNITS, b(), b(), b(), ());
-        compile!(count_up::CountUp, ROW_UNITS, b(), (), ());
-        compile!(copy::Copy, ROW_UNITS, b(), b(), (), ());
+    compile!(rank::cube::count_rivals::CountRivals; m(), m(), matrix(), matrix(), matrix(), ());
+    compile!(top_k::cube::merge_best::MergeBest; m(), matrix(), matrix(), matrix(), ());
+}
+
+#[test]
+#[ignore = "needs NVRTC and the CUDA headers"]
+fn the_kernels_of_training_compile() {
+    use loss::cube::{Kind, loss_and_slopes::LossAndSlopes};
+    let m = matrix::<f32>;
+    for kind in [Kind::LogSigmoid, Kind::Margin, Kind::SampledSoftmax, Kind::OneVsAll] {
+        compile!(LossAndSlopes; m(), m(), m(), m(), m(), (), (), kind);
     }
-    compile!(gather::cube::gather_rows::GatherRows, ROW_UNITS, t(), t(), buffer(), t());
-    compile!(rank::cube::count_rivals::CountRivals, ROW_UNITS, t(), t(), t(), t(), t(), ());
-    compile!(top_k::cube::merge_best::MergeBest, ROW_UNITS, t(), t(), t(), t(), ());
+    for flag in [false, true] {
+        use dropout::{Mode::*, cube::dropout::Dropout};
+        for optimizer in [Optimizer::Adagrad, Optimizer::RowAdagrad, Optimizer::Adam] {
+            compile!(update::cube::update_rows::UpdateRows; m(), buffer(), m(), m(), (), optimizer, flag);
+        }
+        for mode in [Plain, Rectified, Biased, Slope] {
+            compile!(Dropout; m(), m(), buffer(), m(), (), (), (), (), (), flag, mode);
+        }
+        compile!(n3::cube::sums::Sums; m(), m(), flag);
+        compile!(n3::cube::slopes::Slopes; m(), m(), m(), flag);
+    }
+    compile!(gather::cube::gather_rows::GatherRows; m(), m(), buffer(), m());
+}
+
+#[test]
+#[ignore = "needs NVRTC and the CUDA headers"]
+fn the_layers_compile() {
+    use messages::Term::*;
+    use messages::cube::{OperandCompilationArg, edge_dots::EdgeDots, reduce_edges::ReduceEdges};
+    let m = matrix::<f32>;
+    macro_rules! rows {
+        () => {
+            OperandCompilationArg { matrix: matrix(), ids: buffer() }
+        };
+    }
+    let one_operand = [Sum, Max, Scaled];
+    let two = [Weighted, Product, SquaredDifference, Exp, Rectified];
+    for lanes in [1, 4] {
+        for term in [&one_operand[..], &two, &[ScaledDifference, Gated, Matching]].concat() {
+            let b_lanes = if term == Weighted { 1 } else { lanes };
+            compile!(ReduceEdges; buffer(), rows!(), rows!(), rows!(), matrix(), (), lanes, b_lanes, term);
+        }
+        compile!(EdgeDots; rows!(), rows!(), m(), (), lanes);
+    }
+    for blends in [false, true] {
+        compile!(gate::cube::forward::Forward; m(), m(), m(), m(), m(), m(), blends);
+        compile!(gate::cube::backward::Backward; m(), m(), m(), m(), m(), m(), m(), m(), m(), blends);
+    }
+    compile!(bias::cube::fold_rows::FoldRows; m(), m());
+    use normalize::cube::{backward::Backward, forward::Forward};
+    compile!(Forward; m(), m(), m(), m(), m(), m(), m(), m(), m(), m(), (), ());
+    compile!(Backward; m(), m(), m(), m(), m(), m(), m(), m(), m(), m(), (), ());
+}
+
+#[test]
+#[ignore = "needs NVRTC and the CUDA headers"]
+fn the_gpma_compiles() {
+    use crate::gpma::cube::{batch::*, copy, labels::*};
+    let b = buffer;
+    compile!(locate::Locate; b(), b(), b(), b(), b(), b(), b(), b(), (), ());
+    compile!(scan::Scan; b(), b(), (), (), ());
+    compile!(choose::Choose; b(), b(), b(), (), ());
+    compile!(merge::Merge; b(), b(), b(), b(), b(), b(), b(), b(), (), ());
+    compile!(spread::Spread; b(), b(), b(), b(), b(), b(), b(), (), (), (), ());
+    compile!(recount::Recount; b(), b(), b(), b(), (), (), ());
+    compile!(label::Label; b(), b(), b(), b(), b(), b(), b(), (), (), ());
+    compile!(by_label::ByLabel; b(), b(), b(), ());
+    compile!(count_up::CountUp; b(), (), ());
+    compile!(copy::Copy; b(), b(), (), ());
 }

@@ -2,6 +2,7 @@
 
 use super::{Adjacency, Field, Listing, Place};
 use crate::index::Index;
+use burn::tensor::Tensor;
 use std::sync::OnceLock;
 
 /// The most edges that one thread sums. A row with more is summed in pieces, and those in turn, so
@@ -13,6 +14,7 @@ pub struct List {
     pub places: [(Vec<u32>, usize); 4],
     /// Empty if all are 1.
     pub weights: Vec<f32>,
+    pub shares: [OnceLock<Tensor<2>>; 4],
     groups: [OnceLock<Groups>; 4],
 }
 
@@ -23,7 +25,7 @@ impl List {
             let fits = *rows > 0 && ids.iter().all(|&id| (id as usize) < *rows);
             assert!(fits, "adjacency: an edge is past row {rows}");
         }
-        Self { places, weights, groups: Default::default() }
+        Self { places, weights, shares: Default::default(), groups: Default::default() }
     }
 
     pub fn degrees(&self, place: Place) -> Vec<u32> {
@@ -48,6 +50,7 @@ impl List {
             offsets: &groups.offsets,
             count: groups.offsets.len() - 1,
             fields,
+            are_apart: by == Place::Edge,
             pieces: groups.pieces.as_ref(),
         }
     }

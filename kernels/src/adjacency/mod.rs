@@ -4,6 +4,7 @@ mod list;
 
 use crate::gpma::Snapshot;
 use crate::index::Index;
+use burn::tensor::{Device, Tensor, TensorData};
 use list::List;
 use std::fmt;
 use std::sync::Arc;
@@ -54,6 +55,9 @@ pub(crate) struct Listing<'a> {
     pub offsets: &'a Index,
     pub count: usize,
     pub fields: [&'a Index; 3],
+    /// Whether each edge is a group of its own.
+    #[cfg_attr(not(feature = "cube"), expect(dead_code))]
+    pub are_apart: bool,
     /// Sends each group to its row, unless every row is one group.
     pub pieces: Option<&'a Adjacency>,
 }
@@ -130,6 +134,19 @@ impl Adjacency {
         };
         degrees.resize(self.rows(place), 0);
         degrees
+    }
+
+    /// `[rows, 1]`: the share of each edge in the mean of its row.
+    pub(crate) fn shares(&self, place: Place, device: &Device) -> Tensor<2> {
+        let compute = || {
+            let shares = self.degrees(place).into_iter().map(|degree| 1.0 / degree.max(1) as f32);
+            Tensor::from_data(TensorData::new(shares.collect(), [self.rows(place), 1]), device)
+        };
+        let kept = match &self.0 {
+            Edges::List(list) => Some(list.shares[place as usize].get_or_init(compute)),
+            Edges::Snapshot(_) => None,
+        };
+        kept.filter(|shares| shares.device() == *device).cloned().unwrap_or_else(compute)
     }
 
     /// Does now the work that the first [`Self::scaled_sum`] to this end would begin with.

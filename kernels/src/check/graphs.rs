@@ -51,9 +51,10 @@ impl Differentiable for Passing {
         .to_lowercase()
     }
 
-    /// `[nodes, edges, dim]`: with no edges, with every size of tile, and with a hub at both ends.
+    /// `[nodes, edges, dim]`: with no edges, with every size of tile, with a hub at both ends, and
+    /// in whole vectors.
     fn sizes(&self) -> Vec<[usize; 3]> {
-        vec![[1, 0, 2], [5, 7, 6], [37, 90, 2 * 251], [9, 4500, 6]]
+        vec![[2, 0, 2], [5, 7, 6], [37, 90, 2 * 251], [9, 4500, 6], [20, 300, 24]]
     }
 
     fn work(&self, [nodes, edges, dim]: [usize; 3]) -> (&'static str, usize) {
@@ -97,7 +98,10 @@ impl Differentiable for Passing {
                 let (rows, real) = (edges.rows(Sender), edges.rows(Sender) - PADDING);
                 let owners = (0..real as u32).map(|row| row % 3);
                 let population = Population::new(owners, [rows, 3], real, Arc::new(|sums| sums));
-                population.normalize(input(0), input(1), input(2)).0
+                let running = [1, 2].map(|index| input(index).detach());
+                let (rows, running) = population.normalize(input(0), [1, 2].map(input), running);
+                let running = running.map(Tensor::autodiff);
+                Tensor::cat([rows].into_iter().chain(running).collect(), 0)
             }
         }
     }
@@ -142,10 +146,17 @@ impl Differentiable for Passing {
             Self::Dots => (at(Sender, input(0)) * at(Receiver, input(1))).sum_dim(1),
             Self::BatchNorm => {
                 let real = input(0).narrow(0, 0, edges.rows(Sender) - PADDING);
-                let centred = real.clone() - real.mean_dim(0);
-                let deviation = (centred.clone().square().mean_dim(0) + Population::EPSILON).sqrt();
+                let (mean, count) = (real.clone().mean_dim(0), real.dims()[0] as f32);
+                let centred = real - mean.clone();
+                let variance = centred.clone().square().mean_dim(0);
+                let deviation = (variance.clone() + Population::EPSILON).sqrt();
+                let running = [(1, mean), (2, variance * count / (count - 1.0))]
+                    .map(|(old, new)| (input(old) * 0.9 + new * 0.1).detach());
                 let padding = Tensor::zeros([PADDING, dim], &device);
-                Tensor::cat(vec![centred / deviation * input(1) + input(2), padding], 0)
+                Tensor::cat(
+                    [[centred / deviation * input(1) + input(2), padding], running].concat(),
+                    0,
+                )
             }
         }
     }

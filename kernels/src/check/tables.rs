@@ -5,8 +5,9 @@ use super::{Case, difference, launches_per_second, wait_for};
 use crate::{Error, Optimizer, Update, gather, gather_rows, update, update_rows};
 use burn::tensor::{Device, Tensor};
 
-/// `[rows, ids, width]`: one row, all ids the same, many repeats, and mostly untouched rows.
-const SIZES: [[usize; 3]; 4] = [[1, 1, 1], [1, 300, 70], [37, 500, 131], [900, 200, 259]];
+/// `[rows, ids, width]`: one row, all ids the same, many repeats, mostly untouched rows, and all in order.
+const SIZES: [[usize; 3]; 5] =
+    [[1, 1, 1], [1, 300, 70], [37, 500, 131], [900, 200, 259], [12, 12, 130]];
 const TIMED_SIZE: [usize; 3] = [8192, 2304, 256];
 
 #[derive(Clone, Copy)]
@@ -35,7 +36,8 @@ impl Operation {
             Self::Gather => 3,
             Self::Update(_, optimizer) => optimizer.state_width(width),
         };
-        let ids = (0..count).map(|index| number(index, 1, rows) as u32).collect();
+        let id = |index| if count == rows { index } else { number(index, 1, rows) } as u32;
+        let ids = (0..count).map(id).collect();
         // Sums of squares are never negative.
         (matrix([rows, width + state], 2, device).abs(), ids, matrix([count, width], 3, device))
     }

@@ -2,8 +2,8 @@
 
 use super::{Case, gradients::Differentiable, inputs::matrix};
 use crate::{
-    Loss, Metric, RowIds, activate, contrastive_loss, dropout, dropout_by, gate, n3, paired,
-    pairwise,
+    Loss, Metric, RowIds, activate, add_bias, contrastive_loss, dropout, dropout_by, gate, n3,
+    paired, pairwise,
 };
 use burn::tensor::{Device, Tensor, activation::relu};
 
@@ -11,6 +11,8 @@ use burn::tensor::{Device, Tensor, activation::relu};
 const SIZES: [[usize; 3]; 4] = [[1, 1, 2], [5, 7, 6], [67, 261, 38], [259, 33, 70]];
 /// Exposes drivers that cut long loops short, as Mesa 22.3 does. Only sums that are exact use it.
 const LONG_SIZE: [usize; 3] = [1, 2, 70_000];
+/// Has the large tiles of a GPU, and slopes whose sums are shared among cubes.
+const LARGE_SIZE: [usize; 3] = [1925, 1930, 2];
 const DROPOUT: (f32, u64) = (0.3, 0x0123_4567_89ab_cdef);
 
 #[derive(Clone, Copy)]
@@ -20,7 +22,8 @@ enum Operation {
     Dropout { by_id: bool },
     N3 { is_complex: bool },
     Gate { blends: bool },
-    Activate,
+    Activate { biased: bool },
+    Bias,
     Paired(Metric),
 }
 
@@ -36,7 +39,9 @@ pub fn cases() -> Vec<Box<dyn Case>> {
         Operation::N3 { is_complex: true },
         Operation::Gate { blends: false },
         Operation::Gate { blends: true },
-        Operation::Activate,
+        Operation::Activate { biased: false },
+        Operation::Activate { biased: true },
+        Operation::Bias,
         Operation::Paired(Metric::Dot),
         Operation::Paired(Metric::L1),
         Operation::Paired(Metric::L2),
@@ -55,7 +60,10 @@ impl Differentiable for Operation {
                 format!("pairwise {metric:?}").to_lowercase().replace("projected", "projected-")
             }
             Self::Paired(metric) => format!("paired {metric:?}").to_lowercase(),
-            Self::Activate => "activate".into(),
+            Self::Activate { biased } => {
+                if *biased { "activate biased" } else { "activate" }.into()
+            }
+            Self::Bias => "bias".into(),
             Self::Loss(name, _) => format!("loss {name}"),
             Self::Dropout { by_id } => if *by_id { "dropout by id" } else { "dropout" }.into(),
             Self::N3 { is_complex } => if *is_complex { "n3 complex" } else { "n3 real" }.into(),
@@ -65,7 +73,12 @@ impl Differentiable for Operation {
 
     fn sizes(&self) -> Vec<[usize; 3]> {
         let is_exact = matches!(self, Self::Pairwise(Metric::Dot | Metric::L1));
-        SIZES.into_iter().chain(is_exact.then_some(LONG_SIZE)).collect()
+        let mut sizes = Vec::from(SIZES);
+        sizes.extend(is_exact.then_some(LONG_SIZE));
+        if matches!(self, Self::Pairwise(Metric::Dot | Metric::L1 | Metric::L2)) {
+            sizes.push(LARGE_SIZE);
+        }
+        sizes
     }
 
     fn work(&self, [batch, count, dim]: [usize; 3]) -> (&'static str, usize) {
@@ -89,10 +102,14 @@ impl Differentiable for Operation {
                 vec![input([batch, width], 1), input([count, dim], 2)]
             }
             Self::Paired(_) => vec![input([batch, dim], 1), input([batch, dim], 2)],
-            Self::Activate => vec![input([batch, dim], 1), input([1, dim], 2)],
+            Self::Activate { biased: true } | Self::Bias => {
+                vec![input([batch, dim], 1), input([1, dim], 2)]
+            }
             // Spread widely, to reach the tails of the exponentials.
             Self::Loss(..) => vec![input([batch, 1], 1) * 8.0, input([batch, count], 2) * 8.0],
-            Self::Dropout { .. } | Self::N3 { .. } => vec![input([batch, dim], 1)],
+            Self::Dropout { .. } | Self::N3 { .. } | Self::Activate { .. } => {
+                vec![input([batch, dim], 1)]
+            }
             Self::Gate { blends } => (0..if *blends { 5 } else { 3 })
                 .map(|salt| input([batch, dim], salt) * 3.0 + 0.1)
                 .collect(),
@@ -104,7 +121,10 @@ impl Differentiable for Operation {
         match *self {
             Self::Pairwise(metric) => pairwise(metric, input(0), input(1)),
             Self::Paired(metric) => paired(metric, input(0), input(1)),
-            Self::Activate => activate(input(0), Some(input(1)), None, DROPOUT.0, DROPOUT.1),
+            Self::Activate { biased } => {
+                activate(input(0), biased.then(|| input(1)), None, DROPOUT.0, DROPOUT.1)
+            }
+            Self::Bias => add_bias(input(0), input(1)),
             Self::Loss(_, loss) => contrastive_loss(loss, input(0), input(1)),
             Self::N3 { is_complex } => n3(input(0), is_complex),
             Self::Gate { blends } => {
@@ -121,9 +141,11 @@ impl Differentiable for Operation {
                 metric.formula(input(0).unsqueeze_dim(1), input(1).unsqueeze_dim(0))
             }
             Self::Paired(metric) => paired::formula(metric, input(0), input(1)),
-            Self::Activate => {
-                dropout::formula(relu(input(0) + input(1)), None, DROPOUT.0, DROPOUT.1)
+            Self::Activate { biased } => {
+                let rows = if biased { input(0) + input(1) } else { input(0) };
+                dropout::formula(relu(rows), None, DROPOUT.0, DROPOUT.1)
             }
+            Self::Bias => input(0) + input(1),
             Self::Loss(_, loss) => loss.formula(input(0), input(1)),
             Self::N3 { is_complex } => n3::formula(input(0), is_complex),
             Self::Gate { blends } => {

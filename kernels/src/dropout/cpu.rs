@@ -41,6 +41,10 @@ fn drop_row(mask: Mask, mode: Mode, row: u32, [values, others]: [&[f32]; 2], out
         Mode::Plain => each!(|value, _, column| value * mask.factor(row, column as u32)),
         // Unlike `max`, this keeps NaN.
         Mode::Rectified => {
+            each!(|value, _, column| if value < 0.0 { 0.0 } else { value }
+                * mask.factor(row, column as u32))
+        }
+        Mode::Biased => {
             each!(|value, bias, column| if value + bias < 0.0 { 0.0 } else { value + bias }
                 * mask.factor(row, column as u32))
         }

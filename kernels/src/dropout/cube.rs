@@ -1,7 +1,7 @@
 //! One unit for each value. Integer arithmetic wraps on a GPU.
 
 use super::{DropoutOp, FIRST_MULTIPLIER, Mask, Mode, RowIds, SECOND_MULTIPLIER, STRIDE};
-use crate::cube::{empty, grid_of_values, read, write};
+use crate::cube::{Matrix, buffer, empty, grid_of_values, matrix, read, write};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
@@ -15,10 +15,10 @@ fn mix(x: u32) -> u32 {
 
 #[cube(launch)]
 pub fn dropout(
-    rows: &Tensor<f32>,
-    other: &Tensor<f32>,
+    rows: &Matrix<f32>,
+    other: &Matrix<f32>,
     ids: &[u32],
-    out: &mut Tensor<f32>,
+    out: &mut Matrix<f32>,
     first_key: u32,
     second_key: u32,
     threshold: u32,
@@ -27,8 +27,8 @@ pub fn dropout(
     #[comptime] has_ids: bool,
     #[comptime] mode: Mode,
 ) {
-    let (row, column) = (ABSOLUTE_POS / out.shape(1), ABSOLUTE_POS % out.shape(1));
-    if row < out.shape(0) {
+    let (row, column) = (ABSOLUTE_POS / out.width, ABSOLUTE_POS % out.width);
+    if row < out.height {
         let mut id = row as u32;
         if has_ids {
             id = select(id < id_count, ids[min(id, max(id_count, 1) - 1) as usize], 0);
@@ -36,8 +36,10 @@ pub fn dropout(
         let random = mix((mix(id ^ first_key) ^ second_key) + column as u32 * STRIDE);
         let mut value = read(rows, row, column);
         let mut is_dropped = random < threshold;
-        if comptime!(mode == Mode::Rectified) {
+        if comptime!(mode == Mode::Biased) {
             value += read(other, 0, column);
+        }
+        if comptime!(mode == Mode::Rectified || mode == Mode::Biased) {
             value = select(value < 0.0, 0.0, value);
         } else if comptime!(mode == Mode::Slope) {
             is_dropped = read(other, row, column) <= 0.0;
@@ -56,10 +58,11 @@ impl DropoutOp for Cube {
     ) -> CubeTensor {
         let out = empty(&rows, rows.shape().dims());
         let (cubes, dim) = grid_of_values(&out);
-        let [rows, other, target] = [rows, other, out.clone()].map(CubeTensor::into_tensor_arg);
+        let unread = buffer(&rows);
+        let [rows, other, target] = [&rows, &other, &out].map(matrix);
         let Mask { keys: [first, second], threshold, scale } = mask;
-        let (has_ids, ids) = (ids.is_some(), ids.unwrap_or_else(|| RowIds::new([].into_iter())).0);
-        let (count, ids) = (ids.values.len() as u32, ids.on(&out.client));
+        let (has_ids, count) = (ids.is_some(), ids.as_ref().map_or(0, |ids| ids.0.values.len()));
+        let ids = ids.map_or(unread, |ids| ids.0.on(&out.client));
         dropout::launch(
             &out.client,
             cubes,
@@ -72,7 +75,7 @@ impl DropoutOp for Cube {
             second,
             threshold,
             scale,
-            count,
+            count as u32,
             has_ids,
             mode,
         );

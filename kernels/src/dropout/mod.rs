@@ -4,6 +4,7 @@ mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
+use crate::bias::column_sums;
 use crate::gradient::differentiable;
 use crate::index::Index;
 use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
@@ -54,14 +55,20 @@ pub fn activate(
     rate: f32,
     key: u64,
 ) -> Tensor<2> {
-    let (mask, shape) = (Mask::new(rate, key), [1, rows.dims()[1]]);
-    let bias = bias.unwrap_or_else(|| Tensor::zeros(shape, &rows.device().without_autodiff()));
-    assert_eq!(bias.dims(), shape, "activate: one bias a column");
+    let mask = Mask::new(rate, key);
+    let slopes = move |gradient, result: &_| mask.apply(&gradient, result, None, Mode::Slope);
+    let Some(bias) = bias else {
+        return differentiable([rows], |[rows]| {
+            let result = mask.apply(&rows, &rows, ids, Mode::Rectified);
+            (result.clone(), move |gradient, _| [Some(slopes(gradient, &result))])
+        });
+    };
+    assert_eq!(bias.dims(), [1, rows.dims()[1]], "activate: one bias a column");
     differentiable([rows, bias], |[rows, bias]| {
-        let result = mask.apply(&rows, &bias, ids, Mode::Rectified);
+        let result = mask.apply(&rows, &bias, ids, Mode::Biased);
         (result.clone(), move |gradient, [_, wants_bias]: [bool; 2]| {
-            let slopes = mask.apply(&gradient, &result, None, Mode::Slope);
-            [Some(slopes.clone()), wants_bias.then(|| slopes.sum_dim(0))]
+            let slopes = slopes(gradient, &result);
+            [Some(slopes.clone()), wants_bias.then(|| column_sums(slopes))]
         })
     })
 }
@@ -71,9 +78,11 @@ pub fn activate(
 pub(crate) enum Mode {
     /// It drops rows, and does not read the other.
     Plain,
-    /// It drops `max(rows + other, 0)`.
+    /// It drops `max(rows, 0)`.
     Rectified,
-    /// It scales rows where the other, a result of that, is above 0.
+    /// It drops `max(rows + other, 0)`.
+    Biased,
+    /// It scales rows where the other, a result of those, is above 0.
     Slope,
 }
 

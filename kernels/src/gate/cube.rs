@@ -1,7 +1,7 @@
 //! One unit for each value.
 
 use super::GateOp;
-use crate::cube::{empty, grid_of_values, read, write};
+use crate::cube::{Matrix, empty, grid_of_values, matrix, read, write};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
@@ -14,8 +14,8 @@ fn sigmoid(x: f32) -> f32 {
 
 #[cube]
 fn candidate(
-    c: &Tensor<f32>,
-    d: &Tensor<f32>,
+    c: &Matrix<f32>,
+    d: &Matrix<f32>,
     row: usize,
     column: usize,
     #[comptime] blends: bool,
@@ -29,16 +29,16 @@ fn candidate(
 
 #[cube(launch)]
 pub fn forward(
-    a: &Tensor<f32>,
-    b: &Tensor<f32>,
-    state: &Tensor<f32>,
-    c: &Tensor<f32>,
-    d: &Tensor<f32>,
-    out: &mut Tensor<f32>,
+    a: &Matrix<f32>,
+    b: &Matrix<f32>,
+    state: &Matrix<f32>,
+    c: &Matrix<f32>,
+    d: &Matrix<f32>,
+    out: &mut Matrix<f32>,
     #[comptime] blends: bool,
 ) {
-    let (row, column) = (ABSOLUTE_POS / a.shape(1), ABSOLUTE_POS % a.shape(1));
-    if row < a.shape(0) {
+    let (row, column) = (ABSOLUTE_POS / a.width, ABSOLUTE_POS % a.width);
+    if row < a.height {
         let gate = sigmoid(read(a, row, column) + read(b, row, column));
         let candidate = candidate(c, d, row, column, blends);
         write(out, row, column, gate * (read(state, row, column) - candidate) + candidate);
@@ -47,19 +47,19 @@ pub fn forward(
 
 #[cube(launch)]
 pub fn backward(
-    a: &Tensor<f32>,
-    b: &Tensor<f32>,
-    state: &Tensor<f32>,
-    c: &Tensor<f32>,
-    d: &Tensor<f32>,
-    gradient: &Tensor<f32>,
-    of_gate: &mut Tensor<f32>,
-    of_state: &mut Tensor<f32>,
-    of_candidate: &mut Tensor<f32>,
+    a: &Matrix<f32>,
+    b: &Matrix<f32>,
+    state: &Matrix<f32>,
+    c: &Matrix<f32>,
+    d: &Matrix<f32>,
+    gradient: &Matrix<f32>,
+    of_gate: &mut Matrix<f32>,
+    of_state: &mut Matrix<f32>,
+    of_candidate: &mut Matrix<f32>,
     #[comptime] blends: bool,
 ) {
-    let (row, column) = (ABSOLUTE_POS / a.shape(1), ABSOLUTE_POS % a.shape(1));
-    if row < a.shape(0) {
+    let (row, column) = (ABSOLUTE_POS / a.width, ABSOLUTE_POS % a.width);
+    if row < a.height {
         let gate = sigmoid(read(a, row, column) + read(b, row, column));
         let candidate = candidate(c, d, row, column, blends);
         let gradient = read(gradient, row, column);
@@ -83,8 +83,7 @@ impl GateOp for Cube {
     ) -> CubeTensor {
         let out = empty(&a, a.shape().dims());
         let (cubes, dim) = grid_of_values(&out);
-        let [a, b, state, c, d, target] =
-            [a, b, state, c, d, out.clone()].map(CubeTensor::into_tensor_arg);
+        let [a, b, state, c, d, target] = [&a, &b, &state, &c, &d, &out].map(matrix);
         forward::launch(&out.client, cubes, dim, a, b, state, c, d, target, blends);
         out
     }
@@ -102,9 +101,8 @@ impl GateOp for Cube {
         let outs = [height, height, if blends { height } else { 1 }]
             .map(|height| empty(&a, [height, width]));
         let (cubes, dim) = grid_of_values(&outs[0]);
-        let [a, b, state, c, d, gradient] =
-            [a, b, state, c, d, gradient].map(CubeTensor::into_tensor_arg);
-        let [x, y, z] = outs.clone().map(CubeTensor::into_tensor_arg);
+        let [a, b, state, c, d, gradient] = [&a, &b, &state, &c, &d, &gradient].map(matrix);
+        let [x, y, z] = outs.each_ref().map(matrix);
         backward::launch(&outs[0].client, cubes, dim, a, b, state, c, d, gradient, x, y, z, blends);
         outs.into()
     }

@@ -291,7 +291,12 @@ impl Form for Cpu {
         self.put(values)
     }
 
-    fn apply(&self, arrays: &mut [Array; 2], batches: &[Batch; 2]) -> Result<[Index; 2], Error> {
+    fn apply(
+        &self,
+        arrays: &mut [Array; 2],
+        batches: &[Batch; 2],
+        _: Option<i32>,
+    ) -> Result<[Index; 2], Error> {
         let ([a, b], [a_batch, b_batch]) = (arrays, batches);
         let plans = rayon::join(|| Plan::new(a, a_batch), || Plan::new(b, b_batch));
         let (a_plan, b_plan) = (plans.0?, plans.1?);

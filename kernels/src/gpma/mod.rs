@@ -32,8 +32,13 @@ trait Form: Send + Sync {
     fn copy(&self, index: &Index, len: usize) -> Result<Index, Error>;
 
     /// Applies a batch to each array, and returns the values that its keys had. Whatever can fail
-    /// comes before the first write.
-    fn apply(&self, arrays: &mut [Array; 2], batches: &[Batch; 2]) -> Result<[Index; 2], Error>;
+    /// comes before the first write. `gain` is how many entries that adds, if it is known.
+    fn apply(
+        &self,
+        arrays: &mut [Array; 2],
+        batches: &[Batch; 2],
+        gain: Option<i32>,
+    ) -> Result<[Index; 2], Error>;
 
     fn label(&self, arrays: &[Array; 2]) -> Result<Labels, Error>;
 }
@@ -90,20 +95,26 @@ impl Gpma {
     ///
     /// An inserted edge adds all nodes up to its ends, and these stay when it is deleted or undone.
     pub fn apply(&mut self, updates: &Updates) -> Result<Updates, Error> {
+        self.replay(updates, None)
+    }
+
+    /// The same. If the caller knows how many edges it leaves, a GPU need not be asked.
+    fn replay(&mut self, updates: &Updates, edges: Option<usize>) -> Result<Updates, Error> {
         if updates.device != self.device {
             return Err(Error::Invalid("the updates were prepared for another device".into()));
         } else if updates.batches[0].len() == 0 {
             return Ok(updates.clone());
         }
         self.make_room(updates.nodes)?;
-        let values = self.change(&updates.batches)?;
+        let gain = edges.map(|edges| edges as i32 - self.edge_count() as i32);
+        let values = self.change(&updates.batches, gain)?;
         self.nodes = self.nodes.max(updates.nodes);
         Ok(updates.with_values(values))
     }
 
-    fn change(&mut self, batches: &[Batch; 2]) -> Result<[Index; 2], Error> {
+    fn change(&mut self, batches: &[Batch; 2], gain: Option<i32>) -> Result<[Index; 2], Error> {
         self.labels.take();
-        self.form.clone().apply(self.own_arrays()?, batches)
+        self.form.clone().apply(self.own_arrays()?, batches, gain)
     }
 
     fn own_arrays(&mut self) -> Result<&mut [Array; 2], Error> {
@@ -127,7 +138,7 @@ impl Gpma {
             array.offsets = form.copy(&array.offsets, reserved + 1)?;
             array.degrees = form.copy(&array.degrees, reserved)?;
         }
-        self.change(&[sentinels.clone(), sentinels])?;
+        self.change(&[sentinels.clone(), sentinels], None)?;
         self.own_arrays()?.iter_mut().for_each(|array| array.reserved = reserved);
         Ok(())
     }
@@ -180,7 +191,13 @@ impl Gpma {
             Some(array) => &array.offsets,
             None => &self.labels()?.counting,
         };
-        Ok(Listing { offsets, count, fields: [a?, b?, c?], pieces: None })
+        Ok(Listing {
+            offsets,
+            count,
+            fields: [a?, b?, c?],
+            are_apart: array.is_none(),
+            pieces: None,
+        })
     }
 
     /// Whether both arrays keep every rule of their layout.

@@ -32,7 +32,7 @@ impl Timeline {
         while self.position != target {
             let next = if self.position < target { self.position + 1 } else { self.position - 1 };
             let step = &mut self.steps[self.position.min(next)];
-            (*step, self.position) = (self.graph.apply(step)?, next);
+            (*step, self.position) = (self.graph.replay(step, Some(self.edge_counts[next]))?, next);
         }
         Ok(&mut self.graph)
     }

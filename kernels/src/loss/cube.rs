@@ -1,7 +1,7 @@
 //! One cube for each query.
 
 use super::{Kernel, Loss, LossOp};
-use crate::cube::{ROW_UNITS, empty, grid, read, reduce, write};
+use crate::cube::{Matrix, ROW_UNITS, empty, grid, matrix, read, reduce, write};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
@@ -33,18 +33,18 @@ fn sigmoid(x: f32) -> f32 {
 #[cube(launch)]
 #[allow(clippy::too_many_arguments)]
 pub fn loss_and_slopes(
-    positives: &Tensor<f32>,
-    negatives: &Tensor<f32>,
-    losses: &mut Tensor<f32>,
-    positive_slopes: &mut Tensor<f32>,
-    slopes: &mut Tensor<f32>,
+    positives: &Matrix<f32>,
+    negatives: &Matrix<f32>,
+    losses: &mut Matrix<f32>,
+    positive_slopes: &mut Matrix<f32>,
+    slopes: &mut Matrix<f32>,
     offset: f32,
     temperature: f32,
     #[comptime] kind: Kind,
 ) {
     // A spare cube repeats the last row, since every unit must reach the barriers.
-    let row = min(CUBE_POS, negatives.shape(0) - 1);
-    let (unit, count) = (UNIT_POS as usize, negatives.shape(1));
+    let row = min(CUBE_POS, negatives.height - 1);
+    let (unit, count) = (UNIT_POS as usize, negatives.width);
     let positive = read(positives, row, 0);
 
     let mut own_peak = read(negatives, row, 0);
@@ -115,8 +115,8 @@ impl Kernel for Cube {
         let [batch, count] = negatives.shape().dims();
         let outputs = [1, 1, count].map(|width| empty(&negatives, [batch, width]));
         let (cubes, dim) = grid(&negatives, batch, ROW_UNITS);
-        let [positives, negatives] = [positives, negatives].map(CubeTensor::into_tensor_arg);
-        let [a, b, c] = outputs.clone().map(CubeTensor::into_tensor_arg);
+        let [positives, negatives] = [&positives, &negatives].map(matrix);
+        let [a, b, c] = outputs.each_ref().map(matrix);
         let [losses, slopes @ ..] = outputs;
         loss_and_slopes::launch(
             &losses.client,

@@ -55,7 +55,7 @@ impl MessageOp for Flex {
                     | Scaled
                     | Weighted
                     | Product
-                    | Affine
+                    | SquaredDifference
                     | ScaledDifference
                     | Exp
                     | Rectified
@@ -200,7 +200,7 @@ fn add_term<S: Simd>(
         Term::Sum => total + a,
         Term::Max => total.max(a),
         Term::Scaled | Term::Weighted | Term::Product => a.mul_add(b, total),
-        Term::Affine => total + a.mul_add(b, c),
+        Term::SquaredDifference => (a - b).mul_add(a - b, total),
         Term::ScaledDifference => (a - b).mul_add(c, total),
         Term::Exp => total + (a - b).exp_negative(),
         Term::Rectified => total + zero.max(a + b),

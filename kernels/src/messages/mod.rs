@@ -2,15 +2,13 @@
 //!
 //! [`reduce`] computes a [`Term`] for each edge, and sums the terms of each row in the order of the
 //! edges. [`dots`] multiplies the rows at an edge's two ends. `ops.rs` builds the operations and
-//! their gradients from those, and `batch_norm.rs` one more.
+//! their gradients from those.
 
-mod batch_norm;
 mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 mod ops;
 
-pub use batch_norm::{Population, Total};
 pub use ops::Reduction;
 
 use crate::adjacency::{Adjacency, Field, Listing, Place};
@@ -30,8 +28,8 @@ pub(crate) enum Term {
     Weighted,
     /// `a b`
     Product,
-    /// `a b + c`
-    Affine,
+    /// `(a − b)²`
+    SquaredDifference,
     /// `(a − b) c`
     ScaledDifference,
     /// `exp(a − b)`, for `a ≤ b`
@@ -50,14 +48,23 @@ impl Term {
     const fn operands(self) -> usize {
         match self {
             Self::Sum | Self::Max | Self::Scaled => 1,
-            Self::Weighted | Self::Product | Self::Exp | Self::Rectified => 2,
-            Self::Affine | Self::ScaledDifference | Self::Gated | Self::Matching => 3,
+            Self::Weighted
+            | Self::Product
+            | Self::SquaredDifference
+            | Self::Exp
+            | Self::Rectified => 2,
+            Self::ScaledDifference | Self::Gated | Self::Matching => 3,
         }
     }
 }
 
 /// The matrix at `to` that the terms add up to. It has no gradient.
-fn reduce(edges: &Adjacency, term: Term, operands: &[(&Tensor<2>, Place)], to: Place) -> Tensor<2> {
+pub(crate) fn reduce(
+    edges: &Adjacency,
+    term: Term,
+    operands: &[(&Tensor<2>, Place)],
+    to: Place,
+) -> Tensor<2> {
     assert_eq!(operands.len(), term.operands());
     let width = operands[0].0.dims()[1];
     for (index, (matrix, place)) in operands.iter().enumerate() {

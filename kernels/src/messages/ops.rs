@@ -4,7 +4,7 @@ use super::{Term, dots, reduce};
 use crate::adjacency::Adjacency;
 use crate::adjacency::Place::{self, Edge, Kind, Receiver, Sender};
 use crate::gradient::differentiable;
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::Tensor;
 use serde::{Deserialize, Serialize};
 
 /// How many rows become one.
@@ -50,9 +50,7 @@ impl Adjacency {
     fn mean(&self, rows: Tensor<2>, from: Place, to: Place) -> Tensor<2> {
         let edges = self.clone();
         differentiable([rows], |[rows]| {
-            let shares = self.degrees(to).into_iter().map(|degree| 1.0 / degree.max(1) as f32);
-            let shares = TensorData::new(shares.collect(), [self.rows(to), 1]);
-            let shares = Tensor::from_data(shares, &rows.device());
+            let shares = self.shares(to, &rows.device());
             (
                 reduce(self, Term::Weighted, &[(&rows, from), (&shares, to)], to),
                 move |gradient, _| {

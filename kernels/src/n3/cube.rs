@@ -1,17 +1,17 @@
 //! One cube for each row's sum, and one unit for each slope.
 
 use super::{Kernel, N3Op};
-use crate::cube::{ROW_UNITS, empty, grid, grid_of_values, read, reduce, write};
+use crate::cube::{Matrix, ROW_UNITS, empty, grid, grid_of_values, matrix, read, reduce, write};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
 /// The modulus of the number that this column is a part of.
 #[cube]
-fn modulus(rows: &Tensor<f32>, row: usize, column: usize, #[comptime] is_complex: bool) -> f32 {
+fn modulus(rows: &Matrix<f32>, row: usize, column: usize, #[comptime] is_complex: bool) -> f32 {
     let own = read(rows, row, column);
     if is_complex {
-        let other = read(rows, row, (column + rows.shape(1) / 2) % rows.shape(1));
+        let other = read(rows, row, (column + rows.width / 2) % rows.width);
         (own * own + other * other).sqrt()
     } else {
         own.abs()
@@ -19,11 +19,11 @@ fn modulus(rows: &Tensor<f32>, row: usize, column: usize, #[comptime] is_complex
 }
 
 #[cube(launch)]
-pub fn sums(rows: &Tensor<f32>, out: &mut Tensor<f32>, #[comptime] is_complex: bool) {
-    let row = min(CUBE_POS, rows.shape(0) - 1);
+pub fn sums(rows: &Matrix<f32>, out: &mut Matrix<f32>, #[comptime] is_complex: bool) {
+    let row = min(CUBE_POS, rows.height - 1);
     let mut own = 0f32;
     // The squares of a number's parts add up to the square of its modulus.
-    for column in range_stepped(UNIT_POS as usize, rows.shape(1), ROW_UNITS) {
+    for column in range_stepped(UNIT_POS as usize, rows.width, ROW_UNITS) {
         let part = read(rows, row, column);
         own += part * part * modulus(rows, row, column, is_complex);
     }
@@ -35,13 +35,13 @@ pub fn sums(rows: &Tensor<f32>, out: &mut Tensor<f32>, #[comptime] is_complex: b
 
 #[cube(launch)]
 pub fn slopes(
-    rows: &Tensor<f32>,
-    weights: &Tensor<f32>,
-    out: &mut Tensor<f32>,
+    rows: &Matrix<f32>,
+    weights: &Matrix<f32>,
+    out: &mut Matrix<f32>,
     #[comptime] is_complex: bool,
 ) {
-    let (row, column) = (ABSOLUTE_POS / out.shape(1), ABSOLUTE_POS % out.shape(1));
-    if row < out.shape(0) {
+    let (row, column) = (ABSOLUTE_POS / out.width, ABSOLUTE_POS % out.width);
+    if row < out.height {
         let scale = modulus(rows, row, column, is_complex) * read(weights, row, 0) * 3.0;
         write(out, row, column, read(rows, row, column) * scale);
     }
@@ -51,7 +51,7 @@ impl N3Op for Cube {
     fn n3(rows: CubeTensor, is_complex: bool) -> CubeTensor {
         let out = empty(&rows, [rows.shape()[0], 1]);
         let (cubes, dim) = grid(&out, rows.shape()[0], ROW_UNITS);
-        let [rows, target] = [rows, out.clone()].map(CubeTensor::into_tensor_arg);
+        let [rows, target] = [&rows, &out].map(matrix);
         sums::launch(&out.client, cubes, dim, rows, target, is_complex);
         out
     }
@@ -61,7 +61,7 @@ impl Kernel for Cube {
     fn n3_gradient(rows: CubeTensor, weights: CubeTensor, is_complex: bool) -> CubeTensor {
         let out = empty(&rows, rows.shape().dims());
         let (cubes, dim) = grid_of_values(&out);
-        let [rows, weights, target] = [rows, weights, out.clone()].map(CubeTensor::into_tensor_arg);
+        let [rows, weights, target] = [&rows, &weights, &out].map(matrix);
         slopes::launch(&out.client, cubes, dim, rows, weights, target, is_complex);
         out
     }

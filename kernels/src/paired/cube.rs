@@ -2,22 +2,27 @@
 
 use super::PairedOp;
 use crate::Metric;
-use crate::cube::{ROW_UNITS, empty, grid, grid_of_values, read, reduce, write};
-use crate::pairwise::{EPSILON, cube::norm_slope};
+use crate::cube::{Matrix, ROW_UNITS, empty, grid, grid_of_values, matrix, read, reduce, write};
+use crate::pairwise::{EPSILON, cube::norm_slope as norm_slopes};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
+#[cube]
+fn norm_slope(delta: f32, #[comptime] metric: Metric) -> f32 {
+    norm_slopes::<Const<1>>(Vector::new(delta), metric).extract(0usize)
+}
+
 #[cube(launch)]
 pub fn scores(
-    queries: &Tensor<f32>,
-    candidates: &Tensor<f32>,
-    out: &mut Tensor<f32>,
+    queries: &Matrix<f32>,
+    candidates: &Matrix<f32>,
+    out: &mut Matrix<f32>,
     #[comptime] metric: Metric,
 ) {
-    let row = min(CUBE_POS, queries.shape(0) - 1);
+    let row = min(CUBE_POS, queries.height - 1);
     let mut own = 0f32;
-    for column in range_stepped(UNIT_POS as usize, queries.shape(1), ROW_UNITS) {
+    for column in range_stepped(UNIT_POS as usize, queries.width, ROW_UNITS) {
         let (query, candidate) = (read(queries, row, column), read(candidates, row, column));
         if comptime!(metric == Metric::Dot) {
             own += query * candidate;
@@ -38,15 +43,15 @@ pub fn scores(
 
 #[cube(launch)]
 pub fn slopes(
-    queries: &Tensor<f32>,
-    candidates: &Tensor<f32>,
-    weights: &Tensor<f32>,
-    of_queries: &mut Tensor<f32>,
-    of_candidates: &mut Tensor<f32>,
+    queries: &Matrix<f32>,
+    candidates: &Matrix<f32>,
+    weights: &Matrix<f32>,
+    of_queries: &mut Matrix<f32>,
+    of_candidates: &mut Matrix<f32>,
     #[comptime] metric: Metric,
 ) {
-    let (row, column) = (ABSOLUTE_POS / queries.shape(1), ABSOLUTE_POS % queries.shape(1));
-    if row < queries.shape(0) {
+    let (row, column) = (ABSOLUTE_POS / queries.width, ABSOLUTE_POS % queries.width);
+    if row < queries.height {
         let (query, candidate, weight) =
             (read(queries, row, column), read(candidates, row, column), read(weights, row, 0));
         if comptime!(metric == Metric::Dot) {
@@ -64,8 +69,7 @@ impl PairedOp for Cube {
     fn paired(queries: CubeTensor, candidates: CubeTensor, metric: Metric) -> CubeTensor {
         let out = empty(&queries, [queries.shape()[0], 1]);
         let (cubes, dim) = grid(&out, queries.shape()[0], ROW_UNITS);
-        let [queries, candidates, target] =
-            [queries, candidates, out.clone()].map(CubeTensor::into_tensor_arg);
+        let [queries, candidates, target] = [&queries, &candidates, &out].map(matrix);
         scores::launch(&out.client, cubes, dim, queries, candidates, target, metric);
         out
     }
@@ -78,9 +82,8 @@ impl PairedOp for Cube {
     ) -> (CubeTensor, CubeTensor) {
         let outs = [(); 2].map(|()| empty(&queries, queries.shape().dims()));
         let (cubes, dim) = grid_of_values(&outs[0]);
-        let [queries, candidates, weights] =
-            [queries, candidates, weights].map(CubeTensor::into_tensor_arg);
-        let [a, b] = outs.clone().map(CubeTensor::into_tensor_arg);
+        let [queries, candidates, weights] = [&queries, &candidates, &weights].map(matrix);
+        let [a, b] = outs.each_ref().map(matrix);
         slopes::launch(&outs[0].client, cubes, dim, queries, candidates, weights, a, b, metric);
         outs.into()
     }

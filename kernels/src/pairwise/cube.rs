@@ -1,235 +1,303 @@
-//! Both loops as tiled kernels. A cube of 16 x 16 units stages its operands through shared memory,
-//! and each unit keeps a small square of sums in registers.
+//! Both loops as one tiled kernel, in the manner of a matrix product:
+//! `out[row, column] = Σₛ term(left[s, row], right[s, column], own[row, column])`.
+//!
+//! | | `s` | `left` | `right` | `own` |
+//! | --- | --- | --- | --- | --- |
+//! | Terms | the width | queries | candidates | shifts |
+//! | Slopes | the other side's rows | weights and shifts | those rows | this side's rows |
+//!
+//! A cube of 16 × 16 units stages `left` and `right` through shared memory, in panels of 64 rows or
+//! columns. A unit has a *quad* of each panel, four that lie 16 apart, and keeps their sums in
+//! registers. So all reads of shared memory are vectors, and neighbours write neighbouring values.
 
 use super::{EPSILON, Kernels, Metric, Pairs, Side, Sum, pairwise_op};
-use crate::cube::{empty, grid, read, write};
-use burn::backend::{Cube, TensorMetadata};
+use crate::bias::cube::fold;
+use crate::cube::{Matrix, View, empty, grid, matrix, read, write};
+use burn::backend::Cube;
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
-/// Units along each side of a cube, and how far a cube advances along the summed axis at a time.
+/// Units along each side of a cube, and how far a cube advances along `s` at a time.
 const SIDE: usize = 16;
 pub const UNITS: usize = SIDE * SIDE;
-/// Sums along each side of a unit's square of scores.
-const TERM_SPAN: usize = 4;
-/// The same for slopes. Their outputs are smaller, and need more cubes to fill a device.
-const SLOPE_SPAN: usize = 2;
+const PANEL: usize = 4 * SIDE;
+/// So many cubes keep a large GPU busy.
+const ENOUGH_CUBES: usize = 256;
 
-#[cube]
-fn read_or_zero(matrix: &Tensor<f32>, row: usize, column: usize, inside: bool) -> f32 {
-    let mut value = 0f32;
-    if inside && row < matrix.shape(0) {
-        value = read(matrix, row, column);
-    }
-    value
+type Quad = Vector<f32, Const<4>>;
+
+/// What a launch sums.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Job {
+    Terms(Sum),
+    Slopes(Side),
 }
 
-/// Copies `height` rows by `width` columns of each part of `matrix` to `[parts, height, width + 1]`
-/// in `tile`, with zeros outside the matrix. Neighbouring units read neighbouring columns, and the
-/// odd stride spreads a column over the memory banks.
+/// All that a variant of the kernel is compiled for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub metric: Metric,
+    pub job: Job,
+    /// Along each side of a cube's tile.
+    pub panels: usize,
+}
+
+impl Variant {
+    /// How many parts of `left`, `right`, `own` and `out` a term has.
+    fn parts(self) -> [usize; 4] {
+        let (metric, shifts) = (self.metric, usize::from(self.metric.is_projected()));
+        match self.job {
+            Job::Terms(_) => {
+                [metric.parts(Side::Queries), metric.parts(Side::Candidates), shifts, 1]
+            }
+            Job::Slopes(side) => {
+                let own = if metric == Metric::Dot { 0 } else { metric.parts(side) };
+                [1 + shifts, metric.parts(side.other()), own, metric.parts(side)]
+            }
+        }
+    }
+
+    /// Whether neighbours in memory are neighbours along `s`, in `left` and in `right`.
+    fn runs_along(self) -> [bool; 2] {
+        [self.job != Job::Slopes(Side::Candidates), matches!(self.job, Job::Terms(_))]
+    }
+
+    /// Whether a tile of two panels a side has room in the registers.
+    pub fn can_be_large(self) -> bool {
+        self.parts() == [1, 1, 0, 1]
+    }
+}
+
+/// The first and the last part of an operand, which are the same if it has one.
+#[derive(CubeType, CubeLaunch)]
+pub struct Operand {
+    pub first: Matrix<f32>,
+    pub last: Matrix<f32>,
+}
+
+/// A quad of a row from `column` on, with zeros outside the matrix.
 #[cube]
-fn stage(
-    tile: &mut Shared<[f32]>,
-    matrix: &Tensor<f32>,
-    top: usize,
-    left: usize,
-    #[comptime] height: usize,
-    #[comptime] width: usize,
-    #[comptime] parts: usize,
-) {
-    let depth = matrix.shape(1) / parts;
+fn read_quad(operand: &Operand, #[comptime] part: usize, row: usize, column: usize) -> Quad {
+    let mut quad = Quad::new(0.0);
     #[unroll]
-    for round in 0..comptime!(parts * height * width / UNITS) {
-        let slot = round * UNITS + UNIT_POS as usize;
-        let (line, column) = (slot / width, slot % width);
-        let (part, k) = (line / height, left + column);
-        tile[slot + line] = read_or_zero(matrix, top + line % height, part * depth + k, k < depth);
+    for lane in 0..4usize {
+        let column = column + lane * SIDE;
+        let mut value = 0f32;
+        if row < operand.first.height && column < operand.first.width {
+            if comptime!(part == 0) {
+                value = read(&operand.first, row, column);
+            } else {
+                value = read(&operand.last, row, column);
+            }
+        }
+        quad.insert(lane, value);
+    }
+    quad
+}
+
+/// Which `s` and which quad this unit stages, so that neighbouring units read neighbouring values.
+#[cube]
+fn staging_place(#[comptime] runs_along: bool) -> (usize, usize) {
+    let (slow, fast) = (UNIT_POS as usize / SIDE, UNIT_POS as usize % SIDE);
+    (if runs_along { fast } else { slow }, if runs_along { slow } else { fast })
+}
+
+/// Reads this unit's quad of each part and panel into `[parts, panels]`.
+#[cube]
+fn fetch(
+    quads: &mut Array<Quad>,
+    operand: &Operand,
+    s: usize,
+    column: usize,
+    #[comptime] parts: usize,
+    #[comptime] panels: usize,
+) {
+    #[unroll]
+    for slot in 0..comptime!(parts * panels) {
+        let (part, offset) = (comptime!(slot / panels), comptime!(slot % panels * PANEL));
+        quads[slot] = read_quad(operand, part, s, column + offset);
     }
 }
 
-/// A value that [`stage`] copied.
+/// In `[parts × panels, s, quads + 1]`. The odd stride spreads a column over the memory banks.
 #[cube]
-fn staged(
-    tile: &Shared<[f32]>,
-    row: usize,
-    column: usize,
-    #[comptime] height: usize,
-    #[comptime] width: usize,
-    #[comptime] part: usize,
-) -> f32 {
-    tile[(row + comptime!(part * height)) * comptime!(width + 1) + column]
+fn staged_at(#[comptime] slot: usize, s: usize, quad: usize) -> usize {
+    (s + comptime!(slot * SIDE)) * comptime!(SIDE + 1) + quad
 }
 
 #[cube]
-pub fn norm_slope(delta: f32, #[comptime] metric: Metric) -> f32 {
+pub fn norm_slope<N: Size>(delta: Vector<f32, N>, #[comptime] metric: Metric) -> Vector<f32, N> {
     if comptime!(metric.is_euclidean()) {
         delta
     } else {
-        f32::cast_from(delta > 0.0) - f32::cast_from(delta < 0.0)
+        let zero = Vector::new(0.0);
+        Vector::cast_from(delta.greater_than(&zero)) - Vector::cast_from(delta.less_than(&zero))
     }
 }
 
 #[cube]
-fn modulus(real: f32, imaginary: f32) -> f32 {
-    (real * real + imaginary * imaginary + EPSILON).sqrt()
+fn modulus(real: Quad, imaginary: Quad) -> Quad {
+    fma(real, real, fma(imaginary, imaginary, Quad::new(EPSILON))).sqrt()
 }
 
-#[cube(launch)]
-pub fn sum_terms(
-    queries: &Tensor<f32>,
-    candidates: &Tensor<f32>,
-    shifts: &Tensor<f32>,
-    out: &mut Tensor<f32>,
+/// `total` plus one more term. Each operand comes as its first and its last part.
+#[cube]
+fn add_term(
+    total: Quad,
+    query: (Quad, Quad),
+    candidate: (Quad, Quad),
+    shift: Quad,
     #[comptime] metric: Metric,
     #[comptime] sum: Sum,
-) {
-    let size = comptime!(SIDE * TERM_SPAN);
-    let query_parts = comptime!(metric.parts(Side::Queries));
-    let candidate_parts = comptime!(metric.parts(Side::Candidates));
-    let count = out.shape(1);
-    let across = count.div_ceil(size);
-    let (top, left) = (CUBE_POS / across * size, CUBE_POS % across * size);
-    let (y, x) = (UNIT_POS as usize / SIDE, UNIT_POS as usize % SIDE);
-
-    let mut query_tile = Shared::<[f32]>::new_slice(comptime!(query_parts * size * (SIDE + 1)));
-    let mut candidate_tile =
-        Shared::<[f32]>::new_slice(comptime!(candidate_parts * size * (SIDE + 1)));
-    let mut totals = Array::<f32>::new(comptime!(TERM_SPAN * TERM_SPAN));
-    let mut own_shifts = Array::<f32>::new(comptime!(TERM_SPAN * TERM_SPAN));
-    #[unroll]
-    for cell in 0..comptime!(TERM_SPAN * TERM_SPAN) {
-        totals[cell] = 0.0;
-        if comptime!(metric.is_projected()) {
-            let (i, j) = (top + y + cell / TERM_SPAN * SIDE, left + x + cell % TERM_SPAN * SIDE);
-            own_shifts[cell] = read_or_zero(shifts, i, j, j < count);
-        }
+) -> Quad {
+    let mut delta = query.0 - candidate.0;
+    if comptime!(metric.is_projected()) {
+        delta = fma(shift, query.1, delta);
     }
-
-    for step in 0..(candidates.shape(1) / candidate_parts).div_ceil(SIDE) {
-        stage(&mut query_tile, queries, top, step * SIDE, size, SIDE, query_parts);
-        stage(&mut candidate_tile, candidates, left, step * SIDE, size, SIDE, candidate_parts);
-        sync_cube();
-        for k in 0..SIDE {
-            #[unroll]
-            for cell in 0..comptime!(TERM_SPAN * TERM_SPAN) {
-                let (i, j) = (y + cell / TERM_SPAN * SIDE, x + cell % TERM_SPAN * SIDE);
-                let query = staged(&query_tile, i, k, size, SIDE, 0usize);
-                let candidate = staged(&candidate_tile, j, k, size, SIDE, 0usize);
-                let second = staged(&query_tile, i, k, size, SIDE, comptime!(query_parts - 1));
-                let mut delta = query - candidate;
-                if comptime!(metric.is_projected()) {
-                    delta += own_shifts[cell] * second;
-                }
-                if comptime!(sum == Sum::ShiftSlope) {
-                    totals[cell] += norm_slope(delta, metric) * second;
-                } else if comptime!(metric == Metric::Dot) {
-                    totals[cell] += query * candidate;
-                } else if comptime!(metric == Metric::Modulus) {
-                    let imaginary = staged(&candidate_tile, j, k, size, SIDE, 1usize);
-                    totals[cell] += modulus(delta, second - imaginary);
-                } else if comptime!(metric.is_euclidean()) {
-                    totals[cell] += delta * delta;
-                } else {
-                    totals[cell] += delta.abs();
-                }
-            }
-        }
-        sync_cube();
-    }
-
-    #[unroll]
-    for cell in 0..comptime!(TERM_SPAN * TERM_SPAN) {
-        let (i, j) = (top + y + cell / TERM_SPAN * SIDE, left + x + cell % TERM_SPAN * SIDE);
-        if i < out.shape(0) && j < count {
-            let mut result = totals[cell];
-            if comptime!(sum == Sum::Score && metric.is_euclidean()) {
-                result = (result + EPSILON).sqrt();
-            }
-            if comptime!(metric != Metric::Dot) {
-                result = -result;
-            }
-            write(out, i, j, result);
-        }
+    if comptime!(sum == Sum::ShiftSlope) {
+        fma(norm_slope::<Const<4>>(delta, metric), query.1, total)
+    } else if comptime!(metric == Metric::Dot) {
+        fma(query.0, candidate.0, total)
+    } else if comptime!(metric == Metric::Modulus) {
+        total + modulus(delta, query.1 - candidate.1)
+    } else if comptime!(metric.is_euclidean()) {
+        fma(delta, delta, total)
+    } else {
+        total + delta.abs()
     }
 }
 
-/// `weights` and `shifts` are `[batch, candidates]`, whichever side `own` is.
-#[cube(launch)]
-pub fn sum_slopes(
-    own: &Tensor<f32>,
-    other: &Tensor<f32>,
-    shifts: &Tensor<f32>,
-    weights: &Tensor<f32>,
-    out: &mut Tensor<f32>,
+/// The slope of a score in one `part` of the row on `side`, which is `own`.
+#[cube]
+fn slope(
+    own: (Quad, Quad),
+    other: (Quad, Quad),
+    shift: Quad,
     #[comptime] metric: Metric,
     #[comptime] side: Side,
+    #[comptime] part: usize,
+) -> Quad {
+    // A score rises as either row moves towards the other.
+    let towards = other.0 - own.0;
+    if comptime!(metric == Metric::Dot) {
+        other.0
+    } else if comptime!(metric == Metric::Modulus) {
+        let imaginary = other.1 - own.1;
+        let scale = modulus(towards, imaginary).recip();
+        if comptime!(part == 0) { towards * scale } else { imaginary * scale }
+    } else if comptime!(!metric.is_projected()) {
+        norm_slope::<Const<4>>(towards, metric)
+    } else if comptime!(side == Side::Candidates) {
+        norm_slope::<Const<4>>(fma(shift, other.1, towards), metric)
+    } else {
+        let slope = norm_slope::<Const<4>>(fma(-shift, own.1, towards), metric);
+        if comptime!(part == 0) { slope } else { slope * shift }
+    }
+}
+
+/// A cube sums `steps` steps of `s` for its tile. `out` has a matrix for each such stretch of `s`, one
+/// below another.
+#[cube(launch_unchecked)]
+pub fn contract(
+    left: &Operand,
+    right: &Operand,
+    own: &Operand,
+    out: &mut Matrix<f32>,
+    steps: usize,
+    #[comptime] variant: Variant,
 ) {
-    let size = comptime!(SIDE * SLOPE_SPAN);
-    let cells = comptime!(SLOPE_SPAN * SLOPE_SPAN);
-    let own_parts = comptime!(metric.parts(side));
-    let other_parts = comptime!(metric.parts(side.other()));
-    let for_queries = comptime!(side == Side::Queries);
-    // The shape of a staged window of the weights, which keeps their orientation.
-    let height = comptime!(if for_queries { size } else { SIDE });
-    let width = comptime!(if for_queries { SIDE } else { size });
-    let depth = own.shape(1) / own_parts;
-    let across = depth.div_ceil(size);
-    let (top, left) = (CUBE_POS / across * size, CUBE_POS % across * size);
+    let (metric, panels) = (comptime!(variant.metric), comptime!(variant.panels));
+    let (left_parts, right_parts) = (comptime!(variant.parts()[0]), comptime!(variant.parts()[1]));
+    let (own_parts, out_parts) = (comptime!(variant.parts()[2]), comptime!(variant.parts()[3]));
+    let (left_slots, right_slots) =
+        (comptime!(left_parts * panels), comptime!(right_parts * panels));
+    // A unit's rows, by its quads of columns.
+    let cells = comptime!(4 * panels * panels);
+
+    let (size, height, width) = (comptime!(panels * PANEL), left.first.width, right.first.width);
+    let (down, across) = (height.div_ceil(size), width.div_ceil(size));
+    let (stretch, top) = (CUBE_POS / across / down, CUBE_POS / across % down * size);
+    let first_column = CUBE_POS % across * size;
     let (y, x) = (UNIT_POS as usize / SIDE, UNIT_POS as usize % SIDE);
 
-    let mut other_tile = Shared::<[f32]>::new_slice(comptime!(other_parts * SIDE * (size + 1)));
-    let mut weight_tile = Shared::<[f32]>::new_slice(comptime!(height * (width + 1)));
-    let mut shift_tile = Shared::<[f32]>::new_slice(comptime!(height * (width + 1)));
-    // Both are `[parts, cells]`.
-    let mut values = Array::<f32>::new(comptime!(own_parts * cells));
-    let mut totals = Array::<f32>::new(comptime!(own_parts * cells));
+    let mut owns = Array::<Quad>::new(comptime!(own_parts.max(1) * cells));
+    let mut totals = Array::<Quad>::new(comptime!(out_parts * cells));
     #[unroll]
-    for slot in 0..comptime!(own_parts * cells) {
-        let cell = slot % cells;
-        let (i, k) = (top + y + cell / SLOPE_SPAN * SIDE, left + x + cell % SLOPE_SPAN * SIDE);
-        values[slot] = read_or_zero(own, i, slot / cells * depth + k, k < depth);
-        totals[slot] = 0.0;
+    for slot in 0..comptime!(own_parts.max(1) * cells) {
+        let row = top + y + comptime!(slot % cells / panels * SIDE);
+        let column = first_column + x + comptime!(slot % panels * PANEL);
+        if comptime!(own_parts > 0) {
+            owns[slot] = read_quad(own, comptime!(slot / cells), row, column);
+        } else {
+            owns[slot] = Quad::new(0.0);
+        }
+    }
+    #[unroll]
+    for slot in 0..comptime!(out_parts * cells) {
+        totals[slot] = Quad::new(0.0);
     }
 
-    for step in 0..other.shape(0).div_ceil(SIDE) {
-        let start = step * SIDE;
-        let window_top = if for_queries { top } else { start };
-        let window_left = if for_queries { start } else { top };
-        stage(&mut other_tile, other, start, left, SIDE, size, other_parts);
-        stage(&mut weight_tile, weights, window_top, window_left, height, width, 1usize);
-        if comptime!(metric.is_projected()) {
-            stage(&mut shift_tile, shifts, window_top, window_left, height, width, 1usize);
+    let mut left_tile = Shared::<[Quad]>::new_slice(comptime!(left_slots * SIDE * (SIDE + 1)));
+    let mut right_tile = Shared::<[Quad]>::new_slice(comptime!(right_slots * SIDE * (SIDE + 1)));
+    let mut next_left = Array::<Quad>::new(left_slots);
+    let mut next_right = Array::<Quad>::new(right_slots);
+    let (left_s, left_quad) = staging_place(comptime!(variant.runs_along()[0]));
+    let (right_s, right_quad) = staging_place(comptime!(variant.runs_along()[1]));
+    let start = stretch * steps * SIDE;
+    fetch(&mut next_left, left, start + left_s, top + left_quad, left_parts, panels);
+    fetch(&mut next_right, right, start + right_s, first_column + right_quad, right_parts, panels);
+
+    for step in 0..steps {
+        #[unroll]
+        for slot in 0..left_slots {
+            left_tile[staged_at(slot, left_s, left_quad)] = next_left[slot];
+        }
+        #[unroll]
+        for slot in 0..right_slots {
+            right_tile[staged_at(slot, right_s, right_quad)] = next_right[slot];
         }
         sync_cube();
-        for j in 0..SIDE {
+        // The next step's values arrive while this one's are used.
+        let next = start + (step + 1) * SIDE;
+        fetch(&mut next_left, left, next + left_s, top + left_quad, left_parts, panels);
+        fetch(
+            &mut next_right,
+            right,
+            next + right_s,
+            first_column + right_quad,
+            right_parts,
+            panels,
+        );
+
+        for s in 0..SIDE {
+            let mut lefts = Array::<Quad>::new(left_slots);
+            let mut rights = Array::<Quad>::new(right_slots);
             #[unroll]
-            for cell in 0..cells {
-                let (i, k) = (y + cell / SLOPE_SPAN * SIDE, x + cell % SLOPE_SPAN * SIDE);
-                let row = if for_queries { i } else { j };
-                let column = if for_queries { j } else { i };
-                let weight = staged(&weight_tile, row, column, height, width, 0usize);
-                let first = staged(&other_tile, j, k, SIDE, size, 0usize);
-                let second = staged(&other_tile, j, k, SIDE, size, comptime!(other_parts - 1));
-                // A score rises as either row moves towards the other.
-                let towards = first - values[cell];
-                if comptime!(metric == Metric::Dot) {
-                    totals[cell] += weight * first;
-                } else if comptime!(metric == Metric::Modulus) {
-                    let imaginary = second - values[cells + cell];
-                    let scale = weight / modulus(towards, imaginary);
-                    totals[cell] += scale * towards;
-                    totals[cells + cell] += scale * imaginary;
-                } else if comptime!(metric.is_projected()) {
-                    let shift = staged(&shift_tile, row, column, height, width, 0usize);
-                    if for_queries {
-                        let slope = norm_slope(towards - shift * values[cells + cell], metric);
-                        totals[cell] += weight * slope;
-                        totals[cells + cell] += weight * slope * shift;
-                    } else {
-                        totals[cell] += weight * norm_slope(towards + shift * second, metric);
+            for slot in 0..left_slots {
+                lefts[slot] = left_tile[staged_at(slot, s, y)];
+            }
+            #[unroll]
+            for slot in 0..right_slots {
+                rights[slot] = right_tile[staged_at(slot, s, x)];
+            }
+            #[unroll]
+            for slot in 0..comptime!(out_parts * cells) {
+                let (cell, column) = (comptime!(slot % cells), comptime!(slot % panels));
+                let (panel, lane) = (comptime!(cell / panels / 4), comptime!(cell / panels % 4));
+                let first = Quad::new(lefts[panel].extract(lane));
+                let last = Quad::new(lefts[comptime!(left_slots - panels + panel)].extract(lane));
+                let other = (rights[column], rights[comptime!(right_slots - panels + column)]);
+                let own = (owns[cell], owns[comptime!((own_parts.max(1) - 1) * cells + cell)]);
+                #[comptime]
+                match variant.job {
+                    Job::Terms(sum) => {
+                        totals[slot] =
+                            add_term(totals[slot], (first, last), other, own.0, metric, sum);
                     }
-                } else {
-                    totals[cell] += weight * norm_slope(towards, metric);
+                    Job::Slopes(side) => {
+                        let slope = slope(own, other, last, metric, side, comptime!(slot / cells));
+                        totals[slot] = fma(first, slope, totals[slot]);
+                    }
                 }
             }
         }
@@ -237,67 +305,78 @@ pub fn sum_slopes(
     }
 
     #[unroll]
-    for slot in 0..comptime!(own_parts * cells) {
-        let cell = slot % cells;
-        let (i, k) = (top + y + cell / SLOPE_SPAN * SIDE, left + x + cell % SLOPE_SPAN * SIDE);
-        if i < out.shape(0) && k < depth {
-            write(out, i, slot / cells * depth + k, totals[slot]);
+    for slot in 0..comptime!(out_parts * cells) {
+        let mut result = totals[slot];
+        if comptime!(variant.job == Job::Terms(Sum::Score) && metric.is_euclidean()) {
+            result = (result + Quad::new(EPSILON)).sqrt();
+        }
+        if comptime!(matches!(variant.job, Job::Terms(_)) && metric != Metric::Dot) {
+            result = -result;
+        }
+        let row = top + y + comptime!(slot % cells / panels * SIDE);
+        #[unroll]
+        for lane in 0..4usize {
+            let column = first_column + x + comptime!(slot % panels * PANEL + lane * SIDE);
+            if row < height && column < width && stretch * height < out.height {
+                let column = column + width * comptime!(slot / cells);
+                write(out, stretch * height + row, column, result.extract(lane));
+            }
         }
     }
 }
 
-/// The shifts, or a stand-in for a kernel that does not read them.
-fn shifts(pairs: &Pairs<CubeTensor>) -> &CubeTensor {
-    pairs.shifts.as_ref().unwrap_or(&pairs.queries)
+fn launch(pairs: &Pairs<CubeTensor>, job: Job, operands: [[View; 2]; 3]) -> CubeTensor {
+    let ([depth, height], [_, width]) = (operands[0][0].shape, operands[1][0].shape);
+    let tiles = |panels: usize| height.div_ceil(panels * PANEL) * width.div_ceil(panels * PANEL);
+    let mut variant = Variant { metric: pairs.metric, job, panels: 1 };
+    if variant.can_be_large() && tiles(2) >= ENOUGH_CUBES && height.min(width) > PANEL {
+        variant.panels = 2;
+    }
+    // A long sum with a small result is shared among cubes. That would break the ties of scores.
+    let stretches = match job {
+        Job::Slopes(_) if depth >= 1024 => (ENOUGH_CUBES / tiles(1)).clamp(1, depth / 128),
+        _ => 1,
+    };
+    let out = empty(&pairs.queries, [stretches * height, variant.parts()[3] * width]);
+    let (cubes, dim) = grid(&out, stretches * tiles(variant.panels), UNITS);
+    let [left, right, own] =
+        operands.map(|[first, last]| OperandLaunch::new(first.launch(1), last.launch(1)));
+    let steps = depth.div_ceil(stretches * SIDE);
+    // SAFETY: the kernel compares every row and column with the shapes, which are those of tensors.
+    unsafe {
+        contract::launch_unchecked(
+            &out.client,
+            cubes,
+            dim,
+            left,
+            right,
+            own,
+            matrix(&out),
+            steps,
+            variant,
+        );
+    }
+    if stretches > 1 { fold(out, height) } else { out }
 }
 
-fn tiles(height: usize, width: usize, span: usize) -> usize {
-    height.div_ceil(SIDE * span) * width.div_ceil(SIDE * span)
+fn parts(pairs: &Pairs<CubeTensor>, side: Side) -> [View<'_>; 2] {
+    View::of(pairs.rows(side)).outer_parts(pairs.metric.parts(side))
 }
 
 pairwise_op!(Cube, CubeTensor);
 
+// Where there are no shifts, another matrix stands in for them, and is not read.
 impl Kernels for Cube {
     fn sum_terms(pairs: &Pairs<CubeTensor>, sum: Sum) -> CubeTensor {
-        let [batch, count] = [&pairs.queries, &pairs.candidates].map(|rows| rows.shape()[0]);
-        let out = empty(&pairs.queries, [batch, count]);
-        let (cubes, dim) = grid(&out, tiles(batch, count, TERM_SPAN), UNITS);
-        let [queries, candidates, shifts, target] =
-            [&pairs.queries, &pairs.candidates, shifts(pairs), &out]
-                .map(|t| t.clone().into_tensor_arg());
-        sum_terms::launch(
-            &out.client,
-            cubes,
-            dim,
-            queries,
-            candidates,
-            shifts,
-            target,
-            pairs.metric,
-            sum,
-        );
-        out
+        let [left, right] =
+            [Side::Queries, Side::Candidates].map(|side| parts(pairs, side).map(View::transposed));
+        let shifts = View::of(pairs.shifts.as_ref().unwrap_or(&pairs.queries));
+        launch(pairs, Job::Terms(sum), [left, right, [shifts; 2]])
     }
 
     fn sum_slopes(pairs: &Pairs<CubeTensor>, side: Side, weights: &CubeTensor) -> CubeTensor {
-        let (own, other, metric) = (pairs.rows(side), pairs.rows(side.other()), pairs.metric);
-        let [height, width] = own.shape().dims();
-        let out = empty(own, [height, width]);
-        let (cubes, dim) = grid(&out, tiles(height, width / metric.parts(side), SLOPE_SPAN), UNITS);
-        let [own, other, shifts, weights, target] =
-            [own, other, shifts(pairs), weights, &out].map(|t| t.clone().into_tensor_arg());
-        sum_slopes::launch(
-            &out.client,
-            cubes,
-            dim,
-            own,
-            other,
-            shifts,
-            weights,
-            target,
-            metric,
-            side,
-        );
-        out
+        let left = [weights, pairs.shifts.as_ref().unwrap_or(weights)].map(View::of);
+        let left = if side == Side::Queries { left.map(View::transposed) } else { left };
+        launch(pairs, Job::Slopes(side), [left, parts(pairs, side.other()), parts(pairs, side)])
     }
 }

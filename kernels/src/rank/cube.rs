@@ -1,31 +1,33 @@
 //! One cube for each query.
 
 use super::RankOp;
-use crate::cube::{ROW_UNITS, grid, index, is_finite, read, reduce, skip_position, writable};
+use crate::cube::{
+    Matrix, ROW_UNITS, grid, index, is_finite, matrix, read, reduce, skip_position, writable,
+};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
 #[cube]
-fn add_count(counts: &mut Tensor<i32>, #[comptime] column: usize, own: i32) {
+fn add_count(counts: &mut Matrix<i32>, #[comptime] column: usize, own: i32) {
     let total = reduce::<i32>(own, false);
-    if UNIT_POS == 0 && CUBE_POS < counts.shape(0) {
+    if UNIT_POS == 0 && CUBE_POS < counts.height {
         let at = index(&*counts, CUBE_POS, column);
-        counts[at] += total;
+        counts.values[at] += total;
     }
 }
 
 #[cube(launch)]
 pub fn count_rivals(
-    scores: &Tensor<f32>,
-    answers: &Tensor<f32>,
-    skip_ids: &Tensor<i32>,
-    skip_spans: &Tensor<i32>,
-    counts: &mut Tensor<i32>,
+    scores: &Matrix<f32>,
+    answers: &Matrix<f32>,
+    skip_ids: &Matrix<i32>,
+    skip_spans: &Matrix<i32>,
+    counts: &mut Matrix<i32>,
     first: u32,
 ) {
-    let query = min(CUBE_POS, scores.shape(0) - 1);
-    let (unit, count, first) = (UNIT_POS as usize, scores.shape(1), first as usize);
+    let query = min(CUBE_POS, scores.height - 1);
+    let (unit, count, first) = (UNIT_POS as usize, scores.width, first as usize);
     let answer = read(answers, query, 0);
     let mut above = 0i32;
     let mut level = 0i32;
@@ -59,9 +61,8 @@ impl RankOp for Cube {
     ) -> CubeTensor {
         let counts = writable(counts);
         let (cubes, dim) = grid(&counts, scores.shape()[0], ROW_UNITS);
-        let [scores, answers, ids, spans, target] =
-            [scores, answers, skip_ids, skip_spans, counts.clone()]
-                .map(CubeTensor::into_tensor_arg);
+        let [scores, answers] = [&scores, &answers].map(matrix);
+        let [ids, spans, target] = [&skip_ids, &skip_spans, &counts].map(matrix);
         count_rivals::launch(
             &counts.client,
             cubes,

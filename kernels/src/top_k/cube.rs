@@ -2,7 +2,9 @@
 //! inserts those, which after the first blocks are few.
 
 use super::{BROKEN, TopKOp};
-use crate::cube::{ROW_UNITS, grid, is_finite, read, skip_position, writable, write};
+use crate::cube::{
+    Matrix, ROW_UNITS, grid, is_finite, matrix, read, skip_position, writable, write,
+};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
@@ -14,15 +16,15 @@ fn key_of(score: f32) -> i32 {
 }
 
 #[cube]
-fn beats(best: &Tensor<i32>, query: usize, slot: usize, key: i32, id: i32) -> bool {
+fn beats(best: &Matrix<i32>, query: usize, slot: usize, key: i32, id: i32) -> bool {
     let held = read(best, query, 2 * slot);
     key > held || (key == held && id < read(best, query, 2 * slot + 1))
 }
 
 /// Puts a candidate that beats the last slot in its place.
 #[cube]
-fn insert(best: &mut Tensor<i32>, query: usize, key: i32, id: i32) {
-    let mut slot = best.shape(1) / 2 - 1;
+fn insert(best: &mut Matrix<i32>, query: usize, key: i32, id: i32) {
+    let mut slot = best.width / 2 - 1;
     while slot > 0 && beats(&*best, query, max(slot, 1) - 1, key, id) {
         let (moved_key, moved_id) =
             (read(&*best, query, 2 * slot - 2), read(&*best, query, 2 * slot - 1));
@@ -36,15 +38,15 @@ fn insert(best: &mut Tensor<i32>, query: usize, key: i32, id: i32) {
 
 #[cube(launch)]
 pub fn merge_best(
-    scores: &Tensor<f32>,
-    skip_ids: &Tensor<i32>,
-    skip_spans: &Tensor<i32>,
-    best: &mut Tensor<i32>,
+    scores: &Matrix<f32>,
+    skip_ids: &Matrix<i32>,
+    skip_spans: &Matrix<i32>,
+    best: &mut Matrix<i32>,
     first: u32,
 ) {
-    let query = min(CUBE_POS, scores.shape(0) - 1);
-    let (unit, count, first) = (UNIT_POS as usize, scores.shape(1), first as usize);
-    let last = best.shape(1) / 2 - 1;
+    let query = min(CUBE_POS, scores.height - 1);
+    let (unit, count, first) = (UNIT_POS as usize, scores.width, first as usize);
+    let last = best.width / 2 - 1;
 
     let mut peaks = Shared::<[i32]>::new_slice(ROW_UNITS);
     let mut peak = key_of(read(scores, query, min(unit, count - 1)));
@@ -82,8 +84,8 @@ impl TopKOp for Cube {
     ) -> CubeTensor {
         let best = writable(best);
         let (cubes, dim) = grid(&best, scores.shape()[0], ROW_UNITS);
-        let [scores, ids, spans, target] =
-            [scores, skip_ids, skip_spans, best.clone()].map(CubeTensor::into_tensor_arg);
+        let (scores, [ids, spans, target]) =
+            (matrix(&scores), [&skip_ids, &skip_spans, &best].map(matrix));
         merge_best::launch(&best.client, cubes, dim, scores, ids, spans, target, first);
         best
     }

@@ -1,45 +1,67 @@
-//! One cube for each entry. Only the first entry of an id works, and it sums the repeats in
-//! order, so the result needs no atomics and does not vary between runs.
+//! One cube for each row. It sums the row's gradients in order, so the result needs no atomics and
+//! does not vary between runs.
 
 use super::{ADAGRAD_EPSILON, ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, NOISE};
 use super::{Entry, Optimizer, Update, UpdateOp};
-use crate::cube::{ROW_UNITS, grid, index, read, reduce, upload, writable};
-use burn::backend::Cube;
+use crate::cube::{
+    Matrix, ROW_UNITS, buffer, empty, grid, matrix, read, reduce, upload, writable, write,
+};
+use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
-/// Column `k` of the gradients of this cube's id, summed; 0 if that is below `floor`.
+/// Gradients of a repeated id that are read at once, which hides the wait for each.
+const UNROLL: usize = 8;
+
+/// Column `k` of the gradients that `plan[start..end]` names, summed.
 #[cube]
-fn summed(entries: &[u32], gradients: &Tensor<f32>, end: usize, k: usize, floor: f32) -> f32 {
-    let mut sum = 0f32;
-    for entry in CUBE_POS..end {
-        sum += read(gradients, entries[2 * entry + 1] as usize, k);
+fn summed(plan: &[u32], gradients: &Matrix<f32>, start: usize, end: usize, k: usize) -> f32 {
+    let mut sum = read(gradients, plan[start] as usize, k);
+    for first in range_stepped(start + 1, end, UNROLL) {
+        #[unroll]
+        for offset in 0..UNROLL {
+            let gradient = read(gradients, plan[min(first + offset, end - 1)] as usize, k);
+            sum += select(first + offset < end, gradient, 0.0);
+        }
     }
+    sum
+}
+
+/// The summed gradient, or 0 if it is below `floor`.
+#[cube]
+fn denoised(sums: &Matrix<f32>, k: usize, floor: f32) -> f32 {
+    let sum = read(sums, CUBE_POS, k);
     select(sum.abs() < floor, 0.0, sum)
 }
 
+/// Unless each row of the table has its own gradient, there is a [`plan`]. `sums` is scratch space.
 #[cube(launch)]
 pub fn update_rows(
-    table: &mut Tensor<f32>,
-    entries: &[u32],
-    gradients: &Tensor<f32>,
+    table: &mut Matrix<f32>,
+    plan: &[u32],
+    gradients: &Matrix<f32>,
+    sums: &mut Matrix<f32>,
     rate: f32,
     #[comptime] optimizer: Optimizer,
+    #[comptime] has_plan: bool,
 ) {
-    let (unit, count) = (UNIT_POS as usize, gradients.shape(0));
-    let own = min(CUBE_POS, count - 1);
-    let id = entries[2 * own];
-    let leads = CUBE_POS < count && (own == 0 || entries[2 * (max(own, 1) - 1)] != id);
     // An idle cube has no columns, but still reaches the barriers.
-    let (row, width) = (id as usize, select(leads, gradients.shape(1), 0));
-    let mut end = own + 1;
-    while leads && end < count && entries[2 * min(end, count - 1)] == id {
-        end += 1;
+    let (unit, own) = (UNIT_POS as usize, min(CUBE_POS, sums.height - 1));
+    let width = select(CUBE_POS == own, gradients.width, 0);
+    let mut row = own;
+    if has_plan {
+        row = plan[2 * own + 1] as usize;
     }
 
     let mut peak = 0f32;
     for k in range_stepped(unit, width, ROW_UNITS) {
-        peak = max(peak, summed(entries, gradients, end, k, 0f32).abs());
+        let sum = if has_plan {
+            summed(plan, gradients, plan[2 * own] as usize, plan[2 * own + 2] as usize, k)
+        } else {
+            read(gradients, own, k)
+        };
+        write(sums, own, k, sum);
+        peak = max(peak, sum.abs());
     }
     let floor = reduce::<f32>(peak, true) * NOISE;
 
@@ -47,39 +69,55 @@ pub fn update_rows(
     if comptime!(optimizer == Optimizer::RowAdagrad) {
         let mut squares = 0f32;
         for k in range_stepped(unit, width, ROW_UNITS) {
-            let g = summed(entries, gradients, end, k, floor);
+            let g = denoised(&*sums, k, floor);
             squares += g * g;
         }
         // Only the unit that writes the state reads it, and the reduction hands it to the others.
-        let at = index(&*table, row, width);
-        let mut share = squares / gradients.shape(1) as f32;
-        if leads && unit == 0 {
-            share += table[at];
+        let keeps_state = unit == 0 && width > 0;
+        let mut share = squares / gradients.width as f32;
+        if keeps_state {
+            share += read(&*table, row, width);
         }
         row_sum = reduce::<f32>(share, false);
-        if leads && unit == 0 {
-            table[at] = row_sum;
+        if keeps_state {
+            write(table, row, width, row_sum);
         }
     }
 
     for k in range_stepped(unit, width, ROW_UNITS) {
-        let g = summed(entries, gradients, end, k, floor);
-        let (x, state) = (index(&*table, row, k), index(&*table, row, width + k));
-        if comptime!(optimizer == Optimizer::RowAdagrad) {
-            table[x] -= rate * g / (row_sum.sqrt() + ADAGRAD_EPSILON);
+        let g = denoised(&*sums, k, floor);
+        let change = if comptime!(optimizer == Optimizer::RowAdagrad) {
+            rate * g / (row_sum.sqrt() + ADAGRAD_EPSILON)
         } else if comptime!(optimizer == Optimizer::Adagrad) {
-            let sum = table[state] + g * g;
-            table[state] = sum;
-            table[x] -= rate * g / (sum.sqrt() + ADAGRAD_EPSILON);
+            let sum = read(&*table, row, width + k) + g * g;
+            write(table, row, width + k, sum);
+            rate * g / (sum.sqrt() + ADAGRAD_EPSILON)
         } else {
-            let second = index(&*table, row, 2 * width + k);
-            let m = table[state] * ADAM_BETA_1 + g * comptime!(1.0 - ADAM_BETA_1);
-            let v = table[second] * ADAM_BETA_2 + g * g * comptime!(1.0 - ADAM_BETA_2);
-            table[state] = m;
-            table[second] = v;
-            table[x] -= rate * m / (v.sqrt() + ADAM_EPSILON);
-        }
+            let m = read(&*table, row, width + k) * ADAM_BETA_1 + g * comptime!(1.0 - ADAM_BETA_1);
+            let v = read(&*table, row, 2 * width + k) * ADAM_BETA_2
+                + g * g * comptime!(1.0 - ADAM_BETA_2);
+            write(table, row, width + k, m);
+            write(table, row, 2 * width + k, v);
+            rate * m / (v.sqrt() + ADAM_EPSILON)
+        };
+        let value = read(&*table, row, k) - change;
+        write(table, row, k, value);
     }
+}
+
+/// For each row, where in the plan its gradients start, and its id. Then where the last row's end,
+/// and the gradients. Also returns how many rows that is.
+fn plan(entries: &[Entry]) -> (Vec<u32>, usize) {
+    let repeats = || entries.chunk_by(|a, b| a[0] == b[0]);
+    let rows = repeats().count();
+    let (mut plan, mut start) = (Vec::with_capacity(2 * rows + 1 + entries.len()), 2 * rows + 1);
+    for entries in repeats() {
+        plan.extend([start as u32, entries[0][0]]);
+        start += entries.len();
+    }
+    plan.push(start as u32);
+    plan.extend(entries.iter().map(|&[_, gradient]| gradient));
+    (plan, rows)
 }
 
 impl UpdateOp for Cube {
@@ -87,21 +125,19 @@ impl UpdateOp for Cube {
         table: CubeTensor,
         entries: &[Entry],
         gradients: CubeTensor,
-        update: Update,
+        Update { rate, optimizer, .. }: Update,
     ) -> CubeTensor {
         let table = writable(table);
-        let (cubes, dim) = grid(&table, entries.len(), ROW_UNITS);
-        let entries = upload(&table, entries.as_flattened());
-        let [target, gradients] = [table.clone(), gradients].map(CubeTensor::into_tensor_arg);
+        let has_plan = !entries.iter().zip(0..).all(|(&entry, row)| entry == [row; 2]);
+        let (plan, rows) = match has_plan.then(|| plan(entries)) {
+            Some((plan, rows)) => (upload(&table, &plan), rows),
+            None => (buffer(&gradients), entries.len()),
+        };
+        let sums = empty(&table, [rows, gradients.shape()[1]]);
+        let (client, (cubes, dim)) = (&table.client, grid(&table, rows, ROW_UNITS));
+        let [target, gradients, sums] = [&table, &gradients, &sums].map(matrix);
         update_rows::launch(
-            &table.client,
-            cubes,
-            dim,
-            target,
-            entries,
-            gradients,
-            update.rate,
-            update.optimizer,
+            client, cubes, dim, target, plan, gradients, sums, rate, optimizer, has_plan,
         );
         table
     }

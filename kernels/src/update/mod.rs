@@ -80,7 +80,9 @@ pub fn update_rows(
     assert_eq!(stacked, width + update.optimizer.state_width(width), "update: the state is amiss");
     assert!(ids.iter().all(|&id| (id as usize) < rows), "update: an id is past row {rows}");
     let mut entries: Vec<Entry> = ids.iter().zip(0..).map(|(&id, at)| [id, at]).collect();
-    entries.sort_unstable_by_key(|&[id, at]| u64::from(id) << 32 | u64::from(at));
+    if !ids.is_sorted() {
+        radsort::sort_by_key(&mut entries, |&[id, _]| id);
+    }
     let (table, gradients) = (table.into_dispatch(), gradients.into_dispatch());
     Tensor::from_dispatch(Dispatch::update_rows(table, &entries, gradients, update))
 }

@@ -5,7 +5,7 @@ use super::pass::{Pass, Rows};
 use super::{Block, Input, Width};
 use burn::module::Module;
 use burn::tensor::Tensor;
-use graphburn_kernels::{Metric, Place, Population, activate, pairwise};
+use graphburn_kernels::{Metric, Place, Population, activate, add_bias, pairwise};
 
 /// `W x`. Of one-hot categories, that is the sum of their embeddings: OGB's atom and bond encoders.
 #[derive(Module, Debug)]
@@ -73,7 +73,7 @@ impl Linear {
     }
 
     pub fn forward(&self, rows: Tensor<2>) -> Tensor<2> {
-        self.projection.forward(Input::Dense(rows)) + self.bias.clone()
+        add_bias(self.projection.forward(Input::Dense(rows)), self.bias.clone())
     }
 }
 
@@ -90,8 +90,6 @@ pub struct BatchNorm {
 }
 
 impl BatchNorm {
-    const MOMENTUM: f32 = 0.1;
-
     pub fn new(mut scope: Scope, width: usize, rows: Rows) -> Self {
         Self {
             scale: scope.row("scale", width, 1.0),
@@ -109,12 +107,9 @@ impl BatchNorm {
         let Some(population) = pass.population(self.rows).filter(|all| all.count > 1) else {
             return (rows - mean) * (scale / (variance + Population::EPSILON).sqrt()) + shift;
         };
-        let (rows, [new_mean, biased]) = population.normalize(rows, scale, shift);
-        let unbiased = biased * (population.count as f32 / (population.count - 1) as f32);
-        for (name, old, new) in [("mean", mean, new_mean), ("variance", variance, unbiased)] {
-            let running = old.without_autodiff() * (1.0 - Self::MOMENTUM) + new * Self::MOMENTUM;
-            pass.statistics.push((self.prefix.clone() + name, running));
-        }
+        let (rows, running) = population.normalize(rows, [scale, shift], [mean, variance]);
+        let names = ["mean", "variance"].map(|name| self.prefix.clone() + name);
+        pass.statistics.extend(names.into_iter().zip(running));
         rows
     }
 }

@@ -79,7 +79,7 @@ impl Convolutions {
         };
         let rows = norm.iter().fold(rows, |rows, norm| norm.forward(rows, pass));
         match index + 1 == self.stages.len() {
-            true => bias.iter().cloned().fold(rows, Tensor::add),
+            true => bias.iter().cloned().fold(rows, graphburn_kernels::add_bias),
             false => pass.activate(rows, bias.clone(), block, self.dropout),
         }
     }

@@ -1,4 +1,4 @@
-//! A batch in seven launches for each array and one read-back, whatever its size.
+//! A batch in seven launches for each array and at most one read-back, whatever its size.
 //!
 //! Each update finds its segment (`locate`), and walks down to its window (`choose`). All updates of
 //! a window come to the same choice, so windows are disjoint with no locks. A sum after each of these
@@ -228,7 +228,7 @@ pub fn merge(
     }
 }
 
-/// A unit for each of the `slots` of the windows, of which the root may have a new `height`.
+/// A unit for each slot of the windows, or for all `slots` if the root has a new `height`.
 #[cube(launch)]
 pub fn spread(
     rows: &mut [u32],
@@ -243,8 +243,8 @@ pub fn spread(
     old_height: u32,
     height: u32,
 ) {
-    if ABSOLUTE_POS < slots as usize {
-        let (place, updates) = (ABSOLUTE_POS as u32, updates as usize);
+    let (place, updates) = (ABSOLUTE_POS as u32, updates as usize);
+    if place < select(height == old_height, field(plan, updates, START), slots) {
         let window = window_at(plan, updates, min(place, field(plan, updates, START) - 1));
         let mut level = field(plan, window, LEVEL);
         let mut entry = field(plan, window, START);

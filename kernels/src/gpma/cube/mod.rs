@@ -30,6 +30,9 @@ macro_rules! launch {
     }};
 }
 
+/// Up to here, a launch for every slot of an array costs less than a wait to learn how many change.
+const UNASKED_SLOTS: usize = 1 << 22;
+
 fn failure(error: impl ToString) -> Error {
     Error::Storage(error.to_string())
 }
@@ -153,11 +156,17 @@ impl Form for Client {
         &self,
         [a, b]: &mut [Array; 2],
         [a_batch, b_batch]: &[Batch; 2],
+        gain: Option<i32>,
     ) -> Result<[Index; 2], Error> {
         let totals = allocate(self, 4);
         let ([a_plan, a_undo], [b_plan, b_undo]) =
             (a.plan(self, a_batch, &totals, 0), b.plan(self, b_batch, &totals, 2));
-        let totals = Form::read(self, &totals)?;
+        let totals = match gain {
+            Some(gain) if a.rows.len() <= UNASKED_SLOTS => {
+                [&a, &b].map(|array| [gain as u32, array.rows.len() as u32]).concat()
+            }
+            _ => Form::read(self, &totals)?,
+        };
         let a_merged = a.merge(self, a_batch, &a_plan, [totals[0], totals[1]])?;
         let b_merged = b.merge(self, b_batch, &b_plan, [totals[2], totals[3]])?;
         a.commit(self, a_batch, &a_plan, a_merged);

@@ -5,7 +5,7 @@ use crate::network::batch::dropout_narrow;
 use crate::network::dense::Projection;
 use crate::network::{Block, Input, Pass, Width, parameters::Scope};
 use burn::module::Module;
-use burn::tensor::{Tensor, activation::leaky_relu};
+use burn::tensor::{Tensor, TensorData, activation::leaky_relu};
 use graphburn_kernels::Place::{Edge, Receiver, Sender};
 use graphburn_kernels::{Metric, pairwise};
 
@@ -42,10 +42,13 @@ impl Gat {
     pub fn forward(&self, nodes: Input, block: &Block, pass: &mut Pass) -> Tensor<2> {
         let ([heads, dim], edges) = (self.sender.dims(), &block.edges);
         let nodes = self.projection.forward(nodes);
+        let identity = (0..heads * heads).map(|at| f32::from(at % (heads + 1) == 0)).collect();
+        let own =
+            Tensor::<3>::from_data(TensorData::new(identity, [heads, heads, 1]), &nodes.device());
         let scores = |vectors: &Tensor<2>, end| {
             // Each head's vector in its own columns, and zeros elsewhere.
-            let own = Tensor::<2>::eye(heads, &nodes.device()).unsqueeze_dim::<3>(2);
-            let blocks = (own * vectors.clone().unsqueeze_dim(0)).reshape([heads, heads * dim]);
+            let blocks =
+                (own.clone() * vectors.clone().unsqueeze_dim(0)).reshape([heads, heads * dim]);
             let rows = if end == Sender { nodes.clone() } else { block.receivers(nodes.clone()) };
             edges.sum(pairwise(Metric::Dot, rows, blocks), end, Edge)
         };
