@@ -67,11 +67,20 @@ impl Room {
     }
 }
 
+/// The floats in the largest tensor that a job makes: at most 2 GiB.
+pub fn tensor_limit(processor: &Processor) -> usize {
+    processor.max_tensor_len.min(1 << 29)
+}
+
+/// The bytes of a GPU that a table or the caches may take. The rest is for the steps. Where the
+/// driver does not tell the size, one buffer is all that is sure to fit.
+pub fn device_room(processor: &Processor) -> u64 {
+    processor.memory.map_or(4 * processor.max_tensor_len as u64, |memory| memory / 5 * 3)
+}
+
 /// Refuses a `step` whose largest tensor, of `len` floats, the device has no room for.
 pub fn require_tensor(processor: &Processor, len: usize, step: &str, advice: &str) -> Result<()> {
-    /// 2 GiB.
-    const MAX_STEP_TENSOR: usize = 1 << 29;
-    let limit = processor.max_tensor_len.min(MAX_STEP_TENSOR);
+    let limit = tensor_limit(processor);
     if len <= limit {
         return Ok(());
     }
@@ -103,14 +112,15 @@ impl Placement<'_> {
         let (processor, workers) = (&self.workers.processors[0], self.workers.count());
         let (is_cpu, owners) =
             (processor.backend == Backend::Cpu, if spec.is_sharded { workers } else { 1 });
-        let is_tensor = layout.dtype == Dtype::F32
-            && spec.rows.div_ceil(owners) * layout.stacked_width() <= processor.max_tensor_len;
+        let (is_f32, own) = (layout.dtype == Dtype::F32, whole.div_ceil(owners as u64));
 
         let kind = spec.rows_per_step.map_or(StoreKind::Auto, |_| self.config.store.kind);
         let candidates = match kind {
             StoreKind::Auto if spec.rows_per_step.is_some() && self.is_filed => vec![Home::Disk],
             StoreKind::Auto => {
-                let on_device = is_tensor && (!is_cpu || whole <= MAX_CPU_TENSOR);
+                let fits =
+                    if is_cpu { whole <= MAX_CPU_TENSOR } else { own <= device_room(processor) };
+                let on_device = is_f32 && fits;
                 let homes = [
                     (Home::Device, on_device),
                     (Home::Host, whole <= self.free.memory),
@@ -118,11 +128,13 @@ impl Placement<'_> {
                 ];
                 homes.into_iter().filter_map(|(home, suits)| suits.then_some(home)).collect()
             }
-            StoreKind::Device if is_tensor => vec![Home::Device],
+            StoreKind::Device if is_f32 && own <= processor.memory.unwrap_or(u64::MAX) => {
+                vec![Home::Device]
+            }
             StoreKind::Device if !is_cpu => {
                 let device = &processor.name;
                 return Err(Error::Input(format!(
-                    "{table} must be f32 and fit in one tensor to live on {device}; set store.kind = \"host\""
+                    "{table} must be f32 and fit in its memory to live on {device}; set store.kind = \"host\""
                 )));
             }
             StoreKind::Device | StoreKind::Host => vec![Home::Host],

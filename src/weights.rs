@@ -40,7 +40,7 @@ impl Weights {
             let share = if is_sharded { Share { owners, rank } } else { Share::WHOLE };
             let (is_large, rows) = (table.is_large, table.layout().rows);
             let mut own: Box<dyn Trainable> = match home {
-                Home::Device => Box::new(TensorRows::new(&table, share, device)?),
+                Home::Device => Box::new(TensorRows::new(&table, share, processor)?),
                 Home::Disk if group.is_lead() => {
                     let file = row_file(table.layout())?;
                     Box::new(table.moved_to(Medium::File(file))?)

@@ -6,8 +6,9 @@ use super::{Layout, Rows, Trainable};
 use crate::config::{Cache, Policy, Ratio};
 use crate::error::Result;
 use crate::group::{Group, Worker};
-use crate::placement::Room;
+use crate::placement::{Room, device_room};
 use burn::tensor::{IndexingUpdateOp, Int, Tensor};
+use graphburn_kernels::device::{Backend, Processor};
 use graphburn_kernels::{Update, gather_either};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -24,8 +25,8 @@ pub struct Caching {
     period: u64,
     /// All rows, the hottest first.
     ranking: Arc<[u32]>,
-    /// The most floats in one cache, and how many workers share this machine's memory.
-    max_len: usize,
+    processor: Processor,
+    /// How many workers share this machine's memory.
     neighbours: usize,
     states: Mutex<Vec<Arc<Mutex<State>>>>,
 }
@@ -69,7 +70,7 @@ impl Caching {
             settings: settings.clone(),
             period,
             ranking: ranking.into(),
-            max_len: worker.processor.max_tensor_len,
+            processor: worker.processor.clone(),
             neighbours: worker.neighbours,
             states: Mutex::default(),
         }
@@ -91,6 +92,14 @@ impl Caching {
             cached.start(&mut lock(&cached.state), (ratio * wanted as f64) as usize)?;
         }
         Ok(cached)
+    }
+
+    /// The bytes that a cache may take: half of what is free, since a job can have two.
+    fn room(&self) -> u64 {
+        match self.processor.backend {
+            Backend::Cpu => Room::free(".".as_ref()).memory / 2 / self.neighbours as u64,
+            _ => device_room(&self.processor) / 2,
+        }
     }
 
     /// Unless nothing went through a cache.
@@ -127,7 +136,8 @@ pub struct Cached<R> {
 impl<R: Deref<Target: Rows>> Cached<R> {
     fn start(&self, state: &mut State, capacity: usize) -> Result<()> {
         let [rows, width] = self.source.shape();
-        state.capacity = capacity.min(self.caching.max_len / width).min(state.ranking.len());
+        state.capacity =
+            capacity.min(self.caching.processor.max_tensor_len / width).min(state.ranking.len());
         (state.counts, state.recent) = (vec![0; rows], vec![0.0; rows]);
         self.fill(state)
     }
@@ -149,15 +159,12 @@ impl<R: Deref<Target: Rows>> Cached<R> {
 
     /// Counts the rows that a step of training has pulled, and does what is due after it.
     pub fn observe(&self, ids: &[u32]) -> Result<()> {
-        let (Caching { settings, period, neighbours, .. }, state) =
-            (&*self.caching, &mut *lock(&self.state));
+        let (Caching { settings, period, .. }, state) = (&*self.caching, &mut *lock(&self.state));
         let row_bytes = 4 * self.source.shape()[1] as u64;
         state.steps += 1;
         if state.hot.is_none() {
-            // Half, since a job can have two caches.
-            let room = || Room::free(".".as_ref()).memory / 2 / *neighbours as u64;
             return if state.steps == SETTLED {
-                self.start(state, (room() / row_bytes) as usize)
+                self.start(state, (self.caching.room() / row_bytes) as usize)
             } else {
                 Ok(())
             };
