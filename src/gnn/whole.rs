@@ -10,7 +10,7 @@ use crate::learner::Watch;
 use crate::weights::Weights;
 use graphburn_data::graphs::{Batcher, Encoded, Level, Matrix, Size};
 use graphburn_data::random::Key;
-use graphburn_kernels::Population;
+use graphburn_kernels::{Population, Total};
 use graphburn_models::network::{GraphBatch, Input, Network, Pass, Training, Width};
 use std::sync::{Mutex, OnceLock};
 
@@ -24,7 +24,11 @@ pub struct Whole<'a> {
     steps_per_epoch: u64,
     /// The latest epoch, with the graphs of its steps.
     epoch: Mutex<(u64, Vec<Vec<u32>>)>,
+    has_batch_norm: bool,
+    /// What all steps of one graph share: it is prepared, and sent to the device, once.
     only: OnceLock<(Input, GraphBatch)>,
+    only_lesson: OnceLock<Lesson>,
+    only_populations: OnceLock<[Population; 3]>,
 }
 
 impl<'a> Whole<'a> {
@@ -50,8 +54,19 @@ impl<'a> Whole<'a> {
             );
             Error::in_file(&config.data.path, cause)
         })?;
-        let (key, epoch, only) = (Key::new(config.seed), Mutex::default(), OnceLock::new());
-        let feed = Self { data, graphs, key, worker, batcher, steps_per_epoch: 1, epoch, only };
+        let feed = Self {
+            data,
+            graphs,
+            key: Key::new(config.seed),
+            worker,
+            batcher,
+            steps_per_epoch: 1,
+            epoch: Mutex::default(),
+            has_batch_norm: config.model.batch_norm,
+            only: OnceLock::new(),
+            only_lesson: OnceLock::new(),
+            only_populations: OnceLock::new(),
+        };
         let first = feed.steps_of(0);
         Ok(Self { steps_per_epoch: first.len() as u64, epoch: Mutex::new((0, first)), ..feed })
     }
@@ -125,15 +140,32 @@ impl<'a> Whole<'a> {
             ),
             _ => {
                 let (all, own) = (self.data.train(), self.own(self.data.train()));
-                Lesson::labelled(
-                    self.data,
-                    all,
-                    own.iter().map(|&node| (node, node)),
-                    [shape.nodes, own.len()],
-                    device,
-                )
+                let rows = own.iter().map(|&node| (node, node));
+                let lesson =
+                    || Lesson::labelled(self.data, all, rows, [shape.nodes, own.len()], device);
+                self.only_lesson.get_or_init(lesson).clone()
             }
         }
+    }
+
+    /// The real nodes, edges and graphs of a step, of which this worker has its `own` graphs.
+    fn populations(&self, [all, own]: [&[u32]; 2], shape: Size) -> [Population; 3] {
+        let of_workers = |total: Total| {
+            let counts: [fn(Size) -> usize; 3] =
+                [|size| size.nodes, |size| size.edges, |size| size.graphs];
+            counts.map(|of| {
+                let owners = own.iter().zip(places_in(all, own)).flat_map(|(&graph, place)| {
+                    std::iter::repeat_n(place, of(self.batcher.size(&[graph])))
+                });
+                let count = of(self.batcher.size(all));
+                Population::new(owners, [of(shape), all.len()], count, total.clone())
+            })
+        };
+        if self.has_graphs() {
+            return of_workers(self.worker.group.total());
+        }
+        // Workers that all have the one graph make the same pass, and need no statistics of others.
+        self.only_populations.get_or_init(|| of_workers(Group::alone().total())).clone()
     }
 }
 
@@ -161,30 +193,13 @@ impl Feed for Whole<'_> {
     fn step(&self, step: u64) -> Result<Step> {
         let (all, group) = (self.graphs_of(step), &self.worker.group);
         let (own, shape, (nodes, graphs)) = self.own_batch(&all);
-        let (places, key) =
-            (Vec::from_iter(places_in(&all, &own)), self.key.named("dropout").at(step));
-        // Workers that all have the one graph make the same pass, and need no statistics of others.
-        let (key, total) = if self.has_graphs() {
-            (group.own_key(key), group.total())
-        } else {
-            (key, Group::alone().total())
-        };
-        let population = |of: fn(Size) -> usize| {
-            let owners = own.iter().zip(&places).flat_map(|(&graph, &place)| {
-                std::iter::repeat_n(place, of(self.batcher.size(&[graph])))
-            });
-            Population::new(
-                owners,
-                [of(shape), all.len()],
-                of(self.batcher.size(&all)),
-                total.clone(),
-            )
-        };
-        let training = Training {
-            key: key.bits(),
-            nodes: vec![population(|size| size.nodes)],
-            edges: Some(population(|size| size.edges)),
-            graphs: Some(population(|size| size.graphs)),
+        let key = self.key.named("dropout").at(step);
+        let key = if self.has_graphs() { group.own_key(key) } else { key }.bits();
+        let training = match self.has_batch_norm.then(|| self.populations([&all, &own], shape)) {
+            Some([nodes, edges, graphs]) => {
+                Training { key, nodes: vec![nodes], edges: Some(edges), graphs: Some(graphs) }
+            }
+            None => Training { key, nodes: Vec::new(), edges: None, graphs: None },
         };
         Ok(Step {
             nodes: Nodes::Features(nodes),
