@@ -10,21 +10,20 @@ use crate::placement::{Placement, Room};
 use crate::run::{Checkpoints, Progress};
 use crate::weights::Weights;
 use clap::ValueEnum;
-use graphburn_kernels::Place;
+use graphburn_kernels::{Place, traffic};
 use serde_json::json;
 use std::path::PathBuf;
 use std::time::Instant;
 
 const EMBEDDINGS: &str = "model.dim=256 model.init_scale=0.04 loss.kind=log-sigmoid loss.negatives=256 \
-    loss.temperature=1 train.batch_size=1024 train.optimizer=adagrad train.learning_rate=0.05";
+    loss.temperature=1 train.batch_size=1024 train.optimizer=adagrad train.learning_rate=0.05 \
+    eval.max_triples=1024";
 const NODES: &str = "model.layers=3 model.dim=256 model.dropout=0.5 task.target=multi-class \
     train.optimizer=adam train.learning_rate=0.001";
 const GRAPHS: &str = "model.layers=5 model.dim=300 model.dropout=0.5 model.batch_norm=true \
     train.batch_size=32 train.optimizer=adam train.learning_rate=0.001";
 const EVENTS: &str = "model.kind=tgcn model.dim=32 data.directed=true train.batch_size=10 \
     train.optimizer=adam train.learning_rate=0.001";
-/// Each poses two queries, or one in WikiKG90Mv2's layout.
-const RANKED_TRIPLES: usize = 1024;
 /// Steps between waits for the device.
 const STEPS_PER_ROUND: usize = 10;
 const SECONDS: f64 = 2.0;
@@ -107,7 +106,7 @@ impl Args {
             files: Checkpoints::of(scratch.path()),
         };
         let mut report = json!({ "backend": bench.workers.processors[0].backend });
-        let (value, unit) = match (bench.config.model.kind, self.name) {
+        let (step, figure) = match (bench.config.model.kind, self.name) {
             (Kind::Score(_), name) => bench.embeddings(matches!(
                 name,
                 Name::RankTranseL1 | Name::RankTranseL2 | Name::RankDistmult
@@ -117,11 +116,32 @@ impl Args {
             (Kind::Recurrent(_), Name::UpdateGraph) => bench.updates(&mut report),
             (Kind::Recurrent(_), _) => bench.recurrent(),
         }?;
+        let (value, unit) = match figure {
+            Figure::Rate(items, unit) => (items / step.seconds, unit),
+            Figure::Time(items, unit) => (1e3 * step.seconds / items, unit),
+        };
+        let value: f64 = format!("{value:.3e}").parse().expect("it is a number");
         let name = self.name.to_possible_value().expect("no name is hidden");
         (report["name"], report["value"], report["unit"]) =
             (name.get_name().into(), value.into(), unit.into());
+        (report["launches"], report["compiled"]) = (step.launches.into(), step.compiled.into());
         output.print(&report, || format!("{}: {value} {unit}", name.get_name()))
     }
+}
+
+/// How many items a step has, and the unit that their speed is told in.
+enum Figure {
+    Rate(f64, &'static str),
+    Time(f64, &'static str),
+}
+
+/// What a step costs, once the first have run.
+struct Cost {
+    seconds: f64,
+    /// Of kernels on a GPU.
+    launches: f64,
+    /// The kernels of one more round that no earlier round had launched.
+    compiled: usize,
 }
 
 struct Bench {
@@ -131,86 +151,74 @@ struct Bench {
 }
 
 impl Bench {
-    fn embeddings(&self, ranks: bool) -> Result<(f64, &'static str)> {
+    fn embeddings(&self, ranks: bool) -> Result<(Cost, Figure)> {
         let graph = link::source::read(&self.config)?;
         self.workers.run(|worker| {
             let task = LinkTask::new(&graph, &self.config, worker);
             task.check_step_size()?;
             if !ranks {
-                let seconds = self.step_seconds(&task, worker, STEPS_PER_ROUND)?;
-                return Ok(((task.batch_size() as f64 / seconds).round(), "triples/s"));
+                let figure = Figure::Rate(task.batch_size() as f64, "triples/s");
+                return Ok((self.train(&task, worker, STEPS_PER_ROUND)?, figure));
             }
-            let (weights, exam) = (
-                self.weights(&task, worker)?,
-                task.exam(graph.last_answered(), Some(RANKED_TRIPLES))?,
-            );
-            let seconds = median_seconds(worker, || {
-                task.evaluate(&weights, &exam, Known::Excluded, |_| Ok(())).map(drop)
-            })?;
-            Ok(((exam.queries.len() as f64 / seconds).round(), "queries/s"))
+            let weights = self.weights(&task, worker)?;
+            let exam = task.exam(graph.last_answered(), Some(self.config.eval.max_triples))?;
+            let rank = || task.evaluate(&weights, &exam, Known::Excluded, |_| Ok(())).map(drop);
+            Ok((measure(worker, 1, rank)?, Figure::Rate(exam.queries.len() as f64, "queries/s")))
         })
     }
 
-    fn network(&self) -> Result<(f64, &'static str)> {
+    fn network(&self) -> Result<(Cost, Figure)> {
         let data = Dataset::open(&self.config, None, Spread::over(&self.workers))?;
         self.workers.run(|worker| {
             let task = GnnTask::new(&data, &self.config, worker)?;
-            Ok(match task.padding() {
-                Some(_) => (
-                    (data.counts()[0] as f64
-                        / task.steps_per_epoch() as f64
-                        / self.step_seconds(&task, worker, STEPS_PER_ROUND)?)
-                    .round(),
-                    "graphs/s",
-                ),
-                None => (
-                    (1e4 * task.steps_per_epoch() as f64 * self.step_seconds(&task, worker, 1)?)
-                        .round()
-                        / 10.0,
-                    "ms/epoch",
-                ),
-            })
+            let epochs = 1.0 / task.steps_per_epoch() as f64;
+            let (steps, figure) = match task.padding() {
+                Some(_) => {
+                    (STEPS_PER_ROUND, Figure::Rate(data.counts()[0] as f64 * epochs, "graphs/s"))
+                }
+                None => (1, Figure::Time(epochs, "ms/epoch")),
+            };
+            Ok((self.train(&task, worker, steps)?, figure))
         })
     }
 
-    fn sampler(&self) -> Result<(f64, &'static str)> {
+    fn sampler(&self) -> Result<(Cost, Figure)> {
         let data = Dataset::open(&self.config, None, Spread::over(&self.workers))?;
         let Store::Parts(graph) = &data.graphs else {
             return Err(Error::Input("this needs sampling.fanouts".into()));
         };
         self.workers.run(|worker| {
             let (feed, mut steps) = (Sampled::new(&data, graph, &self.config, worker)?, 0..);
-            let seconds = median_seconds(worker, || {
+            let sample = || {
                 steps.by_ref().take(1).try_for_each(|step| feed.sample("sampling", step).map(drop))
-            })?;
-            Ok(((10.0 / seconds).round() / 10.0, "batches/s"))
+            };
+            Ok((measure(worker, 1, sample)?, Figure::Rate(1.0, "batches/s")))
         })
     }
 
-    fn recurrent(&self) -> Result<(f64, &'static str)> {
+    fn recurrent(&self) -> Result<(Cost, Figure)> {
         let data = TemporalData::open(&self.config, None)?;
         let snapshots = self.config.train.batch_size.min(data.aim.splits()[0].len());
         self.workers.run(|worker| {
-            let seconds =
-                self.step_seconds(&TemporalTask::new(&data, &self.config, worker)?, worker, 1)?;
-            Ok(((1e5 * seconds / snapshots as f64).round() / 100.0, "ms/snapshot"))
+            let cost = self.train(&TemporalTask::new(&data, &self.config, worker)?, worker, 1)?;
+            Ok((cost, Figure::Time(snapshots as f64, "ms/snapshot")))
         })
     }
 
     /// A round goes through all snapshots and back, and makes each ready for both passes.
-    fn updates(&self, report: &mut serde_json::Value) -> Result<(f64, &'static str)> {
+    fn updates(&self, report: &mut serde_json::Value) -> Result<(Cost, Figure)> {
         let (data, worker) = (TemporalData::open(&self.config, None)?, self.workers.alone());
         let (task, last) =
             (TemporalTask::new(&data, &self.config, &worker)?, data.history.count() - 1);
         let store = task.store()?;
-        let seconds = median_seconds(&worker, || {
+        let cost = measure(&worker, 2 * last.max(1), || {
             (1..=last).chain((0..last).rev()).try_for_each(|snapshot| {
                 store.at(snapshot).map(|edges| edges.arrange(Place::Sender))
             })?;
             store.check()
         })?;
         (report["edges"], report["bytes"]) = (store.at(last)?.count().into(), store.bytes().into());
-        Ok(((1e6 * seconds / (2 * last.max(1)) as f64).round() / 1e3, "ms/snapshot"))
+        Ok((cost, Figure::Time(1.0, "ms/snapshot")))
     }
 
     fn weights(&self, task: &impl Task, worker: &Worker) -> Result<Weights> {
@@ -228,11 +236,11 @@ impl Bench {
     }
 
     /// It waits for the device after each round of `steps`.
-    fn step_seconds(&self, task: &impl Task, worker: &Worker, steps: usize) -> Result<f64> {
+    fn train(&self, task: &impl Task, worker: &Worker, steps: usize) -> Result<Cost> {
         let (plan, mut weights) = (Plan::new(&self.config, task), self.weights(task, worker)?);
         std::thread::scope(|scope| {
             let (mut batches, mut progress) = (Batches::new(scope, task, 0), Progress::default());
-            let seconds = median_seconds(worker, || {
+            measure(worker, steps, || {
                 let step = |_| {
                     let update = plan.update(&progress);
                     progress.step += 1;
@@ -243,15 +251,16 @@ impl Bench {
                     loss if loss.is_finite() => Ok(()),
                     _ => Err(Error::NotFinite("the loss turned NaN or infinite".into())),
                 }
-            })?;
-            Ok(seconds / steps as f64)
+            })
         })
     }
 }
 
-/// The first round compiles kernels and warms caches, and does not count.
-fn median_seconds(worker: &Worker, mut round: impl FnMut() -> Result<()>) -> Result<f64> {
-    round()?;
+/// The time is that of the median `round` of so many `steps`. Counting takes time too, and so has rounds
+/// of its own, of which the first also compile kernels and warm caches.
+fn measure(worker: &Worker, steps: usize, mut round: impl FnMut() -> Result<()>) -> Result<Cost> {
+    let (outcome, first) = traffic::count(|| round().and_then(|()| round()));
+    outcome?;
     let mut times = Vec::new();
     while times.len() < 3 || times.iter().sum::<f64>() < SECONDS {
         let start = Instant::now();
@@ -260,5 +269,10 @@ fn median_seconds(worker: &Worker, mut round: impl FnMut() -> Result<()>) -> Res
         times.push(worker.group.broadcast(start.elapsed().as_secs_f64())?);
     }
     times.sort_unstable_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
+    let (outcome, last) = traffic::count(round);
+    outcome.map(|()| Cost {
+        seconds: times[times.len() / 2] / steps as f64,
+        launches: last.launches as f64 / steps as f64,
+        compiled: last.kernels.difference(&first.kernels).count(),
+    })
 }
