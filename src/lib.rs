@@ -1,8 +1,13 @@
 //! Graph learning in pure Rust, on CPU, WGPU or CUDA.
 //!
-//! The stable interface is the `graphburn` command, which the README describes, and [`graph`].
-//! `docs/architecture.md` is the map of this crate.
+//! An [`Engine`] does for a program what the `graphburn` command does for a shell, with the same
+//! config keys and run folders. `docs/library.md` has the lines for your `Cargo.toml`.
+//!
+//! ```no_run
+#![doc = include_str!("../examples/train_in_memory.rs")]
+//! ```
 
+mod api;
 mod cli;
 mod config;
 mod display;
@@ -11,9 +16,11 @@ mod fetch;
 mod files;
 mod gnn;
 mod group;
+mod job;
 mod learner;
 mod link;
 mod placement;
+mod report;
 mod rows;
 mod run;
 mod safetensors;
@@ -21,8 +28,16 @@ mod stop;
 mod tape;
 mod weights;
 
+pub use api::{Engine, Error, Model, Trainer};
 pub use burn;
 pub use cli::main;
+pub use job::Backend;
+
+/// Score functions and layers of your own, for [`Engine::with_score`] and [`Engine::with_layer`].
+pub mod plugin {
+    pub use graphburn_kernels::Metric;
+    pub use graphburn_models::{network::Convolution, scores::Score};
+}
 
 /// Graphs that change on a device, and the message passing that reads them.
 ///

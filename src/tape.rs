@@ -1,6 +1,6 @@
 //! One step of descent: what a loss pulled from the tables, and how its gradients get back there.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::rows::matrix;
 use crate::weights::Weights;
 use burn::tensor::Tensor;
@@ -68,14 +68,16 @@ impl Weights {
         let (mut own, mut replicated) = (Vec::new(), Vec::new());
         for (table, Pulled { ids, rows, decay }) in pulled.into_iter().enumerate() {
             let gradient = |rows: Tensor<2>| {
-                let gradient =
-                    rows.grad_remove(&mut gradients).expect("pulled rows reach the loss");
-                if decay > 0.0 { gradient + rows.without_autodiff() * decay } else { gradient }
+                let gradient = rows.grad_remove(&mut gradients).ok_or_else(|| {
+                    let name = &self.tables[table].layout().name;
+                    Error::Input(format!("the model does not use its weights `{name}`"))
+                })?;
+                Ok(if decay > 0.0 { gradient + rows.without_autodiff() * decay } else { gradient })
             };
             if rows.is_empty() {
                 continue;
             }
-            let gradients = stack_rows(rows.into_iter().map(gradient).collect());
+            let gradients = stack_rows(rows.into_iter().map(gradient).collect::<Result<_>>()?);
             let is_replicated = self.group.size > 1 && self.tables[table].share().is_none();
             if is_replicated { &mut replicated } else { &mut own }.push(Push {
                 table,

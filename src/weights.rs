@@ -17,6 +17,16 @@ pub struct Weights {
     _lock: Option<File>,
 }
 
+/// The tables of an earlier run, from which a new one starts.
+pub struct Inheritance {
+    pub tables: Vec<PackedRows>,
+    /// For each row of each new table, its row in the earlier one.
+    pub sources: Vec<Vec<Option<u32>>>,
+    /// Whether the optimiser's state carries over too.
+    pub keeps_state: bool,
+    pub _lock: File,
+}
+
 impl Weights {
     /// Leaves the tables in the files of their checkpoint, which is enough to answer queries.
     pub fn at_rest(tables: Vec<PackedRows>, group: &Group, lock: File) -> Self {
@@ -29,23 +39,32 @@ impl Weights {
         tables: Vec<PackedRows>,
         homes: &[Home],
         Worker { processor, group, .. }: &Worker,
+        inheritance: Option<&Inheritance>,
         caching: Option<&Arc<Caching>>,
         row_file: impl Fn(&Layout) -> Result<RowFile>,
     ) -> Result<Self> {
-        let place = |(table, &home): (PackedRows, &Home)| -> Result<Box<dyn Trainable>> {
+        let place = |(index, table): (usize, PackedRows)| -> Result<Box<dyn Trainable>> {
+            let home = homes[index];
             let (rank, device, is_filed) = (group.rank, &processor.device, home == Home::Disk);
             // A table has one file, which the lead keeps for all.
             let is_sharded = group.size > 1 && (table.is_sharded || is_filed);
             let owners = if is_filed { 1 } else { group.size };
             let share = if is_sharded { Share { owners, rank } } else { Share::WHOLE };
             let (is_large, rows) = (table.is_large, table.layout().rows);
-            let mut own: Box<dyn Trainable> = match home {
-                Home::Device => Box::new(TensorRows::new(&table, share, processor)?),
+            let mut table = match home {
+                Home::Device => table,
                 Home::Disk if group.is_lead() => {
                     let file = row_file(table.layout())?;
-                    Box::new(table.moved_to(Medium::File(file))?)
+                    table.moved_to(Medium::File(file))?
                 }
-                _ => Box::new(table.only(share).moved_to(Medium::Memory(Vec::new()))?),
+                _ => table.only(share).moved_to(Medium::Memory(Vec::new()))?,
+            };
+            if let Some(Inheritance { tables, sources, keeps_state, .. }) = inheritance {
+                table.inherit(&tables[index], &sources[index], share, *keeps_state)?;
+            }
+            let mut own: Box<dyn Trainable> = match home {
+                Home::Device => Box::new(TensorRows::new(&table, share, processor)?),
+                _ => Box::new(table),
             };
             if let Some(caching) = caching.filter(|_| is_large && home != Home::Device) {
                 own = Box::new(caching.wrap(own, |id| share.owns(id), share.count(rows))?);
@@ -61,7 +80,7 @@ impl Weights {
                 false => own,
             })
         };
-        let tables = tables.into_iter().zip(homes).map(place).collect::<Result<_>>()?;
+        let tables = tables.into_iter().enumerate().map(place).collect::<Result<_>>()?;
         Ok(Self { tables, group: group.clone(), _lock: None })
     }
 

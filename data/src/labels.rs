@@ -1,8 +1,10 @@
 //! Text labels and their dense ids.
 
+use crate::Names;
 use foldhash::{HashMap, HashMapExt};
 use indexmap::IndexSet;
 use std::borrow::Cow;
+use std::sync::Arc;
 use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -13,6 +15,7 @@ pub struct Labels {
     /// The ids below this are their own labels, and take no memory.
     numbered: usize,
     texts: IndexSet<Box<str>, foldhash::fast::RandomState>,
+    names: Option<Arc<Names>>,
 }
 
 impl Labels {
@@ -38,8 +41,21 @@ impl Labels {
         number.filter(|&number| number < self.numbered).or_else(text).map(|id| id as u32)
     }
 
+    /// From now on [`Self::find`] takes these names too. It tells whether any label has one.
+    pub fn accept(&mut self, names: &Arc<Names>) -> bool {
+        let has_any = self.iter().any(|label| names.has(&label));
+        self.names = has_any.then(|| names.clone());
+        has_any
+    }
+
     /// The id of `label`, or else a message with its nearest spellings. `kind` is such as "entity".
     pub fn find(&self, kind: &str, label: &str) -> Result<u32, String> {
+        let label = match &self.names {
+            Some(names) if self.id(label).is_none() => {
+                names.find(kind, label, |label| self.id(label).is_some())?
+            }
+            _ => label,
+        };
         self.id(label).ok_or_else(|| match self.numbered {
             0 if self.texts.is_empty() => format!("unknown {kind} `{label}`; none are listed"),
             0 => {
@@ -93,7 +109,7 @@ impl PartialEq for Labels {
 
 impl<'a> FromIterator<&'a str> for Labels {
     fn from_iter<I: IntoIterator<Item = &'a str>>(labels: I) -> Self {
-        Self { numbered: 0, texts: labels.into_iter().map(Box::from).collect() }
+        Self { texts: labels.into_iter().map(Box::from).collect(), ..Self::default() }
     }
 }
 

@@ -4,11 +4,13 @@
 
 mod array;
 mod error;
+mod expansion;
 mod features;
 pub mod fetch;
 pub mod graphs;
 mod labels;
 mod mapped;
+mod names;
 mod npz;
 pub mod random;
 pub mod table;
@@ -21,6 +23,7 @@ pub use error::Error;
 pub use features::Features;
 pub use labels::{Labels, nearest};
 pub use mapped::Mapped;
+pub use names::Names;
 pub use npz::Npz;
 pub use torch::{Object, TorchFile};
 

@@ -1,6 +1,6 @@
 //! NumPy's zip files of named arrays.
 
-use crate::{Array, Error, Mapped};
+use crate::{Array, Error, Mapped, expansion::Expansion};
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -9,14 +9,19 @@ use zip::ZipArchive;
 /// An open `.npz` file.
 pub struct Npz {
     path: PathBuf,
+    len: u64,
     zip: ZipArchive<BufReader<File>>,
 }
 
 impl Npz {
     /// Reads its list of arrays.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let zip = File::open(path).and_then(|file| Ok(ZipArchive::new(BufReader::new(file))?));
-        Ok(Self { path: path.into(), zip: zip.map_err(|error| Error::in_file(path, error))? })
+        let open = || -> io::Result<Self> {
+            let file = File::open(path)?;
+            let len = file.metadata()?.len();
+            Ok(Self { path: path.into(), len, zip: ZipArchive::new(BufReader::new(file))? })
+        };
+        open().map_err(|error| Error::in_file(path, error))
     }
 
     /// The names of its arrays, in the order they were saved.
@@ -32,6 +37,7 @@ impl Npz {
     pub fn array(&mut self, key: &str) -> Result<Array, Error> {
         let mut unpack = || {
             let (mut member, mut outcome) = (self.zip.by_name(&format!("{key}.npy"))?, Ok(()));
+            Expansion::ARRAY.check(member.compressed_size().min(self.len), member.size())?;
             let bytes =
                 Mapped::filled(member.size() as usize, |bytes| outcome = member.read_exact(bytes))?;
             // Reading to the end checks the checksum.

@@ -41,7 +41,7 @@ fn events_read_alike_in_any_order_and_spelling() {
         );
     }
     for (text, message) in [
-        ("a,b,1\na,c,01/02/2024\n", "events.csv:2: `01/02/2024` is no time"),
+        ("a,b,1\na,c,01/02/2024\n", "events.csv:2: `01/02/2024` could start with the day"),
         ("a,b,oops\na,c,1\n", "events.csv:1: `oops` is no time"),
         ("a,b,1\n,c,2\n", "events.csv:2: the id in column 1 is empty"),
         ("a,b,1\na,c,inf\n", "events.csv:2: `inf` is no time"),

@@ -60,6 +60,7 @@ fn a_file_as_people_save_it_equals_the_clean_one() {
         format!("HEAD\tRelation\ttail\n{clean}"),
         format!("My places, as of May\t\t\n\nSubject\tPredicate\tObject\n{clean}"),
         format!("sep=;\nhead_id;relation_id;tail_id\n{}", clean.replace('\t', ";")),
+        "head,relation,tail,note\n\"Paris, TX\",in,USA,\"a\n\nb,c,d\"\nZürich,in,\"the\r\nAlps\",\nUSA,borders,Mexico,\n".into(),
         ",source,target,type,note\n0,\"Paris, TX\",USA,in,\n1,Zürich,the Alps,in,x\n2,USA,Mexico,borders\n".into(),
     ];
     let want = read(clean).unwrap();
@@ -82,7 +83,7 @@ fn a_bad_file_is_refused_with_its_line_and_cause() {
     let cases: [(&[u8], &str); 11] = [
         (b"a\tr\tb\n\nc\tr\n", "g.csv:3: expected 3 fields (head, relation, tail), found 2"),
         (b"a,r,b\nc,r,d\nParis, TX,r,d\n", "g.csv:3: expected 3 fields, found 4"),
-        (b"head,relation,tail,note\na,r,b,\"x\ny,z,w\"\n", "g.csv:2: a quote is not closed"),
+        (b"head,relation,tail,note\na,r,b,\"x\nc,r,d,\"y\"\n", "g.csv:2: a quote is opened"),
         (b"a\tr\tb\nc\t\td\n", "g.csv:2: the relation is empty"),
         (b"a\tr\tb\nZ\xfcrich\tr\tb\n", "g.csv:2: this is not UTF-8"),
         (

@@ -279,6 +279,7 @@ fn match_their_formulas(backend: Backend) {
         (GraphNet, Some(Mean), [true; 3]),
     ] {
         let config = NetworkConfig {
+            custom: None,
             layer,
             layers: 2,
             dim: 6,

@@ -1,5 +1,5 @@
-use super::{Output, compute::Compute};
-use crate::config::{Config, Kind, Layers};
+use super::{Output, flags::Compute};
+use crate::config::{Config, Kind, Layers, Plugins};
 use crate::error::{Error, Result};
 use crate::gnn::temporal::{TemporalData, TemporalTask};
 use crate::gnn::{Dataset, GnnTask, Sampled, Spread, dataset::Store};
@@ -72,6 +72,8 @@ impl Name {
 
 /// Time a fixed workload, through the code that `train` and `evaluate` use
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  graphburn bench train-transe-l1 --data fb15k-237 --set train.batch_size=16384")]
 pub struct Args {
     name: Name,
     /// The data to use [default: the generated sample]
@@ -97,7 +99,8 @@ impl Args {
             .assignments(&keys)?
             .assignments(&self.set)?
             .data(self.data.as_deref())?
-            .resolve()?;
+            .resolve()?
+            .plugged(&Plugins::new())?;
         let scratch =
             tempfile::tempdir().map_err(|error| Error::writing(&std::env::temp_dir(), error))?;
         let bench = Bench {
@@ -230,6 +233,7 @@ impl Bench {
             task.untouched(config, worker),
             &homes,
             worker,
+            None,
             task.start_caching(config, worker)?.as_ref(),
             |layout| files.row_file(layout),
         )

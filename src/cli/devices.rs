@@ -1,18 +1,21 @@
-use super::{Output, aligned, compute::Choice};
+use super::{Output, table::aligned};
 use crate::error::{Error, Result};
+use crate::job;
 use graphburn_kernels::check;
 use graphburn_kernels::device::{Backend, Processor, is_software};
 use serde::Serialize;
 
 /// List the devices of each backend
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  graphburn devices --check --backend cuda")]
 pub struct Args {
     /// Run every kernel on every device against its formula, and print its error and rate
     #[arg(long)]
     check: bool,
     /// Only this backend; `auto` means all
-    #[arg(long, value_enum, default_value_t = Choice::Auto)]
-    backend: Choice,
+    #[arg(long, value_enum, default_value_t = job::Backend::Auto)]
+    backend: job::Backend,
 }
 
 #[derive(Default, Serialize)]

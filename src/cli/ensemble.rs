@@ -1,9 +1,10 @@
-use super::trained::{DataFlag, Trained};
-use super::{Output, compute::Compute, submission::Submission};
+use super::flags::{Compute, DataFlag};
+use super::{Output, submission::Submission};
 use crate::display::Display;
 use crate::error::{Error, Result};
+use crate::job::Trained;
 use crate::learner::Metrics;
-use crate::link::{Ensemble, list_metrics};
+use crate::link::{Ensemble, Ranks};
 use crate::run::Run;
 use crate::stop::Stop;
 use clap::builder::PossibleValuesParser;
@@ -13,6 +14,8 @@ use std::path::PathBuf;
 
 /// Combine runs on the same data by the ranks of their answers
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  graphburn ensemble runs/transe runs/complex --split valid")]
 pub struct Args {
     /// The runs' folders
     #[arg(value_name = "RUN", num_args = 2.., required = true)]
@@ -49,7 +52,7 @@ impl Args {
         // A member can take hours, so a mistyped folder must show first.
         self.runs.iter().try_for_each(|folder| Run::open(folder).map(drop))?;
         let (first, workers) =
-            (Trained::open(&self.runs[0], &self.data)?, self.compute.open(output.peers)?);
+            (Trained::open(&self.runs[0], &self.data.opening())?, self.compute.open(output.peers)?);
         let (graph, split) = (&first.data, self.split.as_deref());
         let submission =
             self.submission.as_deref().map(|folder| Submission::new(graph, split, folder));
@@ -60,12 +63,14 @@ impl Args {
             None => graph.exam(split, None).map_err(Error::Input)?,
         };
         let judge = |lists: &[Vec<u32>]| {
-            (!exam.answers.is_empty()).then(|| list_metrics(&graph.protocol, &exam, lists))
+            (!exam.answers.is_empty())
+                .then(|| Ranks::in_lists(&graph.protocol, &exam, lists).metrics(&exam))
         };
 
         let (mut ensemble, mut members) = (Ensemble::default(), Vec::new());
         for (index, folder) in self.runs.iter().enumerate() {
-            let other = (index > 0).then(|| Trained::open(folder, &self.data)).transpose()?;
+            let other =
+                (index > 0).then(|| Trained::open(folder, &self.data.opening())).transpose()?;
             let trained = other.as_ref().unwrap_or(&first);
             if !trained.data.has_ids_of(graph) {
                 let first = self.runs[0].display();
@@ -98,7 +103,8 @@ impl Report {
             metrics.as_ref().map(|metrics| [name.into(), metrics.line(split)])
         });
         let files = self.files.iter().map(|file| format!("wrote {file}"));
-        let parts = [super::aligned(rows)].into_iter().chain(files).filter(|part| !part.is_empty());
+        let parts =
+            [super::table::aligned(rows)].into_iter().chain(files).filter(|part| !part.is_empty());
         parts.collect::<Vec<_>>().join("\n")
     }
 }

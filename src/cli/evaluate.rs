@@ -1,19 +1,21 @@
-use super::trained::{AnyTrained, DataFlag};
-use super::{Output, compute::Compute};
-use crate::display::Display;
+use super::flags::{Compute, DataFlag, NamesFlag};
+use super::{Output, table};
 use crate::error::{Error, Result};
 use crate::gnn::Spread;
-use crate::link::Known;
-use crate::stop::Stop;
+use crate::job::{AnyTrained, Evaluation, Verdict};
+use crate::learner::Metrics;
+use crate::link::RelationMetrics;
 use clap::builder::PossibleValuesParser;
-use graphburn_data::triples::{Exam, Split};
+use graphburn_data::triples::Exam;
+use serde::Serialize;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-const OTHER_DATA: &str = "this is not the data that the run was trained on";
-
 /// Print a run's metrics, by the rule of its data set
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  graphburn evaluate runs/drugs --split valid --by-relation
+  graphburn evaluate runs/molecules --data new-molecules")]
 pub struct Args {
     /// The run's folder
     run: PathBuf,
@@ -26,63 +28,52 @@ pub struct Args {
     /// Let training tails take places in WikiKG90Mv2's top 10
     #[arg(long)]
     include_known: bool,
+    /// Also give the metrics of each relation, the worst first
+    #[arg(long)]
+    by_relation: bool,
+    #[command(flatten)]
+    names: NamesFlag,
     #[command(flatten)]
     data: DataFlag,
     #[command(flatten)]
     compute: Compute,
 }
 
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    metrics: Metrics,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    relations: Vec<RelationMetrics>,
+}
+
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let workers = self.compute.open(output.peers)?;
-        let trained = AnyTrained::open(&self.run, &self.data, Spread::over(&workers))?;
-        let stop = Stop::default();
-        let (split, metrics) = match &trained {
-            AnyTrained::Triples(trained) => {
-                let split = self.split.as_deref().unwrap_or(trained.data.last_answered());
-                let known = Known::included_if(self.include_known);
-                let metrics = workers.run(|worker| {
-                    let (task, weights) = trained.model(worker)?;
-                    let exam = task.exam(split, self.sample.map(Into::into))?;
-                    task.evaluate(&weights, &exam, known, Display::watch("ranking", &stop))
-                })?;
-                (split, metrics)
-            }
-            _ if self.sample.is_some() || self.include_known => {
-                return Err(Error::Input(
-                    "--sample and --include-known are for knowledge graphs".into(),
-                ));
-            }
-            AnyTrained::Graphs(trained) => {
-                let is_new = trained.has_new_data()?;
-                if is_new {
-                    tracing::warn!("{OTHER_DATA}");
-                }
-                let is_all_unseen =
-                    is_new && !trained.data.has_own_split && trained.data.targets().is_some();
-                let split = self
-                    .split
-                    .as_deref()
-                    .and_then(Split::named)
-                    .or((!is_all_unseen).then_some(Split::Test));
-                let metrics = workers.run(|worker| {
-                    let (task, weights) = trained.model(worker)?;
-                    task.evaluate(&weights, split, Display::watch("evaluating", &stop))
-                })?;
-                (split.map_or("all", Split::name), metrics)
-            }
-            AnyTrained::Temporal(trained) => {
-                if trained.has_new_data()? {
-                    tracing::warn!("{OTHER_DATA}");
-                }
-                let (split, worker) = (
-                    self.split.as_deref().and_then(Split::named).unwrap_or(Split::Test),
-                    workers.alone(),
-                );
-                let (task, weights) = trained.model(&worker)?;
-                (split.name(), task.evaluate(&weights, split, Display::watch("evaluating", &stop))?)
-            }
+        let (workers, opening) =
+            (self.compute.open(output.peers)?, self.names.add_to(self.data.opening()));
+        let mut trained = AnyTrained::open(&self.run, &opening, Spread::over(&workers))?;
+        if self.by_relation && !trained.config().model.has_score() {
+            return Err(Error::Input("--by-relation is for knowledge graphs".into()));
+        }
+        let names = if self.by_relation { trained.read_names()? } else { None };
+        let evaluation = Evaluation {
+            split: self.split.as_deref(),
+            sample: self.sample.map(Into::into),
+            include_known: self.include_known,
         };
-        output.print(&metrics, || metrics.line(split))
+        let Verdict { split, metrics, mut relations } = evaluation.run(&trained, &workers)?;
+        relations.retain(|_| self.by_relation);
+        for own in &mut relations {
+            own.name = names.as_ref().map(|names| names.of(&own.relation).into());
+        }
+        let report = Report { metrics, relations };
+        output.print(&report, || {
+            let row = |own: &RelationMetrics| {
+                let name = own.name.as_ref().unwrap_or(&own.relation);
+                [own.metrics.to_string(), format!("{} queries", own.queries), name.clone()]
+            };
+            let rows = table::aligned(report.relations.iter().map(row));
+            format!("{}\n\n{rows}", report.metrics.line(split)).trim_end().into()
+        })
     }
 }

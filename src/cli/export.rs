@@ -1,15 +1,18 @@
-use super::trained::{AnyTrained, DataFlag};
-use super::{Output, compute::Compute};
+use super::Output;
+use super::flags::{Compute, DataFlag};
 use crate::display::Display;
 use crate::error::Result;
 use crate::gnn::Spread;
 use crate::group::Peers;
+use crate::job::AnyTrained;
 use crate::stop::Stop;
 use serde_json::json;
 use std::path::PathBuf;
 
 /// Write a run's embeddings and weights as NumPy and safetensors files
 #[derive(clap::Args)]
+#[command(after_help = "Example:
+  graphburn export runs/drugs --out embeddings")]
 pub struct Args {
     /// The run's folder
     run: PathBuf,
@@ -25,7 +28,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
         let (trained, worker) = (
-            AnyTrained::open(&self.run, &self.data, Spread::ALONE)?,
+            AnyTrained::open(&self.run, &self.data.opening(), Spread::ALONE)?,
             self.compute.open(&Peers::alone())?.alone(),
         );
         let stop = Stop::default();

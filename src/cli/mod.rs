@@ -1,21 +1,22 @@
 //! The command line. Each command has a file with its flags, its work and its report.
 
 mod bench;
-mod compute;
 mod data;
 mod devices;
 mod ensemble;
 mod evaluate;
 mod export;
+mod flags;
 mod messages;
 mod predict;
+mod report;
 mod submission;
+mod table;
 mod train;
-mod trained;
 
 use crate::error::{Error, Result};
 use crate::group::Peers;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -45,10 +46,17 @@ enum Command {
     Predict(predict::Args),
     Ensemble(ensemble::Args),
     Export(export::Args),
+    Report(report::Args),
     #[command(subcommand)]
     Data(data::Command),
     Bench(bench::Args),
     Devices(devices::Args),
+    /// Print a shell's completions for this command
+    #[command(after_help = "Example:
+  graphburn completions bash > ~/.local/share/bash-completion/completions/graphburn")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Where results go: stdout, as text or as JSON.
@@ -114,26 +122,13 @@ impl Command {
             Self::Export(args) => args.run(output),
             Self::Data(command) => command.run(output),
             Self::Devices(args) => args.run(output),
+            Self::Report(args) => args.run(output),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "graphburn", &mut script);
+                let script = String::from_utf8_lossy(&script);
+                output.print(&serde_json::json!({ "script": script }), || script.trim_end().into())
+            }
         }
     }
-}
-
-/// Rows of text, with their columns lined up.
-fn aligned<Row: AsRef<[String]>>(rows: impl IntoIterator<Item = Row>) -> String {
-    // Padding to one very long cell would make every row as long.
-    const MAX_WIDTH: usize = 100;
-    let rows: Vec<_> = rows.into_iter().collect();
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| row.as_ref()[column].chars().count())
-            .max()
-            .unwrap_or(0)
-            .min(MAX_WIDTH)
-    };
-    let widths: Vec<_> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width).collect();
-    let line = |row: &Row| {
-        let cells = row.as_ref().iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}"));
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -12,6 +12,7 @@ use toml::{Table, Value};
 
 static PRESETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/configs");
 const MAX_BYTES: u64 = 1 << 20;
+const PATHS: [&str; 4] = ["data.path", "data.features", "data.names", "train.init_from"];
 
 /// Settings, of which a later one replaces an earlier one.
 #[derive(Default)]
@@ -48,16 +49,21 @@ impl Layers {
 
     /// Adds the flag `--data`, if it was given.
     pub fn data(&mut self, path: Option<&Path>) -> Result<&mut Self> {
+        self.path("data.path", "--data", path)
+    }
+
+    /// Adds a `flag` that stands for a key, if it was given.
+    pub fn path(&mut self, key: &str, flag: &str, path: Option<&Path>) -> Result<&mut Self> {
         if let Some(path) = path {
             let text = path
                 .to_str()
                 .ok_or_else(|| Error::in_file(path, "the path is not valid Unicode"))?;
-            self.set("data.path", text.into(), "--data".into())?;
+            self.set(key, text.into(), flag.into())?;
         }
         Ok(self)
     }
 
-    /// The checked config. Its data path is absolute, so that it holds from any folder.
+    /// The checked config. Its paths are absolute, so that they hold from any folder.
     pub fn resolve(&self) -> Result<Config> {
         let values = self.settings.iter().map(|(key, (value, _))| (key.as_str(), value));
         let mut config = typed(values).map_err(|error| Error::Input(error.message().into()))?;
@@ -69,6 +75,9 @@ impl Layers {
         })?;
         let absolute =
             |path: &Path| std::path::absolute(path).map_err(|error| Error::in_file(path, error));
+        for path in [&mut config.data.names, &mut config.train.init_from].into_iter().flatten() {
+            *path = absolute(path)?;
+        }
         let data = &mut config.data;
         data.path = match data.path.to_str().and_then(DataSet::named) {
             _ if data.path.exists() => absolute(&data.path)?,
@@ -161,7 +170,7 @@ impl Layers {
                     // A config travels with its data, so it looks beside itself first.
                     let beside = folder
                         .zip(text)
-                        .filter(|_| key == "data.path" || key == "data.features")
+                        .filter(|_| PATHS.contains(&key.as_str()))
                         .map(|(folder, text)| folder.join(text));
                     if let Some(path) = beside.filter(|path| path.exists()) {
                         value = path.to_string_lossy().as_ref().into();

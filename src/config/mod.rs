@@ -1,26 +1,25 @@
 //! The settings of a run. `docs/config.md` explains each key, and a test keeps it complete.
 
+mod data;
 mod large;
 mod layers;
 mod model;
+mod plugins;
 mod rules;
 
+pub use data::Data;
 pub use large::{Cache, Dtype, Neighbours, Policy, Ratio, Store, StoreKind};
 pub use layers::Layers;
 pub use model::{Kind, Model, Projection};
+pub use plugins::{Plugin, Plugins};
 
-use crate::error::Error;
 use graphburn_data::graphs::{Level, Metric, Mode, Target};
-use graphburn_data::table::{Column, Format, Separator};
 use graphburn_data::temporal::Extent;
 use graphburn_data::triples::{Queries, Sampling, Splitter};
 use graphburn_kernels::Optimizer;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-
-/// The name of the generated sample, in place of a path.
-const SAMPLE: &str = "sample";
+use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -63,102 +62,6 @@ impl Config {
             value => vec![(name, value)],
         });
         entries.collect()
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Data {
-    pub path: PathBuf,
-    pub features: Option<PathBuf>,
-    pub valid_fraction: f64,
-    pub test_fraction: f64,
-    pub separator: Option<Separator>,
-    pub header: Option<bool>,
-    pub skip_rows: u64,
-    pub columns: Option<Vec<Column>>,
-    pub nodes: Option<PathBuf>,
-    pub edges: Option<PathBuf>,
-    pub graphs: Option<PathBuf>,
-    pub id: Option<Column>,
-    pub graph: Option<Column>,
-    pub split: Option<Column>,
-    #[serde(deserialize_with = "one_or_more")]
-    pub label: Vec<Column>,
-    #[serde(deserialize_with = "one_or_more")]
-    pub categorical: Vec<Column>,
-    #[serde(deserialize_with = "one_or_more")]
-    pub ignore: Vec<Column>,
-    pub directed: bool,
-}
-
-fn one_or_more<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Vec<Column>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(
-        untagged,
-        expecting = "expected a column's name, its number from 1, or a list of those"
-    )]
-    enum Columns {
-        One(Column),
-        More(Vec<Column>),
-    }
-    Ok(match Columns::deserialize(value)? {
-        Columns::One(column) => vec![column],
-        Columns::More(columns) => columns,
-    })
-}
-
-impl Default for Data {
-    fn default() -> Self {
-        Self {
-            path: SAMPLE.into(),
-            features: None,
-            valid_fraction: 0.05,
-            test_fraction: 0.05,
-            separator: None,
-            header: None,
-            skip_rows: 0,
-            columns: None,
-            nodes: None,
-            edges: None,
-            graphs: None,
-            id: None,
-            graph: None,
-            split: None,
-            label: Vec::new(),
-            categorical: Vec::new(),
-            ignore: Vec::new(),
-            directed: false,
-        }
-    }
-}
-
-impl Data {
-    pub fn is_sample(&self) -> bool {
-        self.path == Path::new(SAMPLE)
-    }
-
-    /// For a run that does not hold its own copy.
-    pub fn require_present(&self) -> Result<(), Error> {
-        let cause = "the run needs its data, which is no longer here; say where it is with --data";
-        if self.is_sample() || self.path.exists() {
-            Ok(())
-        } else {
-            Err(Error::in_file(&self.path, cause))
-        }
-    }
-
-    pub fn refuses_features(&self) -> bool {
-        self.features.as_deref() == Some(Path::new("none"))
-    }
-
-    pub fn format(&self) -> Format {
-        Format {
-            separator: self.separator,
-            header: self.header,
-            skip_rows: self.skip_rows,
-            columns: self.columns.clone(),
-        }
     }
 }
 
@@ -268,6 +171,8 @@ pub struct Train {
     pub max_minutes: Option<f64>,
     pub checkpoint_every: Option<u64>,
     pub log_every: u64,
+    pub tensorboard: bool,
+    pub init_from: Option<PathBuf>,
 }
 
 impl Default for Train {
@@ -286,6 +191,8 @@ impl Default for Train {
             max_minutes: None,
             checkpoint_every: None,
             log_every: 50,
+            tensorboard: false,
+            init_from: None,
         }
     }
 }

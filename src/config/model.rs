@@ -1,7 +1,8 @@
 //! The `model` keys, which serve both knowledge-graph embeddings and graph networks.
 
+use super::Plugin;
 use graphburn_kernels::Reduction;
-use graphburn_models::network::{Cell, Layer};
+use graphburn_models::network::{Cell, Convolution, Layer};
 use graphburn_models::scores::{self, Norm, Score};
 use serde::de::{IntoDeserializer, value::Error};
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,10 @@ fn kind<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Kind, D::Error> {
 pub struct Model {
     #[serde(deserialize_with = "kind")]
     pub kind: Kind,
+    pub plugin: Option<String>,
+    /// That of the `plugin`, once the config is [plugged](super::Config::plugged).
+    #[serde(skip)]
+    pub code: Option<Plugin>,
     pub dim: usize,
     pub norm: Norm,
     pub reciprocal: bool,
@@ -74,8 +79,16 @@ impl Model {
 
     /// Only for a model that [`Self::has_score`].
     pub fn score(&self) -> Arc<dyn Score> {
-        let Kind::Score(kind) = self.kind else { unreachable!("a network has no score function") };
-        kind.init(self.norm)
+        match (&self.code, self.kind) {
+            (Some(Plugin::Score(score)), _) => score.clone(),
+            (_, Kind::Score(kind)) => kind.init(self.norm),
+            _ => unreachable!("a network has no score function"),
+        }
+    }
+
+    /// If its layers are a plug-in's.
+    pub fn convolution(&self) -> Option<Arc<dyn Convolution>> {
+        if let Some(Plugin::Layer(layer)) = &self.code { Some(layer.clone()) } else { None }
     }
 }
 
@@ -90,6 +103,8 @@ impl Default for Model {
     fn default() -> Self {
         Self {
             kind: Kind::Score(scores::Kind::TransE),
+            plugin: None,
+            code: None,
             dim: 256,
             norm: Norm::L1,
             reciprocal: true,

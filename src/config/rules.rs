@@ -16,7 +16,7 @@ const MAX_BATCH: u64 = 1 << 20;
 const MAX_COUNT: u64 = 1_000_000_000_000;
 
 /// Keys that do not change what a run has learned so far. Data is compared by its content.
-const FREE_ON_RESUME: [&str; 13] = [
+const FREE_ON_RESUME: [&str; 14] = [
     "cache.",
     "data.",
     "graph.store",
@@ -27,6 +27,7 @@ const FREE_ON_RESUME: [&str; 13] = [
     "train.max_minutes",
     "train.checkpoint_every",
     "train.log_every",
+    "train.tensorboard",
     "eval.enabled",
     "eval.test",
     "eval.patience",
@@ -132,6 +133,8 @@ impl Config {
         not_negative("train.weight_decay", train.weight_decay)?;
         let has_use = train.weight_decay == 0.0 || !model.has_score();
         require("train.weight_decay", has_use, "is for graph networks; embeddings have loss.n3")?;
+        let can_inherit = train.init_from.is_none() || model.has_score();
+        require("train.init_from", can_inherit, "is for knowledge graphs; a network trains anew")?;
         count("loss.negatives", loss.negatives as u64, MAX_BATCH)?;
         let are_among = loss.answer_negatives <= loss.negatives;
         require("loss.answer_negatives", are_among, "must be at most loss.negatives")?;

@@ -26,6 +26,7 @@ impl GnnTask<'_> {
         let model = &self.config.model;
         let description = json!({
             "layer": model.kind,
+            "plugin": model.plugin,
             "layers": model.layers,
             "dim": model.dim,
             "heads": model.heads,

@@ -98,14 +98,14 @@ impl GnnTask<'_> {
         }
     }
 
-    /// The metrics of a split, or of all labelled examples.
-    pub fn evaluate(
+    /// For each output, the label and the prediction of each example of a split, or of all.
+    pub fn outcomes(
         &self,
         weights: &Weights,
         split: Option<Split>,
         watch: impl Watch,
-    ) -> Result<Metrics> {
-        let (kind, columns) = match (&self.data.examples, self.data.targets()) {
+    ) -> Result<(Target, Vec<Vec<Outcome>>)> {
+        Ok(match (&self.data.examples, self.data.targets()) {
             (Examples::Links(links), _) => {
                 let split = split.unwrap_or(Split::Test);
                 let nodes = self.outputs(weights, Stage::Result, &self.all_examples(), watch)?;
@@ -144,7 +144,17 @@ impl GnnTask<'_> {
                 };
                 (targets.kind, (0..targets.outputs.len()).map(column).collect())
             }
-        };
+        })
+    }
+
+    /// The metrics of a split, or of all labelled examples.
+    pub fn evaluate(
+        &self,
+        weights: &Weights,
+        split: Option<Split>,
+        watch: impl Watch,
+    ) -> Result<Metrics> {
+        let (kind, columns) = self.outcomes(weights, split, watch)?;
         let metrics = metrics::of(kind, self.data.signature.metric, &columns);
         match metrics.values.is_empty() {
             true => Err(Error::in_file(

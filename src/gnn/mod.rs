@@ -53,6 +53,7 @@ impl<'a> GnnTask<'a> {
         let (model, [node_input, edge_input]) = (&config.model, feed.widths());
         let network = NetworkConfig {
             layer: data.layer,
+            custom: model.convolution(),
             layers: model.layers,
             dim: model.dim,
             heads: model.heads,

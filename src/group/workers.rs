@@ -51,6 +51,12 @@ impl Workers {
         }
     }
 
+    /// Only the first device.
+    pub fn first(mut self) -> Self {
+        self.processors.truncate(1);
+        self
+    }
+
     /// The first device, for work that is not shared.
     pub fn alone(&self) -> Worker {
         self.worker(0, [Group::alone(), Group::alone()])

@@ -23,6 +23,14 @@ impl Metrics {
         if name.ends_with("mse") { -value } else { value }
     }
 
+    /// How people write the metric that JSON calls `name`.
+    pub fn title(name: &str) -> String {
+        match name {
+            "mrr" | "mse" | "rmse" => name.to_uppercase(),
+            _ => name.replace("hits", "Hits").replace("roc_auc", "ROC-AUC").replace('_', " "),
+        }
+    }
+
     /// Its lines in a report.
     pub fn line(&self, split: &str) -> String {
         let own = format!("{split}  {}", format!("{} {self}", self.rule).trim_start());
@@ -50,12 +58,11 @@ impl Serialize for Metrics {
 
 impl fmt::Display for Metrics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let title = |name: &str| match name {
-            "mrr" | "mse" | "rmse" | "roc_auc" => name.to_uppercase().replace('_', "-"),
-            _ => name.replace("hits", "Hits").replace("roc_auc", "ROC-AUC").replace('_', " "),
-        };
-        let parts: Vec<_> =
-            self.values.iter().map(|(name, value)| format!("{} {value:.4}", title(name))).collect();
+        let parts: Vec<_> = self
+            .values
+            .iter()
+            .map(|(name, value)| format!("{} {value:.4}", Self::title(name)))
+            .collect();
         f.write_str(&parts.join("  "))?;
         self.sample.map_or(Ok(()), |[sampled, total]| {
             write!(f, "  (on a sample: {sampled} of {total} queries)")

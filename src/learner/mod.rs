@@ -15,7 +15,7 @@ pub use task::{Task, Watch};
 
 use crate::display::Display;
 use crate::error::{Error, Result};
-use crate::run::{Best, Checkpoints, LockedRun, Log, Progress};
+use crate::run::{Best, Checkpoints, LockedRun, Log, Progress, Record};
 use crate::stop::Stop;
 use crate::weights::Weights;
 use burn::tensor::Tensor;
@@ -50,7 +50,9 @@ impl<'a, T: Task> Learner<'a, T> {
         run: Option<&LockedRun>,
     ) -> Result<Self> {
         let run = run.filter(|_| weights.group.is_lead());
-        let log = run.map(|run| checkpoints.prune(&progress).and_then(|()| run.log(&progress)));
+        let log = run.map(|run| {
+            checkpoints.prune(&progress).and_then(|()| run.log(&progress, plan.feeds_tensorboard()))
+        });
         let (log, display) = (log.transpose()?, Display::new(plan.fraction(&progress)));
         Ok(Self {
             task,
@@ -162,7 +164,7 @@ impl<'a, T: Task> Learner<'a, T> {
         self.read_losses()?;
         if self.progress.unlogged_steps > 0 {
             let loss = self.progress.unlogged_loss / self.progress.unlogged_steps as f64;
-            self.record("loss", json!(loss))?;
+            self.record(Some(loss), None)?;
             (self.progress.unlogged_loss, self.progress.unlogged_steps) = (0.0, 0);
             self.display.status(self.status());
         }
@@ -176,7 +178,7 @@ impl<'a, T: Task> Learner<'a, T> {
         };
         let metrics = self.task.validate(&self.weights, watch)?;
         let (step, merit) = (self.progress.step, metrics.merit());
-        self.record("valid", json!(metrics))?;
+        self.record(None, Some(&metrics))?;
         let is_best = self.progress.best.is_none_or(|best| merit > best.merit);
         self.progress.validated = step;
         self.progress.stale += 1;
@@ -203,8 +205,9 @@ impl<'a, T: Task> Learner<'a, T> {
         Ok(())
     }
 
-    fn record(&mut self, key: &str, value: serde_json::Value) -> Result<()> {
-        let line = json!({ "step": self.progress.step, "epoch": self.epoch(), key: value });
+    fn record(&mut self, loss: Option<f64>, valid: Option<&Metrics>) -> Result<()> {
+        let valid = valid.and_then(|metrics| json!(metrics).as_object().cloned());
+        let line = Record { epoch: self.epoch(), loss, step: self.progress.step, valid };
         self.log.as_mut().map_or(Ok(()), |log| log.append(&line))
     }
 

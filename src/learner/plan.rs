@@ -63,6 +63,10 @@ impl Plan {
         self.validates() && self.keep_best != Some(false)
     }
 
+    pub fn feeds_tensorboard(&self) -> bool {
+        self.train.tensorboard
+    }
+
     pub fn is_timed(&self) -> bool {
         self.train.max_minutes.is_some()
     }

@@ -78,6 +78,7 @@ impl LinkTask<'_> {
         let description = json!({
             "format": FORMAT,
             "score": model.kind,
+            "plugin": model.plugin,
             "dim": model.dim,
             "norm": model.norm,
             "reciprocal": model.reciprocal,

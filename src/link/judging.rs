@@ -1,7 +1,7 @@
 //! Answers and metrics, of one model or of several, by the rule of the data set.
 
-use super::LinkTask;
 use super::ranking::Scored;
+use super::{LinkTask, Ranks};
 use crate::error::{Error, Result};
 use crate::learner::{Metrics, Watch};
 use crate::weights::Weights;
@@ -10,7 +10,7 @@ use graphburn_data::triples::{Exam, Missing, Protocol, Queries, Query, wikikg};
 use std::collections::BTreeMap;
 
 /// The answers of each model that an ensemble hears.
-const SHORTLIST: usize = 100;
+pub(super) const SHORTLIST: usize = 100;
 
 /// Whether an answer that the graph already holds may be given.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,10 +40,20 @@ impl<'a> LinkTask<'a> {
         known: Known,
         watch: impl Watch,
     ) -> Result<Metrics> {
+        self.ranks(weights, exam, known, watch).map(|ranks| ranks.metrics(exam))
+    }
+
+    pub fn ranks(
+        &self,
+        weights: &Weights,
+        exam: &Exam,
+        known: Known,
+        watch: impl Watch,
+    ) -> Result<Ranks> {
         let (rule, ranks) = match self.graph.protocol {
             Protocol::TopTails { .. } => {
                 let best = self.predict(weights, &exam.queries, wikikg::TOP, known, watch)?;
-                return Ok(list_metrics(&self.graph.protocol, exam, &ids(best)));
+                return Ok(Ranks::in_lists(&self.graph.protocol, exam, &ids(best)));
             }
             _ if known == Known::Included => {
                 return Err(Error::Input(
@@ -55,7 +65,7 @@ impl<'a> LinkTask<'a> {
                 ("given-negatives", self.among_negatives(weights, exam, watch, rank_of_last)?)
             }
         };
-        Ok(metrics(rule, exam, &ranks))
+        Ok(Ranks { rule, ranks })
     }
 
     /// The best `top` entities of each query with their scores, best first.
@@ -137,42 +147,9 @@ pub fn ids(lists: Vec<Scored>) -> Vec<Vec<u32>> {
     lists.into_iter().map(|list| list.into_iter().map(|(id, _)| id).collect()).collect()
 }
 
-/// The metrics of lists of answers. An answer that is not listed earns nothing.
-pub fn list_metrics(protocol: &Protocol, exam: &Exam, lists: &[Vec<u32>]) -> Metrics {
-    let (rule, top) = match protocol {
-        Protocol::TopTails { .. } => ("top-10", wikikg::TOP),
-        _ => ("top-100", SHORTLIST),
-    };
-    let rank = |(list, answer): (&Vec<u32>, &u32)| {
-        list.iter()
-            .take(top)
-            .position(|id| id == answer)
-            .map_or(f64::INFINITY, |at| at as f64 + 1.0)
-    };
-    metrics(rule, exam, &lists.iter().zip(&exam.answers).map(rank).collect::<Vec<_>>())
-}
-
 /// With ties at their mean rank.
 fn rank_of_last(mut scored: Scored) -> f64 {
     let (_, own) = scored.pop().expect("the answer is there");
     let ahead = |&(_, score): &(u32, f32)| f64::from(score > own) + f64::from(score == own) / 2.0;
     1.0 + scored.iter().map(ahead).sum::<f64>()
-}
-
-fn metrics(rule: &'static str, exam: &Exam, ranks: &[f64]) -> Metrics {
-    let mean = |value: &dyn Fn(f64) -> f64| {
-        ranks.iter().map(|&rank| value(rank)).sum::<f64>() / ranks.len() as f64
-    };
-    let hits = |k: f64| mean(&|rank| f64::from(rank <= k));
-    Metrics {
-        baselines: Vec::new(),
-        rule,
-        values: vec![
-            ("mrr", mean(&f64::recip)),
-            ("hits@1", hits(1.0)),
-            ("hits@3", hits(3.0)),
-            ("hits@10", hits(10.0)),
-        ],
-        sample: (ranks.len() < exam.total).then_some([ranks.len(), exam.total]),
-    }
 }

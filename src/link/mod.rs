@@ -2,12 +2,18 @@
 
 mod entities;
 mod export;
+mod inheritance;
 mod judging;
+mod metrics;
+mod neighbours;
 mod ranking;
 pub mod source;
 pub mod store;
 
-pub use judging::{Ensemble, Known, ids, list_metrics};
+pub use inheritance::inheritance;
+pub use judging::{Ensemble, Known, ids};
+pub use metrics::{Ranks, RelationMetrics};
+pub use ranking::Scored;
 
 use crate::config::{Config, LossKind, Policy, Projection};
 use crate::error::Result;

@@ -72,7 +72,7 @@ impl LinkTask<'_> {
     }
 
     /// The score of each answer, exactly as a pass over all entities gives it.
-    pub(super) fn score_answers(&self, weights: &Weights, exam: &Exam) -> Result<Vec<f32>> {
+    pub fn score_answers(&self, weights: &Weights, exam: &Exam) -> Result<Vec<f32>> {
         let mut scores = Vec::new();
         for group in
             blocks(exam.queries.len(), self.rows_that_fit(2 * self.entities.widest()).min(256))

@@ -1,5 +1,6 @@
 //! Reads the graph that a config names.
 
+use super::store::{self, Stored};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use graphburn_data::{Features, triples::Graph};
@@ -14,6 +15,11 @@ pub fn read(config: &Config) -> Result<Graph> {
                 "data.features needs your own triples; give them with --data".into(),
             )),
         };
+    }
+    // Triples that came from memory are nowhere but in their run.
+    if path.ends_with(store::TRIPLES) {
+        let copy = Stored::open(path.parent().unwrap_or(path))?.copy;
+        return copy.ok_or_else(|| Error::in_file(path, "this run holds no copy of its triples"));
     }
     crate::fetch::ensure(path)?;
     Ok(Graph::read(path, &config.data.format(), &config.splitter(), features(config)?)?)

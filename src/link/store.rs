@@ -13,7 +13,8 @@ use graphburn_data::triples::{Graph, Protocol, Split, Triple, Triples};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
-pub const FILES: [&str; 3] = ["entities.txt", "relations.txt", "triples.bin"];
+pub const TRIPLES: &str = "triples.bin";
+pub const FILES: [&str; 3] = ["entities.txt", "relations.txt", TRIPLES];
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -60,7 +61,7 @@ pub fn write(folder: &Path, graph: &Graph) -> Result<()> {
         content,
         features: graph.features.as_ref().map(|features| features.digest),
     };
-    archive::write(&folder.join(FILES[2]), &header, |writer| {
+    archive::write(&folder.join(TRIPLES), &header, |writer| {
         copied.iter().try_for_each(|triples| writer.array(&Vec::from_iter(triples.iter())))
     })
 }
@@ -69,12 +70,12 @@ pub fn write(folder: &Path, graph: &Graph) -> Result<()> {
 pub struct Stored {
     header: Header,
     /// Without its features.
-    copy: Option<Graph>,
+    pub(super) copy: Option<Graph>,
 }
 
 impl Stored {
     pub fn open(folder: &Path) -> Result<Self> {
-        let (header, mut reader) = archive::Reader::open::<Header>(&folder.join(FILES[2]))?;
+        let (header, mut reader) = archive::Reader::open::<Header>(&folder.join(TRIPLES))?;
         let Content::Copied { labels: checksums } = header.content else {
             return Ok(Self { header, copy: None });
         };
@@ -123,6 +124,14 @@ impl Stored {
                 format!("the run was trained on other data: {change}"),
             )),
             None => Ok(graph),
+        }
+    }
+
+    /// The same, perhaps without its features, which may have changed since.
+    pub fn into_labelled(self, config: &Config) -> Result<Graph> {
+        match self.copy {
+            Some(copy) => Ok(copy),
+            None => self.into_graph(config),
         }
     }
 

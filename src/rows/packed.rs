@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::group::Share;
 use burn::tensor::{Device, Tensor};
 use fixedbitset::FixedBitSet;
-use graphburn_data::{Mapped, random::Key};
+use graphburn_data::{Mapped, blocks, random::Key};
 use graphburn_kernels::{Update, update_rows};
 use std::ops::Range;
 
@@ -40,15 +40,53 @@ impl PackedRows {
     /// The table of step 0, where a row depends only on the seed, the table's name and its id.
     pub fn untouched(spec: &TableSpec, config: &Config, compute: &Device) -> Self {
         Self {
-            layout: Layout::of(spec, config),
-            places: vec![0; spec.rows],
-            medium: Medium::Memory(Vec::new()),
             start: [spec.init_mean, spec.init_scale],
             is_large: spec.rows_per_step.is_some(),
             is_sharded: spec.is_sharded,
             key: Key::new(config.seed).named("weights").named(&spec.name),
             compute: compute.clone(),
+            ..Self::empty(Layout::of(spec, config))
         }
+    }
+
+    /// A table of zeros.
+    pub fn empty(layout: Layout) -> Self {
+        Self {
+            places: vec![0; layout.rows],
+            layout,
+            medium: Medium::Memory(Vec::new()),
+            start: [0.0; 2],
+            is_large: false,
+            is_sharded: false,
+            key: Key::new(0),
+            compute: Device::flex(),
+        }
+    }
+
+    /// Gives each row of `share` that of its `source` in `earlier`, where that has learned any.
+    pub fn inherit(
+        &mut self,
+        earlier: &Self,
+        sources: &[Option<u32>],
+        share: Share,
+        keeps_state: bool,
+    ) -> Result<()> {
+        let width = if keeps_state { self.layout.stacked_width() } else { self.layout.width };
+        for rows in blocks(self.layout.rows, BLOCK_VALUES.div_ceil(self.layout.stacked_width())) {
+            let source =
+                |id: u32| sources[id as usize].filter(|&source| earlier.slot(source).is_some());
+            let pairs = share.ids(rows).into_iter().filter_map(|id| Some((id, source(id)?)));
+            let (ids, sources): (Vec<_>, Vec<_>) = pairs.unzip();
+            earlier.prefetch(&sources);
+            let values = earlier.read(&sources, width)?;
+            let bytes = map_rows(&ids, self.layout.row_bytes(), |at, bytes| {
+                let mut row = values[at * width..][..width].to_vec();
+                row.resize(self.layout.stacked_width(), 0.0);
+                self.layout.encode(&row, self.key.named("inherited").at(ids[at].into()), bytes)
+            })?;
+            self.write(&ids, &bytes)?;
+        }
+        Ok(())
     }
 
     /// An untouched table, but for these pairs of an id and a slot in `medium`.

@@ -6,6 +6,7 @@ use crate::group::Group;
 use crate::rows::{Form, Layout, Medium, PackedRows, RowFile, Trainable};
 use crate::weights::Weights;
 use serde::{Deserialize, Serialize};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -59,14 +60,24 @@ impl Checkpoint {
     }
 
     /// The weights, to read where they lie.
-    pub fn weights(mut self, untouched: Vec<PackedRows>, group: &Group) -> Result<Weights> {
+    pub fn weights(self, untouched: Vec<PackedRows>, group: &Group) -> Result<Weights> {
+        self.locked(untouched).map(|(tables, lock)| Weights::at_rest(tables, group, lock))
+    }
+
+    /// Tables of which only the rows that they hold are of use, and the lock that keeps those.
+    pub fn held_tables(self) -> Result<(Vec<PackedRows>, File)> {
+        let empty = self.forms.iter().map(|form| PackedRows::empty(form.layout.clone())).collect();
+        self.locked(empty)
+    }
+
+    fn locked(mut self, untouched: Vec<PackedRows>) -> Result<(Vec<PackedRows>, File)> {
         let (tables, is_filed) = (self.tables(untouched)?, self.is_filed());
         let file = self.reader.into_file();
         // While it is locked it is not pruned, and while it exists its slots are spared.
         if is_filed && file.lock_shared().is_ok() && !self.path.exists() {
             return Err(Error::Failure("training has just replaced the model; try again".into()));
         }
-        Ok(Weights::at_rest(tables, group, file))
+        Ok((tables, file))
     }
 
     /// Lays the stored rows over the tables of step 0.

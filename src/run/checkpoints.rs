@@ -82,6 +82,11 @@ impl Checkpoints {
             .try_for_each(|path| remove(&path).map_err(|error| Error::writing(&path, error)))
     }
 
+    /// Whether there is any from after step 0.
+    pub fn has_steps(&self) -> bool {
+        self.steps("").is_ok_and(|steps| steps.last() > Some(&0))
+    }
+
     /// The checkpoint that answers queries: the best so far, or the newest if none was validated.
     pub fn model(&self) -> Result<Checkpoint> {
         let Some(&newest) = self.steps("")?.last() else {

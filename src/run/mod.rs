@@ -5,10 +5,11 @@ mod checkpoint;
 mod checkpoints;
 mod log;
 mod progress;
+mod tensorboard;
 
 pub use checkpoint::Checkpoint;
 pub use checkpoints::Checkpoints;
-pub use log::Log;
+pub use log::{Log, Record};
 pub use progress::{Best, Progress};
 
 use crate::config::{Config, Layers};
@@ -145,7 +146,7 @@ impl LockedRun {
     }
 
     /// The log as it was at `progress`.
-    pub fn log(&self, progress: &Progress) -> Result<Log> {
-        Log::open(self.run.folder.join(LOG), progress.log_bytes)
+    pub fn log(&self, progress: &Progress, has_events: bool) -> Result<Log> {
+        Log::open(&self.run.folder, progress.log_bytes, has_events)
     }
 }

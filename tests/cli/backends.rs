@@ -102,14 +102,34 @@ fn agrees_with_the_cpu(backend: &str) {
     );
 }
 
+/// A step that launches more has lost a fusion, and one that compiles stalls a GPU for a second.
+fn steps_are_steady(backend: &str) {
+    let scratch = Scratch::new();
+    for (name, most) in [
+        ("train-transe-l1", 30.0),
+        ("train-distmult", 30.0),
+        ("node-gcn", 70.0),
+        ("graph-gin", 400.0),
+        ("temporal-tgcn", 1000.0),
+    ] {
+        let report = scratch.json(&format!("bench {name} --backend {backend} --set model.dim=8"));
+        assert!(
+            report["compiled"] == 0 && (1.0..most).contains(&number(&report["launches"])),
+            "{report}"
+        );
+    }
+}
+
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
 fn wgpu() {
+    steps_are_steady("wgpu");
     agrees_with_the_cpu("wgpu");
 }
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn cuda() {
+    steps_are_steady("cuda");
     agrees_with_the_cpu("cuda");
 }

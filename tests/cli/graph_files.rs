@@ -253,3 +253,15 @@ fn what_ogb_saves_in_binary_is_read() {
         );
     }
 }
+
+#[test]
+fn a_row_of_totals_is_refused_and_a_lack_of_edges_is_told() {
+    let scratch = Scratch::new();
+    write_people(&scratch, "people");
+    scratch.write("people/edges.csv", "source,target\n");
+    assert!(text(&scratch.succeeds("data inspect people").stderr).contains("there are no edges"));
+    scratch.write("people/nodes.csv", scratch.read("people/nodes.csv") + "Total,1890,,\n");
+    scratch.fails("data inspect people", 2, "nodes.csv:62: `Total` looks like a row of totals");
+    scratch.write("people/edges.csv", "source,target\np 000,Total\n");
+    assert_eq!(scratch.json("data inspect people")["nodes"], 61);
+}

@@ -3,7 +3,7 @@
 use crate::scratch::{Scratch, number, text};
 use serde_json::Value;
 
-fn column(report: &Value, name: &str) -> Vec<String> {
+pub fn column(report: &Value, name: &str) -> Vec<String> {
     report["predictions"]
         .as_array()
         .unwrap()

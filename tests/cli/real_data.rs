@@ -307,3 +307,26 @@ fn a_gpma_replays_sx_mathoverflow_forwards_and_back() {
     }
     assert_eq!(graph.edge_count(), 0);
 }
+
+/// The earlier graph lacks every twentieth entity, and so about a tenth of the triples.
+#[test]
+#[ignore = "needs public data"]
+fn codex_s_catches_up_with_its_growth_in_a_quarter_of_the_steps() {
+    let (scratch, data) = (Scratch::new(), data("codex-s"));
+    for name in ["train", "valid", "test"] {
+        let is_old = |label: &str| crc32fast::hash(label.trim().as_bytes()) % 20 > 0;
+        let text = std::fs::read_to_string(format!("{data}/{name}.txt")).unwrap();
+        let old = text.split_inclusive('\n').filter(|line| line.split('\t').step_by(2).all(is_old));
+        scratch.write(&format!("earlier/{name}.txt"), String::from_iter(old));
+    }
+    let train = |flags: &str| {
+        scratch.json(&format!("train --config complex.toml --set model.dim=64 {flags}"))
+    };
+    train("--data earlier --out old --set train.epochs=12");
+    let fresh = train(&format!("--data '{data}' --set train.epochs=12"));
+    let grown = train(&format!("--data '{data}' --set train.epochs=3 --init-from old"));
+    assert!(
+        number(&grown["valid"]["mrr"]) >= number(&fresh["valid"]["mrr"]),
+        "{grown} and {fresh}"
+    );
+}

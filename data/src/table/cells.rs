@@ -57,9 +57,7 @@ impl Separator {
     /// Whether a cell of `line` opens a quote and leaves it open, as one with a line break does.
     /// Between tabs, that is just a label which starts with a quote.
     pub(super) fn leaves_quote_open(self, line: &str, cells: &[Cow<str>]) -> bool {
-        let is_bare =
-            |cell: &Cow<str>| matches!(cell, Cow::Borrowed(text) if text.starts_with('"'));
-        self != Self::Tab && cells.iter().any(is_bare) && line.matches('"').count() % 2 == 1
+        self != Self::Tab && cells.iter().any(opens_quote) && line.matches('"').count() % 2 == 1
     }
 
     /// The first cell and the text after its separator, if the whole cell is in quotes.
@@ -74,6 +72,21 @@ impl Separator {
             if after.is_empty() { None } else { Some(after.strip_prefix(self.character())?) };
         Some((body[..end].trim().replace("\"\"", "\"").into(), rest))
     }
+}
+
+/// Whether it starts with a quote, but was not wholly in quotes.
+#[expect(clippy::ptr_arg, reason = "only a cell that was in quotes is owned")]
+pub(super) fn opens_quote(cell: &Cow<str>) -> bool {
+    matches!(cell, Cow::Borrowed(text) if text.starts_with('"'))
+}
+
+/// The line that [`Separator::Tab`] splits into these cells. A line break becomes a space.
+pub(super) fn joined(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quoted = |cell: &str| {
+        let cell = cell.replace("\r\n", " ").replace(['\r', '\n', '\0'], " ");
+        format!("\"{}\"", cell.replace('"', "\"\""))
+    };
+    Vec::from_iter(cells.into_iter().map(|cell| quoted(cell.as_ref()))).join("\t")
 }
 
 #[cfg(test)]

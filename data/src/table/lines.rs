@@ -1,10 +1,10 @@
 //! A text file's lines, with their numbers.
 
-use crate::Error;
+use crate::{Error, expansion::Expansion};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
 
 /// The longest line, in bytes.
@@ -13,6 +13,21 @@ const LIMIT: usize = 1 << 20;
 pub struct Line {
     pub number: u64,
     pub text: String,
+}
+
+struct Gzip {
+    decoder: MultiGzDecoder<File>,
+    unpacked: u64,
+}
+
+impl Read for Gzip {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.decoder.read(buffer)?;
+        self.unpacked += len as u64;
+        // A pipe has no position.
+        let packed = self.decoder.get_mut().stream_position().unwrap_or(u64::MAX);
+        Expansion::TABLE.check(packed, self.unpacked).map(|()| len)
+    }
 }
 
 /// The lines that are not blank. They may end in LF, CRLF or CR.
@@ -29,7 +44,7 @@ impl<'a> Lines<'a> {
         let file = File::open(path).map_err(|error| Error::in_file(path, error))?;
         let bytes: Box<dyn Read> = match path.extension() {
             Some(ending) if ending.eq_ignore_ascii_case("gz") => {
-                Box::new(MultiGzDecoder::new(file))
+                Box::new(Gzip { decoder: MultiGzDecoder::new(file), unpacked: 0 })
             }
             _ => Box::new(file),
         };

@@ -1,130 +1,39 @@
 //! The one reader of users' tables, as people and spreadsheets save them.
 
 mod cells;
+mod format;
 mod layout;
 mod lines;
+mod ntriples;
+mod parquet;
+mod schema;
 mod sheet;
+mod source;
+mod times;
 
 pub use cells::Separator;
+pub use format::{Column, Format};
+pub use schema::Schema;
 pub(crate) use sheet::{Sheet, is_missing};
+pub(crate) use source::stem;
+pub use times::DateOrder;
+pub(crate) use times::is_date;
 
 use crate::Error;
 use layout::Layout;
-use lines::Lines;
-use serde::{Deserialize, Serialize};
+use lines::{Line, Lines};
+use source::Source;
 use std::borrow::Cow;
-use std::fmt;
-use std::num::NonZeroUsize;
 use std::path::Path;
 
 /// How many lines settle the layout.
 const SAMPLE: usize = 200;
-const ENDINGS: [&str; 5] = ["", "txt", "tsv", "csv", "tab"];
-
-/// What the user says about a file's layout. Whatever is left unset is worked out from the file.
-#[derive(Clone, Debug, Default)]
-pub struct Format {
-    /// What stands between cells.
-    pub separator: Option<Separator>,
-    /// Whether a row names the columns.
-    pub header: Option<bool>,
-    /// Lines to ignore at the top.
-    pub skip_rows: u64,
-    /// The column of each field.
-    pub columns: Option<Vec<Column>>,
-}
-
-/// A column of a table.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "expected a column's name, or its number from 1")]
-pub enum Column {
-    /// Its position, from 1.
-    Number(NonZeroUsize),
-    /// Its name in the header.
-    Name(String),
-}
-
-impl Column {
-    /// Its place in `header`. `key` is the config's key that chose it.
-    fn position(&self, key: &str, header: &[impl AsRef<str>]) -> Result<usize, String> {
-        let find =
-            |is_it: &dyn Fn(&str) -> bool| header.iter().position(|cell| is_it(cell.as_ref()));
-        match self {
-            Self::Number(number) => Ok(number.get() - 1),
-            Self::Name(name) => find(&|cell| cell == name)
-                .or_else(|| find(&|cell| plain(cell) == plain(name)))
-                .ok_or_else(|| self.missing(key, header)),
-        }
-    }
-
-    fn missing(&self, key: &str, header: &[impl AsRef<str>]) -> String {
-        let names: Vec<_> = header.iter().map(AsRef::as_ref).collect();
-        format!("{key} names {self}, but the header has: {}", names.join(", "))
-    }
-}
-
-impl fmt::Display for Column {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => write!(f, "column {number}"),
-            Self::Name(name) => write!(f, "`{name}`"),
-        }
-    }
-}
-
-/// The lower-case name without its endings, if the file could hold a table.
-pub(crate) fn stem(file: &Path) -> Option<String> {
-    let name = file.file_name()?.to_string_lossy().to_lowercase();
-    let name = name.strip_suffix(".gz").unwrap_or(&name);
-    let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
-    let is_about_data = ["readme", "license", "licence"].contains(&stem);
-    (ENDINGS.contains(&ending) && !name.starts_with('.') && !is_about_data).then(|| stem.into())
-}
+/// The most lines of a row whose cells have line breaks.
+const MAX_ROW_LINES: usize = 200;
 
 /// A column's name without letter case or punctuation.
 fn plain(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-/// The fields that a reader wants from each row.
-pub struct Schema<const N: usize> {
-    /// For each field, the names it may have in a header. Messages use the first.
-    pub fields: [&'static [&'static str]; N],
-    /// How many of the fields a row needs.
-    pub required: usize,
-    /// Whether any further columns are data too, whose cells may be empty.
-    pub is_open: bool,
-}
-
-impl<const N: usize> Schema<N> {
-    /// These fields, and any others.
-    pub const fn open(fields: [&'static [&'static str]; N]) -> Self {
-        Self { fields, required: N, is_open: true }
-    }
-
-    fn names(&self) -> String {
-        self.fields.map(|names| names[0]).join(", ")
-    }
-
-    /// Whether these cells name its fields.
-    pub(crate) fn is_header(&self, cells: &[String]) -> bool {
-        self.recognise(cells).is_some()
-    }
-
-    /// The column of each field, if `cells` is a header. A name may end as in `head_id`.
-    fn recognise(&self, cells: &[impl AsRef<str>]) -> Option<[Option<usize>; N]> {
-        const ENDINGS: [&str; 7] = ["", "id", "name", "label", "entity", "node", "type"];
-        let cells: Vec<_> = cells.iter().map(|cell| plain(cell.as_ref())).collect();
-        let columns = self.fields.map(|names| {
-            let mut spellings =
-                ENDINGS.iter().flat_map(|ending| names.iter().map(move |name| (name, ending)));
-            spellings.find_map(|(name, ending)| {
-                cells.iter().position(|cell| cell.strip_prefix(name) == Some(ending))
-            })
-        });
-        (columns.iter().flatten().count() >= self.required.max(cells.len().min(N)))
-            .then_some(columns)
-    }
 }
 
 /// What the start of a table looked like.
@@ -196,7 +105,10 @@ pub(crate) fn peek<const N: usize>(
         rows.push(cells.iter().map(|cell| cell.to_string()).collect());
         if rows.len() < SAMPLE { Ok(()) } else { Err(String::new()) }
     };
-    scan(path, schema, format, keep).ok();
+    // N-Triples can be nothing else.
+    if Source::of(path) != Source::NTriples {
+        scan(path, schema, format, keep).ok();
+    }
     (is_named, rows)
 }
 
@@ -207,11 +119,14 @@ fn scan<const N: usize>(
     format: &Format,
     mut each: impl FnMut(&Layout<N>, u64, &[Cow<str>]) -> Result<(), String>,
 ) -> Result<(Layout<N>, Option<Vec<String>>), Error> {
+    let source = Source::of(path);
+    let format = &source.format(format);
     // Published edge lists start with remarks.
     let is_remark =
         |text: &str| schema.is_open && matches!(text.split(' ').next(), Some("#" | "%"));
-    let mut lines = Lines::open(path)?.skip_while(|line| {
-        line.as_ref().is_ok_and(|line| line.number <= format.skip_rows || is_remark(&line.text))
+    let mut lines = source.lines(path)?.skip_while(|line| {
+        let is_skipped = |line: &Line| (1..=format.skip_rows).contains(&line.number);
+        line.as_ref().is_ok_and(|line| is_skipped(line) || is_remark(&line.text))
     });
     let mut sample = lines.by_ref().take(SAMPLE).collect::<Result<Vec<_>, _>>()?;
     let layout = Layout::of(path, &sample, schema, format)?;
@@ -226,17 +141,22 @@ fn scan<const N: usize>(
         );
     }
 
-    let mut is_first = true;
-    for line in sample.into_iter().map(Ok).chain(lines) {
-        let line = line?;
-        let cells = separator.split(&line.text);
+    let (mut lines, mut is_first) = (sample.into_iter().map(Ok).chain(lines), true);
+    while let Some(line) = lines.next() {
+        let (line, joined) = (line?, &mut String::new());
+        let mut cells = separator.split(&line.text);
+        if separator.leaves_quote_open(&line.text, &cells) {
+            *joined = whole_row(path, &line, &mut lines)?;
+            cells = separator.split(joined);
+            if cells.iter().any(cells::opens_quote) {
+                return Err(Error::at_line(path, line.number, OPEN_QUOTE));
+            }
+        }
         // Files that were joined repeat their header.
         if cells.is_empty() || Some(&cells) == header_cells.as_ref() {
             continue;
         }
-        let outcome = if separator.leaves_quote_open(&line.text, &cells) {
-            Err("a quote is not closed on this line; a cell cannot hold a line break".into())
-        } else if cells.len() > width {
+        let outcome = if cells.len() > width {
             Err(format!(
                 "expected {width} fields, found {}; put a label that holds the separator in quotes, \
                  or pick the columns ({}) with data.columns",
@@ -253,4 +173,24 @@ fn scan<const N: usize>(
         is_first = false;
     }
     Ok((layout, header_cells.map(|cells| cells.into_iter().map(Into::into).collect())))
+}
+
+const OPEN_QUOTE: &str = "a quote is opened on this line, and no cell ends with the next one";
+
+/// The row that `first` starts, up to the line that closes its quotes. A line break becomes a space.
+fn whole_row(
+    path: &Path,
+    first: &Line,
+    rest: impl Iterator<Item = Result<Line, Error>>,
+) -> Result<String, Error> {
+    let (mut row, mut quotes) = (first.text.clone(), 1);
+    for line in rest.take(MAX_ROW_LINES) {
+        let text = line?.text;
+        row.extend([" ", &text]);
+        quotes += text.matches('"').count();
+        if quotes % 2 == 0 {
+            return Ok(row);
+        }
+    }
+    Err(Error::at_line(path, first.number, OPEN_QUOTE))
 }

@@ -1,10 +1,9 @@
 //! Tables of who reached whom, and when.
 
 use crate::graphs::ENDS;
-use crate::table::{self, Format, Schema, Sheet};
+use crate::table::{self, Format, Schema, Sheet, is_date};
 use crate::triples::TRIPLES;
 use crate::{Error, Labels};
-use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use rayon::prelude::*;
 use std::path::Path;
 
@@ -23,31 +22,11 @@ pub struct Events {
     pub times: Vec<f64>,
 }
 
-/// A number, or an ISO 8601 date in seconds since 1970. A date with no offset is in UTC.
-pub(super) fn time(sheet: &Sheet, cell: &str) -> Option<f64> {
-    let date = || {
-        let plain = || TimeZone::UTC.to_timestamp(cell.parse::<DateTime>()?);
-        cell.parse::<Timestamp>()
-            .or_else(|_| plain())
-            .ok()
-            .map(|time| time.as_duration().as_secs_f64())
-    };
-    sheet.number::<f64>(cell).or_else(date).filter(|time| time.is_finite())
-}
-
-pub(super) fn not_a_time(cell: &str) -> String {
-    format!(
-        "`{cell}` is no time; expected a number, or a date such as 2024-12-31 or 2024-12-31 23:59:00"
-    )
-}
-
 impl Events {
     /// By its first rows: a header that names a time and no relation; or else dates or large numbers in
     /// the last column, and a node at both ends, which a relation never is.
     pub(super) fn are_in(path: &Path, format: &Format) -> bool {
         const LEAST_TIME: f64 = 1e8;
-        let is_date =
-            |cell: &str| cell.parse::<DateTime>().is_ok() || cell.parse::<Timestamp>().is_ok();
         let is_time =
             |cell: &String| cell.parse().map_or(is_date(cell), |time: f64| time > LEAST_TIME);
         let (is_named, rows) = table::peek(path, &EVENTS, format);
@@ -70,14 +49,10 @@ impl Events {
             );
         }
         let (mut ids, mut events) = (Labels::default(), Vec::with_capacity(sheet.len()));
-        for row in 0..sheet.len() {
+        for (row, time) in sheet.times(columns[2], format.date_order)?.into_iter().enumerate() {
             let [source, target] =
                 [0, 1].map(|end| sheet.id(row, columns[end], None).map(|id| ids.intern(&id)));
-            let cell = sheet.cell(row, columns[2]);
-            events.push((
-                time(&sheet, cell).ok_or_else(|| sheet.error(row, not_a_time(cell)))?,
-                [source?, target?],
-            ));
+            events.push((time, [source?, target?]));
         }
         Ok(Self::sorted(&ids, events))
     }
@@ -106,7 +81,7 @@ fn columns(sheet: &mut Sheet, format: &Format) -> Result<[usize; 3], Error> {
     }
     let (last, all) = (sheet.len() - 1, 0..sheet.names.len());
     let has_time = |sheet: &Sheet, row: usize| {
-        all.clone().any(|column| time(sheet, sheet.cell(row, column)).is_some())
+        all.clone().any(|column| sheet.is_time(sheet.cell(row, column)))
     };
     // A first row with a bad time is still an event if it names a node.
     let names_node = |sheet: &Sheet| {
@@ -123,13 +98,12 @@ fn columns(sheet: &mut Sheet, format: &Format) -> Result<[usize; 3], Error> {
     {
         sheet.promote_header();
     }
-    let is_date = |&column: &usize| {
-        sheet.number::<f64>(sheet.cell(0, column)).is_none()
-            && time(sheet, sheet.cell(0, column)).is_some()
+    let has_date = |&column: &usize| {
+        sheet.number::<f64>(sheet.cell(0, column)).is_none() && is_date(sheet.cell(0, column))
     };
     let when = sheet
         .column("data.columns", None, TIMES)?
-        .or_else(|| all.clone().find(is_date))
+        .or_else(|| all.clone().find(has_date))
         .unwrap_or(all.end - 1);
     let ends =
         [0, 1].map(|end| sheet.column("data.columns", None, ENDS.fields[end]).ok().flatten());

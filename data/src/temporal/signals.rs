@@ -1,6 +1,6 @@
 //! A number for each node and period, as tables or as PyTorch Geometric Temporal's JSON.
 
-use super::events::{TIMES, not_a_time, time};
+use super::events::TIMES;
 use super::history::Weighted;
 use crate::graphs::{open_edges, settle_header};
 use crate::table::{Column, Format, Schema, Sheet, is_missing};
@@ -151,12 +151,8 @@ impl Signals {
             ));
         }
         let name = |row| sheet.cell(row, sheet.keys[0]);
-        let timed = |row| {
-            time(&sheet, name(row))
-                .map(|time| (time, row))
-                .ok_or_else(|| sheet.error(row, not_a_time(name(row))))
-        };
-        let mut rows = (0..sheet.len()).map(timed).collect::<Result<Vec<_>, _>>()?;
+        let mut rows =
+            Vec::from_iter(sheet.times(sheet.keys[0], format.date_order)?.into_iter().zip(0..));
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         if let Some([first, again]) = rows.array_windows().find(|[a, b]| a.0 == b.0) {
             return Err(

@@ -185,6 +185,9 @@ impl Object<'_> {
         let pairs = entries.as_chunks().0.iter().flat_map(|&[own, list]| {
             list.items().into_iter().map(move |other| Some([node(own)?, node(other)?]))
         });
+        // A pickle can name one long list many times over, but a real pair takes two of its bytes.
+        let most = self.file.bytes.streamed().len();
+        let pairs = pairs.enumerate().map(|(count, pair)| pair.filter(|_| count < most));
         pairs.collect::<Option<_>>().ok_or_else(|| {
             Error::in_file(&self.file.path, format!("expected lists of nodes below {nodes}"))
         })

@@ -24,6 +24,10 @@ const ALLOWED: [&str; 14] = [
     "torch._utils._rebuild_tensor_v2",
 ];
 
+const MAX_DEPTH: usize = 1000;
+/// Past so many, each value must take two bytes of the file, as the smallest number does.
+const FREE_VALUES: usize = 1 << 20;
+
 /// A value's place in the list. Values refer to each other by it, so no nesting is recursion.
 pub type Id = usize;
 
@@ -57,6 +61,12 @@ pub fn read(bytes: &[u8], at: &mut usize, values: &mut Vec<Value>) -> Result<Id,
     loop {
         let start = *machine.at;
         match machine.step() {
+            Ok(None) if machine.marks.len() > MAX_DEPTH => {
+                return Err(format!("it is nested deeper than the limit of {MAX_DEPTH}"));
+            }
+            Ok(None) if machine.values.len() > FREE_VALUES + start / 2 => {
+                return Err("it holds more objects than a file of arrays can".into());
+            }
             Ok(None) => {}
             Ok(Some(object)) => return Ok(object),
             Err(Fault::Damaged) => {

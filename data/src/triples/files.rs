@@ -56,7 +56,7 @@ impl Files {
                 let expected = "expected files named train, valid and test, or one file of triples";
                 Err(Error::in_file(
                     path,
-                    format!("{expected} (.txt, .tsv or .csv), but found {found}"),
+                    format!("{expected} (.txt, .tsv, .csv, .parquet or .nt), but found {found}"),
                 ))
             }
         }

@@ -63,6 +63,24 @@ impl Inspection {
             faults: is_searched.then(|| Faults::of(graph)),
         }
     }
+
+    /// Logs each of its warnings.
+    pub fn warn(&self) {
+        for warning in self.faults.iter().flat_map(|faults| &faults.warnings) {
+            tracing::warn!("{warning}");
+        }
+    }
+}
+
+impl std::fmt::Display for Inspection {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { entities, relations, train, valid, test, features, .. } = self;
+        let features = features.map_or(String::new(), |width| format!(" with {width} features"));
+        write!(
+            f,
+            "{entities} entities{features}, {relations} relations; {train} train, {valid} valid and {test} test triples"
+        )
+    }
 }
 
 impl Faults {

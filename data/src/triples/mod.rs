@@ -7,6 +7,7 @@ mod inspect;
 mod known;
 mod list;
 mod ogbl;
+mod questions;
 mod read;
 mod sample;
 mod sampler;
@@ -18,7 +19,6 @@ pub use inspect::{Faults, Inspection};
 pub use known::KnownAnswers;
 pub use list::Triples;
 pub(crate) use read::TRIPLES;
-pub use read::read_queries;
 pub use sampler::{Batch, Queries, Sampler, SamplerConfig, Sampling};
 pub use split::Splitter;
 

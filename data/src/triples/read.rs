@@ -1,13 +1,13 @@
 //! Reads triples and queries from tables.
 
 use super::files::Files;
-use super::{Graph, Missing, Query, Split, Splitter, Triple, ogbl, wikikg};
+use super::{Graph, Split, Splitter, Triple, ogbl, wikikg};
 use crate::table::{self, Format, Schema};
 use crate::{Error, Features, Labels};
 use std::path::Path;
 
 pub(crate) const TRIPLES: Schema<3> = Schema { fields: FIELDS, required: 3, is_open: false };
-const FIELDS: [&[&str]; 3] = [
+pub(super) const FIELDS: [&[&str]; 3] = [
     &[
         "head", "subject", "source", "from", "src", "subj", "start", "entity1", "node1", "e1", "h",
         "s",
@@ -62,6 +62,46 @@ impl Graph {
         Ok(Self { features, ..graph })
     }
 
+    /// The graph of these labelled triples, which `splitter` splits.
+    pub fn from_labels(
+        triples: impl IntoIterator<Item = [impl AsRef<str>; 3]>,
+        splitter: &Splitter,
+    ) -> Result<Self, String> {
+        let mut graph = Self::default();
+        let add = |(number, labels): (usize, [_; 3])| {
+            let labels = labels.each_ref().map(AsRef::as_ref);
+            let triple = match labels.iter().any(|label: &&str| label.contains(['\r', '\n', '\0']))
+            {
+                true => Err("a label holds a line break or a NUL".into()),
+                false => graph.add(labels),
+            };
+            triple.map_err(|cause| format!("triple {number}: {cause}"))
+        };
+        let triples: Vec<_> = (1..).zip(triples).map(add).collect::<Result<_, _>>()?;
+        if triples.is_empty() {
+            return Err("there are no triples".into());
+        }
+        graph.splits = splitter.split(&graph, triples);
+        Ok(graph)
+    }
+
+    /// The ids of a triple's labels, which are added if they are new.
+    fn add(&mut self, labels: [&str; 3]) -> Result<Triple, String> {
+        if let Some(field) = labels.iter().position(|label| label.is_empty()) {
+            return Err(format!("the {} is empty", FIELDS[field][0]));
+        }
+        if let Some(features) = &self.features {
+            for label in [labels[0], labels[2]] {
+                self.entities.find("entity", label).map_err(|cause| features.lacks(&cause))?;
+            }
+        }
+        let triple = self.intern(labels);
+        match self.entities.count().max(2 * self.relations.count()) > Labels::LIMIT {
+            true => Err(format!("there are more labels than the limit of {}", Labels::LIMIT)),
+            false => Ok(triple),
+        }
+    }
+
     fn read_tables(
         path: &Path,
         format: &Format,
@@ -94,21 +134,8 @@ impl Graph {
         split: Split,
     ) -> Result<Vec<Triple>, Error> {
         let mut triples = Vec::new();
-        let opening = table::read(path, &TRIPLES, format, |labels| {
-            if let Some(field) = labels.iter().position(|label| label.is_empty()) {
-                return Err(format!("the {} is empty", FIELDS[field][0]));
-            }
-            if let Some(features) = &self.features {
-                for label in [labels[0], labels[2]] {
-                    self.entities.find("entity", label).map_err(|cause| features.lacks(&cause))?;
-                }
-            }
-            triples.push(self.intern(labels));
-            match self.entities.count().max(2 * self.relations.count()) > Labels::LIMIT {
-                true => Err(format!("there are more labels than the limit of {}", Labels::LIMIT)),
-                false => Ok(()),
-            }
-        })?;
+        let add = |labels: [&str; 3]| self.add(labels).map(|triple| triples.push(triple));
+        let opening = table::read(path, &TRIPLES, format, add)?;
         match (split, opening.first_line) {
             (Split::Train, None) => Err(Error::in_file(path, "the file has no triples")),
             (Split::Train, Some(line))
@@ -133,43 +160,4 @@ impl Graph {
             |&[h, r, t]: &Triple| r != relation && ![h, t].iter().any(|e| [head, tail].contains(e));
         triples.len() >= 3 * self.relations.count() && triples[1..].iter().all(is_apart)
     }
-
-    /// The query with these labels, of which either the head or the tail is `None`.
-    pub fn query(
-        &self,
-        head: Option<&str>,
-        relation: &str,
-        tail: Option<&str>,
-    ) -> Result<Query, String> {
-        let (anchor, missing) = match (head, tail) {
-            (Some(head), None) => (head, Missing::Tail),
-            (None, Some(tail)) => (tail, Missing::Head),
-            _ => {
-                return Err("a query has a head or a tail, and `?` or nothing for the other".into());
-            }
-        };
-        let anchor = self.entities.find("entity", anchor)?;
-        Ok(Query { anchor, relation: self.relations.find("relation", relation)?, missing })
-    }
-}
-
-/// Reads rows of head, relation and tail, where the end to predict is `?` or left out.
-pub fn read_queries(path: &Path, graph: &Graph) -> Result<Vec<Query>, Error> {
-    let mut queries = Vec::new();
-    table::read(
-        path,
-        &Schema { fields: FIELDS, required: 2, is_open: false },
-        &Format::default(),
-        |[head, relation, tail]| {
-            // Beside an empty cell, `?` can only be a label.
-            let blank = if head.is_empty() || tail.is_empty() { "" } else { "?" };
-            let [head, tail] = [head, tail].map(|label| (label != blank).then_some(label));
-            queries.push(graph.query(head, relation, tail)?);
-            Ok(())
-        },
-    )?;
-    if queries.is_empty() {
-        return Err(Error::in_file(path, "the file has no queries"));
-    }
-    Ok(queries)
 }

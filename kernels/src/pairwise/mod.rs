@@ -19,6 +19,7 @@ pub(crate) const EPSILON: f32 = 1e-24;
 
 /// How a query `q` is compared with a candidate `t`. A higher score is a better match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Metric {
     /// `q · t`
     Dot,

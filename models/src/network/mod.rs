@@ -9,7 +9,7 @@ mod recurrent;
 mod stacks;
 
 pub use batch::{Block, GraphBatch, Identities, Input, Width};
-pub use layers::Layer;
+pub use layers::{Convolution, Layer};
 pub use parameters::{Parameter, Source};
 pub use pass::{Pass, Training};
 pub use recurrent::{Cell, Recurrent, RecurrentConfig};
@@ -28,6 +28,8 @@ use stacks::{Convolutions, Gins, GraphNetworks};
 pub struct NetworkConfig {
     /// The kind of every layer.
     pub layer: Layer,
+    /// Takes the place of GraphSAGE's.
+    pub custom: Option<std::sync::Arc<dyn Convolution>>,
     /// How many there are.
     pub layers: usize,
     /// The width of a node between them.

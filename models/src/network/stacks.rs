@@ -1,7 +1,7 @@
 //! Layers one after another, from a batch's features to a row for each node.
 
 use super::dense::{BatchNorm, Projection};
-use super::layers::{Gat, Gcn, Gin, GraphNetwork, Layer, Sage, VirtualNode};
+use super::layers::{Custom, Gat, Gcn, Gin, GraphNetwork, Layer, Sage, VirtualNode};
 use super::pass::Rows;
 use super::{Block, GraphBatch, Input, NetworkConfig, Pass, Width, parameters::Scope};
 use burn::module::Module;
@@ -10,15 +10,16 @@ use graphburn_kernels::Place::{Edge, Kind, Receiver, Sender};
 
 #[derive(Module, Debug)]
 #[allow(clippy::large_enum_variant)]
-enum Convolution {
+enum AnyLayer {
     Gcn(Gcn),
     Sage(Sage),
     Gat(Gat),
+    Custom(Custom),
 }
 
 #[derive(Module, Debug)]
 struct Stage {
-    convolution: Convolution,
+    convolution: AnyLayer,
     /// It has one of these.
     norm: Option<BatchNorm>,
     bias: Option<Tensor<2>>,
@@ -42,19 +43,16 @@ impl Convolutions {
             let norm = config.norm(Rows::Nodes).filter(|_| !is_last);
             let norm = norm.map(|rows| BatchNorm::new(scope.at("norm"), outputs, rows));
             let bias = norm.is_none().then(|| scope.row("bias", outputs, 0.0));
-            let convolution = match config.layer {
-                Layer::Gcn => Convolution::Gcn(Gcn::new(scope, inputs, outputs)),
-                Layer::Sage => Convolution::Sage(Sage::new(scope, inputs, outputs)),
+            let convolution = match (config.layer, config.custom.clone()) {
+                (_, Some(own)) => {
+                    AnyLayer::Custom(Custom::new(scope, own, inputs, [config.dim, outputs]))
+                }
+                (Layer::Gcn, _) => AnyLayer::Gcn(Gcn::new(scope, inputs, outputs)),
+                (Layer::Sage, _) => AnyLayer::Sage(Sage::new(scope, inputs, outputs)),
                 _ => {
                     let shape =
                         [config.heads, if is_last { outputs } else { outputs / config.heads }];
-                    Convolution::Gat(Gat::new(
-                        scope,
-                        inputs,
-                        shape,
-                        is_last,
-                        config.attention_dropout,
-                    ))
+                    AnyLayer::Gat(Gat::new(scope, inputs, shape, is_last, config.attention_dropout))
                 }
             };
             Stage { convolution, norm, bias }
@@ -73,9 +71,10 @@ impl Convolutions {
         let Stage { convolution, norm, bias } = &self.stages[index];
         pass.layer = index;
         let rows = match convolution {
-            Convolution::Gcn(layer) => layer.forward(nodes, block),
-            Convolution::Sage(layer) => layer.forward(nodes, block),
-            Convolution::Gat(layer) => layer.forward(nodes, block, pass),
+            AnyLayer::Gcn(layer) => layer.forward(nodes, block),
+            AnyLayer::Sage(layer) => layer.forward(nodes, block),
+            AnyLayer::Custom(layer) => layer.forward(nodes, block),
+            AnyLayer::Gat(layer) => layer.forward(nodes, block, pass),
         };
         let rows = norm.iter().fold(rows, |rows, norm| norm.forward(rows, pass));
         match index + 1 == self.stages.len() {

@@ -31,7 +31,7 @@ pub trait Score: Debug + Send + Sync {
     /// - result: a row for each head, as wide as [`Self::metric`] needs
     fn query(&self, heads: Tensor<2>, relations: Tensor<2>) -> Tensor<2>;
 
-    /// The relation rows under which `(tail, inverse, head)` scores as `(head, relation, tail)`.
+    /// The relation rows that lead from a tail back to its head. Only `model.reciprocal = false` needs them.
     fn inverse(&self, relations: Tensor<2>) -> Tensor<2>;
 
     /// How a query is compared with a candidate.

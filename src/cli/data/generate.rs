@@ -1,6 +1,6 @@
 //! `data generate`, and the files of `data split`.
 
-use super::{Output, Settings, partition, summary};
+use super::{Output, Settings, partition};
 use crate::config::Config;
 use crate::display::Display;
 use crate::error::{Error, Result};
@@ -72,7 +72,7 @@ fn wikikg(generator: &Generator, folder: &Path, output: Output) -> Result<()> {
     drop(display);
     written.map_err(|error| Error::writing(folder, error))?;
     let inspection = Inspection::of(&Settings::default().read(folder)?);
-    output.print(&inspection, || summary(&inspection))
+    output.print(&inspection, || inspection.to_string())
 }
 
 fn events(events: Events, folder: &Path, output: Output) -> Result<()> {
@@ -107,5 +107,5 @@ pub fn write_splits(graph: &Graph, folder: &Path, output: Output) -> Result<()> 
         })
     })?;
     let inspection = Inspection::of(graph);
-    output.print(&inspection, || summary(&inspection))
+    output.print(&inspection, || inspection.to_string())
 }

@@ -31,26 +31,12 @@ pub fn run(config: &Config, output: Output) -> Result<()> {
     match link::source::read(config) {
         Ok(graph) => {
             let inspection = Inspection::of(&graph);
-            warn_of(&inspection);
-            output.print(&inspection, || summary(&inspection))
+            inspection.warn();
+            output.print(&inspection, || inspection.to_string())
         }
         Err(error) => match read() {
             Ok(graphs) if graphs.edge_attributes.is_empty() => print(graphs.inspect()),
             _ => Err(error),
         },
-    }
-}
-
-pub fn summary(inspection: &Inspection) -> String {
-    let Inspection { entities, relations, train, valid, test, features, .. } = inspection;
-    let features = features.map_or(String::new(), |width| format!(" with {width} features"));
-    format!(
-        "{entities} entities{features}, {relations} relations; {train} train, {valid} valid and {test} test triples"
-    )
-}
-
-pub fn warn_of(inspection: &Inspection) {
-    for warning in inspection.faults.iter().flat_map(|faults| &faults.warnings) {
-        tracing::warn!("{warning}");
     }
 }

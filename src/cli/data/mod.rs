@@ -2,8 +2,6 @@ mod generate;
 mod inspect;
 mod partition;
 
-pub use inspect::{summary, warn_of};
-
 use super::Output;
 use crate::config::{Config, Layers};
 use crate::error::{Error, Result};
@@ -121,7 +119,7 @@ fn list(output: Output) -> Result<()> {
     let entry = |set| json!({ "path": folder(set), "name": set.name, "about": set.about });
     output.print(&json!({ "datasets": DataSet::ALL.iter().map(entry).collect::<Vec<_>>() }), || {
         let row = |set| [folder(set).unwrap_or_default(), set.name.into(), set.about.into()];
-        super::aligned(
+        super::table::aligned(
             DataSet::ALL.iter().map(row).map(|[folder, name, about]| [name, about, folder]),
         )
     })

@@ -71,6 +71,12 @@ impl TemporalData {
         );
         if run.is_none() {
             tracing::info!("data: {}", series.inspect());
+            let Config { task, sampling, .. } = config;
+            if task.kind.is_some() || task.target.is_some() || !sampling.fanouts.is_empty() {
+                tracing::warn!(
+                    "a network over time reads neither task.kind, task.target nor sampling.fanouts"
+                );
+            }
         } else if run.is_some_and(|run| run.stride.is_some() != matches!(series, Series::Events(_)))
         {
             return Err(fault(

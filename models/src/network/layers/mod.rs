@@ -1,11 +1,13 @@
 //! The layers that pass messages. An edge from `j` to `i` carries a message to `i`.
 
+mod custom;
 mod gat;
 mod gcn;
 mod gin;
 mod graph_network;
 mod sage;
 
+pub use custom::{Convolution, Custom};
 pub use gat::Gat;
 pub use gcn::Gcn;
 pub use gin::{Gin, VirtualNode};

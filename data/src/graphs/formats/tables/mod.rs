@@ -78,6 +78,15 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
         }
     }
     edges::read(&mut links, options, &mut nodes, node_sheet.is_some(), &mut graphs)?;
+    if graphs.edges.is_empty() {
+        tracing::warn!("{}: there are no edges, so each node is on its own", files.edges.display());
+    }
+    if let Some(sheet) = &graph_sheet {
+        refuse_totals(sheet, graphs.sizes.last() != Some(&0))?;
+    } else if let Some(sheet) = node_sheet.as_ref().filter(|_| graphs.level == Level::Node) {
+        let is_last = |&node: &u32| node as usize + 1 == sheet.len();
+        refuse_totals(sheet, graphs.edges.as_flattened().iter().any(is_last))?;
+    }
     if let Some(path) = &files.features {
         graphs.node_attributes.push(match super::name(path).ends_with(".json") {
             true => json::read(path, &nodes.ids)?,
@@ -96,6 +105,21 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
         (graphs.sizes, graphs.ids) = (vec![nodes.ids.count()], nodes.ids);
     }
     Ok(graphs)
+}
+
+/// A spreadsheet's last row of sums would be one more example, far from all others. A real one
+/// `is_used` by another table.
+fn refuse_totals(sheet: &Sheet, is_used: bool) -> Result<(), Error> {
+    const WORDS: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
+    let Some(row) = sheet.len().checked_sub(1).filter(|_| !is_used) else { return Ok(()) };
+    let id = sheet.cell(row, sheet.keys[0]);
+    match WORDS.contains(&id.to_lowercase().trim_end_matches(':')) {
+        true => Err(sheet.error(
+            row,
+            format!("`{id}` looks like a row of totals; delete it, or if it is data, move it up"),
+        )),
+        false => Ok(()),
+    }
 }
 
 /// A misspelt name would otherwise leave its column among the features.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// `checkpoints/CONFIG` for the sample and `checkpoints/DATA-CONFIG` otherwise, numbered from the
 /// second run on. To resume, it is the latest of those; else the next.
-pub fn default(config_file: Option<&Path>, config: &Config, resume: bool) -> PathBuf {
+pub fn default_folder(config_file: Option<&Path>, config: &Config, resume: bool) -> PathBuf {
     let data = (!config.data.is_sample()).then_some(config.data.path.as_path());
     let stems = [data, config_file].into_iter().flatten().filter_map(Path::file_stem);
     let name = stems.map(|stem| stem.to_string_lossy()).collect::<Vec<_>>().join("-");

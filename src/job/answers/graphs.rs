@@ -1,14 +1,13 @@
 //! The labels of nodes and graphs.
 
-use super::Args;
+use super::Question;
 use super::links::sigmoid;
 use super::table::{Cell, Table};
-use crate::cli::Output;
-use crate::cli::trained::Trained;
 use crate::display::Display;
 use crate::error::Result;
 use crate::gnn::{Dataset, Examples, Outputs, Stage, best_class};
 use crate::group::Workers;
+use crate::job::Trained;
 use crate::stop::Stop;
 use graphburn_data::Labels;
 use graphburn_data::graphs::{Target, Targets};
@@ -16,17 +15,16 @@ use graphburn_data::graphs::{Target, Targets};
 /// With more, a table has only the probability of the predicted class.
 const MAX_CLASS_COLUMNS: usize = 50;
 
-impl Args {
-    pub(super) fn predict_graphs(
+impl Question<'_> {
+    pub(super) fn predict_graphs<'a>(
         &self,
-        trained: &Trained<Dataset>,
+        trained: &'a Trained<Dataset>,
         workers: &Workers,
-        output: Output,
-    ) -> Result<()> {
+    ) -> Result<Table<'a>> {
         let (data, is_links) = (&trained.data, trained.data.targets().is_none());
         self.refuse_flags(is_links, true)?;
         let split = self.named_split()?;
-        let table = workers.run(|worker| {
+        workers.run(|worker| {
             let (task, weights) = trained.model(worker)?;
             let examples =
                 if split.is_some() { task.labelled(split)?.0 } else { task.all_examples() };
@@ -45,8 +43,7 @@ impl Args {
                     Ok(labels(targets.expect("these are no links"), &data.ids, &examples, &rows))
                 }
             }
-        })?;
-        table.deliver(self.out.as_deref(), output)
+        })
     }
 }
 

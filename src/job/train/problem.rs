@@ -1,7 +1,6 @@
 //! What `train` needs from data, whichever kind of model learns from it.
 
 use super::suggestion;
-use crate::cli::data;
 use crate::config::Config;
 use crate::error::Result;
 use crate::gnn::temporal::{self, TemporalData, TemporalTask};
@@ -9,6 +8,7 @@ use crate::gnn::{Dataset, GnnTask, Spread, dataset};
 use crate::group::{Worker, Workers};
 use crate::learner::Task;
 use crate::link::{self, LinkTask};
+use crate::weights::Inheritance;
 use graphburn_data::graphs::Level;
 use graphburn_data::triples::{Graph, Inspection, Triples};
 use std::path::Path;
@@ -30,6 +30,11 @@ pub trait Problem: Sync + Sized {
     /// How it differs from what `run` has stored, if it does.
     fn first_change(&self, run: &Path) -> Result<Option<String>>;
 
+    /// What `train.init_from` gives it to start from.
+    fn inheritance(&self, _: &Config) -> Result<Option<Inheritance>> {
+        Ok(None)
+    }
+
     /// What to try next.
     fn suggestion(&self, run: &str) -> String {
         format!(
@@ -46,13 +51,10 @@ impl Problem for Graph {
         let graph = link::source::read(config)?;
         let inspection = Inspection::of(&graph);
         if config.data.is_sample() {
-            tracing::info!(
-                "data: a generated catalogue of clothes, with {}",
-                data::summary(&inspection)
-            );
+            tracing::info!("data: a generated catalogue of clothes, with {inspection}");
         } else {
-            tracing::info!("data: {}", data::summary(&inspection));
-            data::warn_of(&inspection);
+            tracing::info!("data: {inspection}");
+            inspection.warn();
         }
         Ok(graph)
     }
@@ -78,6 +80,15 @@ impl Problem for Graph {
 
     fn first_change(&self, run: &Path) -> Result<Option<String>> {
         Ok(link::store::Stored::open(run)?.first_change(self))
+    }
+
+    fn inheritance(&self, config: &Config) -> Result<Option<Inheritance>> {
+        config
+            .train
+            .init_from
+            .as_deref()
+            .map(|run| link::inheritance(run, self, config))
+            .transpose()
     }
 
     fn suggestion(&self, run: &str) -> String {

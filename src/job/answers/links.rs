@@ -1,6 +1,6 @@
 //! The links that a graph lacks, or will have next.
 
-use super::Args;
+use super::Question;
 use super::table::{Cell, Table};
 use crate::display::Display;
 use crate::error::{Error, Result};
@@ -13,7 +13,7 @@ pub fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + (-logit).exp())
 }
 
-impl Args {
+impl Question<'_> {
     /// `rows` has each node once, or as a source and then as a target.
     pub(super) fn links<'a>(
         &self,
@@ -32,7 +32,7 @@ impl Args {
             ]
         };
         let header = ["source", "target", "score", "probability"];
-        if let Some(path) = &self.queries {
+        if let Some(path) = self.queries {
             let scored = |[source, target]: [u32; 2]| {
                 cells([source, target], rows.link([source, first_target as u32 + target]))
             };
@@ -41,7 +41,7 @@ impl Args {
                 ..Table::new(header)
             });
         }
-        let nodes = match self.head.as_ref().or(self.tail.as_ref()) {
+        let nodes = match self.head.or(self.tail) {
             Some(id) => vec![ids.find("node", id).map_err(Error::Input)?],
             None => (0..ids.count() as u32).collect(),
         };
@@ -49,7 +49,7 @@ impl Args {
         let best = rows.best_links(
             first_target,
             &nodes,
-            self.top.get(),
+            self.top,
             known,
             &worker.processor.device,
             Display::watch("ranking", &stop),

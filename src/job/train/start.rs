@@ -1,6 +1,6 @@
 //! Settles where a run is and where it goes on from. Of several processes, the lead does.
 
-use super::{Args, folder, problem::Problem, resume};
+use super::{problem::Problem, resume};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::group::{Group, Workers};
@@ -8,7 +8,7 @@ use crate::learner::{Plan, Task};
 use crate::placement::{Home, Placement, Room};
 use crate::run::{Checkpoints, LockedRun, Progress, Run};
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// What every worker needs to start.
 #[derive(Serialize, Deserialize)]
@@ -21,24 +21,21 @@ pub struct Start {
 /// The run's folder, with the run that it already holds.
 pub struct Claim(PathBuf, Option<LockedRun>);
 
-impl Args {
-    /// It comes before the data is read, which can take minutes.
-    pub(super) fn claim(&self, config: &Config) -> Result<Claim> {
-        let folder = self
-            .out
-            .clone()
-            .unwrap_or_else(|| folder::default(self.config.as_deref(), config, self.resume));
-        match (Run::exists(&folder), self.resume) {
-            (true, true) => {
-                LockedRun::lock(Run::open(&folder)?).map(|run| Claim(folder, Some(run)))
-            }
-            (true, false) => Err(LockedRun::occupied(&folder)),
-            (false, _) => Ok(Claim(folder, None)),
-        }
-    }
-}
-
 impl Claim {
+    /// It comes before the data is read, which can take minutes.
+    pub fn of(folder: &Path, resume: bool) -> Result<Self> {
+        let earlier = match (Run::exists(folder), resume) {
+            (true, true) => Some(LockedRun::lock(Run::open(folder)?)?),
+            (true, false) => return Err(LockedRun::occupied(folder)),
+            (false, _) => None,
+        };
+        Ok(Self(folder.into(), earlier))
+    }
+
+    pub fn has_steps(&self) -> bool {
+        self.1.as_ref().is_some_and(|earlier| earlier.run.checkpoints().has_steps())
+    }
+
     pub fn start<P: Problem>(
         self,
         config: &Config,
@@ -92,7 +89,7 @@ pub fn require_same_config(config: &Config, peers: &Group) -> Result<()> {
     let all = peers.compare(&config.flattened())?;
     for (rank, keys) in all.iter().enumerate() {
         let differs = |(key, value): &(&String, _)| {
-            !["data.path", "data.features"].contains(&key.as_str())
+            !["data.path", "data.features", "data.names"].contains(&key.as_str())
                 && all[0].get(*key) != Some(*value)
         };
         if let Some((key, value)) = keys.iter().find(differs) {

@@ -1,27 +1,30 @@
 //! Opens a run to use its model.
 
-use crate::config::Config;
+use crate::config::{Config, Plugins};
 use crate::error::{Error, Result};
-use crate::gnn::temporal::{self, TemporalData, TemporalTask};
+use crate::gnn::temporal::{self, Aim, TemporalData, TemporalTask};
 use crate::gnn::{Dataset, GnnTask, Spread, dataset};
 use crate::group::Worker;
 use crate::learner::Task;
 use crate::link::{LinkTask, source, store::Stored};
 use crate::run::Run;
 use crate::weights::Weights;
-use graphburn_data::triples::Graph;
+use graphburn_data::{Names, triples::Graph};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-#[derive(clap::Args)]
-pub struct DataFlag {
-    /// Where the run's data is now; or new graphs, or other triples, matched to the run by name
-    #[arg(long, value_name = "PATH|NAME")]
-    data: Option<PathBuf>,
+/// What is given in place of, or beside, what a run has stored.
+#[derive(Default)]
+pub struct Opening {
+    /// Where the run's data is now; or new graphs, or other triples.
+    pub data: Option<PathBuf>,
+    pub names: Option<PathBuf>,
+    pub plugins: Plugins,
 }
 
 pub struct Trained<Data> {
     run: Run,
-    config: Config,
+    pub config: Config,
     pub data: Data,
 }
 
@@ -33,9 +36,11 @@ pub enum AnyTrained {
 }
 
 impl AnyTrained {
-    pub fn open(folder: &Path, DataFlag { data }: &DataFlag, spread: Spread) -> Result<Self> {
-        let run = Run::open(folder)?;
-        let config = run.layers()?.data(data.as_deref())?.resolve()?;
+    pub fn open(folder: &Path, opening: &Opening, spread: Spread) -> Result<Self> {
+        let (run, Opening { data, names, plugins }) = (Run::open(folder)?, opening);
+        let mut layers = run.layers()?;
+        layers.data(data.as_deref())?.path("data.names", "--names", names.as_deref())?;
+        let config = layers.resolve()?.plugged(plugins)?;
         if config.model.has_score() {
             return Trained::with_triples(run, config, data.is_some()).map(Self::Triples);
         }
@@ -57,20 +62,30 @@ impl AnyTrained {
         Ok(Self::Graphs(Trained { run, config, data }))
     }
 
-    /// The files that its data was read from, or may have been.
-    pub fn files(&self) -> Vec<PathBuf> {
-        let data = match self {
-            Self::Triples(trained) => &trained.config.data,
-            Self::Graphs(trained) => &trained.config.data,
-            Self::Temporal(trained) => &trained.config.data,
+    pub fn config(&self) -> &Config {
+        match self {
+            Self::Triples(trained) => &trained.config,
+            Self::Graphs(trained) => &trained.config,
+            Self::Temporal(trained) => &trained.config,
+        }
+    }
+
+    /// Reads `data.names`, if it is set, and from then on takes them for the labels.
+    pub fn read_names(&mut self) -> Result<Option<Arc<Names>>> {
+        let Some(path) = self.config().data.names.clone() else { return Ok(None) };
+        let names = Arc::new(Names::read(&path)?);
+        let has_any = match self {
+            Self::Triples(Trained { data, .. }) => {
+                data.entities.accept(&names) | data.relations.accept(&names)
+            }
+            Self::Graphs(trained) => trained.data.ids.accept(&names),
+            Self::Temporal(trained) => match &mut trained.data.aim {
+                Aim::Links(links) => links.events.ids.accept(&names),
+                Aim::Forecast(forecast) => forecast.signals.ids.accept(&names),
+            },
         };
-        let named = [&data.nodes, &data.edges, &data.graphs]
-            .into_iter()
-            .flatten()
-            .map(|name| data.path.join(name));
-        let usual = ["nodes.csv", "edges.csv", "graphs.csv", "events.csv", "signals.csv"]
-            .map(|name| data.path.join(name));
-        named.chain(usual).chain([data.path.clone()]).filter(|path| path.is_file()).collect()
+        let cause = "no row names a label of this run; expected the label first, and then its name";
+        if has_any { Ok(Some(names)) } else { Err(Error::in_file(&path, cause)) }
     }
 }
 
@@ -106,8 +121,8 @@ impl Trained<TemporalData> {
 
 impl Trained<Graph> {
     /// For a command that serves knowledge graphs only.
-    pub fn open(folder: &Path, data: &DataFlag) -> Result<Self> {
-        match AnyTrained::open(folder, data, Spread::ALONE)? {
+    pub fn open(folder: &Path, opening: &Opening) -> Result<Self> {
+        match AnyTrained::open(folder, opening, Spread::ALONE)? {
             AnyTrained::Triples(trained) => Ok(trained),
             _ => Err(Error::in_file(
                 folder,

@@ -1,29 +1,27 @@
 //! What comes after the last snapshot.
 
-use super::Args;
+use super::Question;
 use super::table::{Cell, Table};
-use crate::cli::Output;
-use crate::cli::trained::Trained;
 use crate::display::Display;
 use crate::error::Result;
 use crate::gnn::Stage;
 use crate::gnn::temporal::{Aim, TemporalData};
 use crate::group::Workers;
+use crate::job::Trained;
 use crate::stop::Stop;
 
-impl Args {
-    pub(super) fn predict_future(
+impl Question<'_> {
+    pub(super) fn predict_future<'a>(
         &self,
-        trained: &Trained<TemporalData>,
+        trained: &'a Trained<TemporalData>,
         workers: &Workers,
-        output: Output,
-    ) -> Result<()> {
+    ) -> Result<Table<'a>> {
         let (aim, worker, stop) = (&trained.data.aim, workers.alone(), Stop::default());
         let is_links = matches!(aim, Aim::Links(_));
         self.refuse_flags(is_links, false)?;
         let ((task, weights), ids, watch) =
             (trained.model(&worker)?, aim.ids(), Display::watch("predicting", &stop));
-        let table = match (aim, self.named_split()?) {
+        Ok(match (aim, self.named_split()?) {
             (Aim::Links(links), _) => self.links(
                 task.latest(&weights, Stage::Result, watch)?,
                 ids,
@@ -61,7 +59,6 @@ impl Args {
                 )?;
                 table
             }
-        };
-        table.deliver(self.out.as_deref(), output)
+        })
     }
 }

@@ -1,52 +1,51 @@
-//! The flags that choose where a command computes.
+//! Chooses and opens the devices of a job.
 
 use crate::error::{Error, Result};
 use crate::group::{Peers, Workers};
-use graphburn_kernels::device::{Backend, Processor, is_software};
+use graphburn_kernels::device::{self, Processor, is_software};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Choice {
+/// Where to compute.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Backend {
     /// CUDA, then a hardware WGPU adapter, then the CPU
+    #[default]
     Auto,
+    /// SIMD on all cores
     Cpu,
+    /// Vulkan, Metal or DirectX 12
     Wgpu,
+    /// NVIDIA's driver and NVRTC
     Cuda,
 }
 
-impl Choice {
+impl Backend {
     /// The backend that was named, if one was.
-    pub fn named(self) -> Option<Backend> {
+    pub(crate) fn named(self) -> Option<device::Backend> {
         match self {
             Self::Auto => None,
-            Self::Cpu => Some(Backend::Cpu),
-            Self::Wgpu => Some(Backend::Wgpu),
-            Self::Cuda => Some(Backend::Cuda),
+            Self::Cpu => Some(device::Backend::Cpu),
+            Self::Wgpu => Some(device::Backend::Wgpu),
+            Self::Cuda => Some(device::Backend::Cuda),
         }
     }
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Compute")]
-pub struct Compute {
-    /// Where to compute
-    #[arg(long, value_enum, default_value_t = Choice::Auto)]
-    backend: Choice,
-    /// How many devices share the work; on the CPU, workers that share the cores
-    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "device_ids", value_parser = clap::value_parser!(u8).range(1..))]
-    devices: u8,
-    /// Which devices to use, as numbered by `graphburn devices`
-    #[arg(long, value_name = "I,J", value_delimiter = ',')]
-    device_ids: Vec<usize>,
+pub struct Devices {
+    pub backend: Backend,
+    /// How many to take, unless `ids` says which.
+    pub count: usize,
+    pub ids: Vec<usize>,
 }
 
-impl Compute {
+impl Devices {
     /// Opens the devices, and says which they are.
     pub fn open(&self, peers: &Peers) -> Result<Workers> {
         let backend = self.backend.named().unwrap_or_else(best_backend);
         let devices = backend
             .devices()
             .map_err(|error| Error::Input(format!("cannot use {backend}: {error}")))?;
-        let (count, mut ids) = (usize::from(self.devices), self.device_ids.clone());
+        let (count, mut ids) = (self.count, self.ids.clone());
         let real = devices.iter().filter(|device| !is_software(device)).count().max(1);
         if peers.group.size > 1 {
             if count > 1 {
@@ -61,12 +60,14 @@ impl Compute {
                 ids[peers.local[0] % ids.len()]
             }];
         } else if ids.is_empty() {
-            if backend == Backend::Wgpu && count > real {
+            if backend == device::Backend::Wgpu && count > real {
                 tracing::warn!(
                     "{count} workers share {real} of wgpu's adapters, which makes them no faster"
                 );
             }
-            ids.extend((0..count).map(|id| if backend == Backend::Cuda { id } else { id % real }));
+            ids.extend(
+                (0..count).map(|id| if backend == device::Backend::Cuda { id } else { id % real }),
+            );
         }
         let open = |&id: &usize| match devices.get(id) {
             Some(device) => Ok(Processor::open(backend, device.clone())),
@@ -87,8 +88,8 @@ impl Compute {
     }
 }
 
-fn best_backend() -> Backend {
-    let has_hardware = |backend: &Backend| match backend.devices() {
+fn best_backend() -> device::Backend {
+    let has_hardware = |backend: &device::Backend| match backend.devices() {
         Ok(devices) => !is_software(&devices[0]),
         Err(graphburn_kernels::Error::Incomplete(advice)) => {
             tracing::warn!("not using {backend}: {advice}");
@@ -96,5 +97,5 @@ fn best_backend() -> Backend {
         }
         Err(_) => false,
     };
-    Backend::ALL.into_iter().find(has_hardware).unwrap_or(Backend::Cpu)
+    device::Backend::ALL.into_iter().find(has_hardware).unwrap_or(device::Backend::Cpu)
 }

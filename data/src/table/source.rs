@@ -1,0 +1,76 @@
+//! The kinds of file that hold a table. Each becomes lines of text, so one reader serves all.
+
+use super::lines::{Line, Lines};
+use super::{Format, Separator, ntriples, parquet};
+use crate::Error;
+use std::path::Path;
+
+const TEXT_ENDINGS: [&str; 5] = ["", "txt", "tsv", "csv", "tab"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    Text,
+    Parquet,
+    NTriples,
+}
+
+/// The lower-case name, cut before its last ending but `.gz`.
+fn name_parts(file: &Path) -> (String, String) {
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = name.strip_suffix(".gz").unwrap_or(&name);
+    let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
+    (stem.into(), ending.into())
+}
+
+/// The lower-case name without its endings, if the file could hold a table. A table that lies there
+/// as text too counts only in that form.
+pub(crate) fn stem(file: &Path) -> Option<String> {
+    let is_text = |ending: &str| TEXT_ENDINGS.contains(&ending);
+    let (stem, ending) = name_parts(file);
+    let has_text_twin = || {
+        let mut neighbours = crate::graphs::files_in(file.parent().unwrap_or(file)).into_iter();
+        neighbours.any(|other| {
+            let (other_stem, ending) = name_parts(&other);
+            other_stem == stem && is_text(&ending) && other.is_file()
+        })
+    };
+    let is_table = is_text(&ending) || Source::of(file) != Source::Text && !has_text_twin();
+    let is_about_data = ["", "readme", "license", "licence"].contains(&stem.as_str());
+    (is_table && !stem.starts_with('.') && !is_about_data).then_some(stem)
+}
+
+impl Source {
+    pub fn of(file: &Path) -> Self {
+        match name_parts(file).1.as_str() {
+            "parquet" | "pq" => Self::Parquet,
+            "nt" | "ntriples" => Self::NTriples,
+            _ => Self::Text,
+        }
+    }
+
+    /// What holds for its lines, of what the user has `given`.
+    pub fn format(self, given: &Format) -> Format {
+        let made = || Format {
+            separator: Some(Separator::Tab),
+            header: Some(true),
+            skip_rows: 0,
+            ..given.clone()
+        };
+        match self {
+            Self::Text => given.clone(),
+            Self::Parquet => made(),
+            Self::NTriples => Format { columns: None, ..made() },
+        }
+    }
+
+    pub fn lines(
+        self,
+        path: &Path,
+    ) -> Result<Box<dyn Iterator<Item = Result<Line, Error>> + '_>, Error> {
+        Ok(match self {
+            Self::Text => Box::new(Lines::open(path)?),
+            Self::Parquet => Box::new(parquet::lines(path)?),
+            Self::NTriples => Box::new(ntriples::lines(path)?),
+        })
+    }
+}
