@@ -1,3 +1,6 @@
+mod timing;
+mod workloads;
+
 use super::{Output, flags::Compute};
 use crate::config::{Config, Kind, Layers, Plugins};
 use crate::error::{Error, Result};
@@ -10,65 +13,14 @@ use crate::placement::{Placement, Room};
 use crate::run::{Checkpoints, Progress};
 use crate::weights::Weights;
 use clap::ValueEnum;
-use graphburn_kernels::{Place, traffic};
+use graphburn_kernels::Place;
 use serde_json::json;
 use std::path::PathBuf;
-use std::time::Instant;
+use timing::{Cost, measure};
+use workloads::Name;
 
-const EMBEDDINGS: &str = "model.dim=256 model.init_scale=0.04 loss.kind=log-sigmoid loss.negatives=256 \
-    loss.temperature=1 train.batch_size=1024 train.optimizer=adagrad train.learning_rate=0.05 \
-    eval.max_triples=1024";
-const NODES: &str = "model.layers=3 model.dim=256 model.dropout=0.5 task.target=multi-class \
-    train.optimizer=adam train.learning_rate=0.001";
-const GRAPHS: &str = "model.layers=5 model.dim=300 model.dropout=0.5 model.batch_norm=true \
-    train.batch_size=32 train.optimizer=adam train.learning_rate=0.001";
-const EVENTS: &str = "model.kind=tgcn model.dim=32 data.directed=true train.batch_size=10 \
-    train.optimizer=adam train.learning_rate=0.001";
 /// Steps between waits for the device.
 const STEPS_PER_ROUND: usize = 10;
-const SECONDS: f64 = 2.0;
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Name {
-    TrainTranseL1,
-    TrainTranseL2,
-    TrainDistmult,
-    RankTranseL1,
-    RankTranseL2,
-    RankDistmult,
-    NodeGcn,
-    NodeSage,
-    NodeGat,
-    GraphGin,
-    SampleNeighbours,
-    TemporalTgcn,
-    UpdateGraph,
-}
-
-impl Name {
-    /// The config keys of its workload.
-    fn keys(self, is_sample: bool) -> [&'static str; 2] {
-        use Name::*;
-        match self {
-            TrainTranseL1 | RankTranseL1 => {
-                [EMBEDDINGS, "model.kind=transe model.norm=1 loss.margin=9"]
-            }
-            TrainTranseL2 | RankTranseL2 => {
-                [EMBEDDINGS, "model.kind=transe model.norm=2 loss.margin=9"]
-            }
-            TrainDistmult | RankDistmult => [EMBEDDINGS, "model.kind=distmult loss.margin=0"],
-            NodeGcn => [NODES, "model.kind=gcn"],
-            NodeSage => [NODES, "model.kind=sage"],
-            NodeGat => [NODES, "model.kind=gat model.heads=4 model.attention_dropout=0.5"],
-            GraphGin => [GRAPHS, "model.kind=gin"],
-            TemporalTgcn if !is_sample => [EVENTS, "graph.window=250000 graph.stride=2500"],
-            TemporalTgcn | UpdateGraph => [EVENTS, ""],
-            SampleNeighbours => {
-                [NODES, "model.kind=sage sampling.fanouts=[15,10,5] train.batch_size=1024"]
-            }
-        }
-    }
-}
 
 /// Time a fixed workload, through the code that `train` and `evaluate` use
 #[derive(clap::Args)]
@@ -136,15 +88,6 @@ impl Args {
 enum Figure {
     Rate(f64, &'static str),
     Time(f64, &'static str),
-}
-
-/// What a step costs, once the first have run.
-struct Cost {
-    seconds: f64,
-    /// Of kernels on a GPU.
-    launches: f64,
-    /// The kernels of one more round that no earlier round had launched.
-    compiled: usize,
 }
 
 struct Bench {
@@ -258,25 +201,4 @@ impl Bench {
             })
         })
     }
-}
-
-/// The time is that of the median `round` of so many `steps`. Counting takes time too, and so has rounds
-/// of its own, of which the first also compile kernels and warm caches.
-fn measure(worker: &Worker, steps: usize, mut round: impl FnMut() -> Result<()>) -> Result<Cost> {
-    let (outcome, first) = traffic::count(|| round().and_then(|()| round()));
-    outcome?;
-    let mut times = Vec::new();
-    while times.len() < 3 || times.iter().sum::<f64>() < SECONDS {
-        let start = Instant::now();
-        round()?;
-        // All workers must agree on when to stop.
-        times.push(worker.group.broadcast(start.elapsed().as_secs_f64())?);
-    }
-    times.sort_unstable_by(f64::total_cmp);
-    let (outcome, last) = traffic::count(round);
-    outcome.map(|()| Cost {
-        seconds: times[times.len() / 2] / steps as f64,
-        launches: last.launches as f64 / steps as f64,
-        compiled: last.kernels.difference(&first.kernels).count(),
-    })
 }
