@@ -5,6 +5,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 /// These get huge pages. A larger block is an index of a whole graph, most of which may stay untouched.
 const HUGE: std::ops::Range<usize> = 4 << 20..320 << 20;
 const HUGE_PAGE: usize = 2 << 20;
+/// From this size on, a block starts at a cache line. Otherwise each vector of 512 bits would span two.
+const ALIGNED: usize = 4 << 10;
+const CACHE_LINE: usize = 64;
 
 /// Every step allocates the same large tensors. By default glibc returns them to the system, and
 /// the next step pays a page fault for every 4 KiB. Call it before any other thread exists.
@@ -31,10 +34,11 @@ fn advised(block: *mut u8, size: usize) -> *mut u8 {
     block
 }
 
-// SAFETY: every call goes to the system's allocator as it came.
+// SAFETY: every call goes to glibc, whose `free` and `realloc` take a block of any alignment.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        advised(unsafe { System.alloc(layout) }, layout.size())
+        let stricter = layout.align_to(CACHE_LINE).ok().filter(|_| layout.size() >= ALIGNED);
+        advised(unsafe { System.alloc(stricter.unwrap_or(layout)) }, layout.size())
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {

@@ -12,6 +12,7 @@ mod simd;
 mod adjacency;
 mod bias;
 pub mod check;
+mod complex;
 mod cpu;
 #[cfg(feature = "cube")]
 mod cube;
@@ -39,6 +40,7 @@ mod update;
 
 pub use adjacency::{Adjacency, Place};
 pub use bias::add_bias;
+pub use complex::complex_product;
 pub use dropout::{RowIds, activate, dropout, dropout_by};
 pub use gate::gated;
 pub use gather::{gather_either, gather_rows, stack_rows};

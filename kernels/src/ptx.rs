@@ -114,6 +114,7 @@ fn the_kernels_of_training_compile() {
         compile!(n3::cube::sums::Sums; m(), m(), flag);
         compile!(n3::cube::slopes::Slopes; m(), m(), m(), flag);
     }
+    compile!(crate::complex::cube::multiply::Multiply; m(), m(), m(), ());
     compile!(gather::cube::gather_rows::GatherRows; m(), m(), buffer(), m());
 }
 

@@ -24,6 +24,7 @@ enum Operation {
     Gate { blends: bool },
     Activate { biased: bool },
     Bias,
+    Complex,
     Paired(Metric),
 }
 
@@ -42,6 +43,7 @@ pub fn cases() -> Vec<Box<dyn Case>> {
         Operation::Activate { biased: false },
         Operation::Activate { biased: true },
         Operation::Bias,
+        Operation::Complex,
         Operation::Paired(Metric::Dot),
         Operation::Paired(Metric::L1),
         Operation::Paired(Metric::L2),
@@ -64,6 +66,7 @@ impl Differentiable for Operation {
                 if *biased { "activate biased" } else { "activate" }.into()
             }
             Self::Bias => "bias".into(),
+            Self::Complex => "complex product".into(),
             Self::Loss(name, _) => format!("loss {name}"),
             Self::Dropout { by_id } => if *by_id { "dropout by id" } else { "dropout" }.into(),
             Self::N3 { is_complex } => if *is_complex { "n3 complex" } else { "n3 real" }.into(),
@@ -102,6 +105,10 @@ impl Differentiable for Operation {
                 vec![input([batch, width], 1), input([count, dim], 2)]
             }
             Self::Paired(_) => vec![input([batch, dim], 1), input([batch, dim], 2)],
+            Self::Complex => vec![
+                input([batch, dim.next_multiple_of(2)], 1),
+                input([batch, dim.next_multiple_of(2)], 2),
+            ],
             Self::Activate { biased: true } | Self::Bias => {
                 vec![input([batch, dim], 1), input([1, dim], 2)]
             }
@@ -124,6 +131,7 @@ impl Differentiable for Operation {
             Self::Activate { biased } => {
                 activate(input(0), biased.then(|| input(1)), None, DROPOUT.0, DROPOUT.1)
             }
+            Self::Complex => crate::complex_product(input(0), input(1)),
             Self::Bias => add_bias(input(0), input(1)),
             Self::Loss(_, loss) => contrastive_loss(loss, input(0), input(1)),
             Self::N3 { is_complex } => n3(input(0), is_complex),
@@ -146,6 +154,7 @@ impl Differentiable for Operation {
                 dropout::formula(relu(rows), None, DROPOUT.0, DROPOUT.1)
             }
             Self::Bias => input(0) + input(1),
+            Self::Complex => crate::complex::formula(input(0), input(1)),
             Self::Loss(_, loss) => loss.formula(input(0), input(1)),
             Self::N3 { is_complex } => n3::formula(input(0), is_complex),
             Self::Gate { blends } => {

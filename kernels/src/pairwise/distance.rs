@@ -14,6 +14,8 @@ use pulp::Simd;
 
 /// Queries in a tile, at most.
 const TILE: usize = 4;
+/// Candidates at a time, whose values and sums then stay in the first-level cache.
+const STRETCH: usize = 64;
 
 pub(super) fn both_slopes(pairs: &Pairs<Matrix>, weights: &Matrix) -> [FlexTensor; 2] {
     let ([batch, count, width], span) =
@@ -63,25 +65,40 @@ struct Task<'a> {
 impl Task<'_> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, metric: Metric, own: &mut [f32], others: &mut [f32]) {
-        let (tile, zero) =
-            (if S::F32_LANES < 16 { TILE / 2 } else { TILE }, Lanes::splat(simd, 0.0));
         let panel = S::as_simd_f32s(self.panel).0.as_chunks::<2>().0;
         let own = S::as_mut_simd_f32s(own).0.as_chunks_mut::<2>().0;
-        let (others, unweighted) = (
-            &mut S::as_mut_simd_f32s(others).0.as_chunks_mut::<2>().0[..panel.len()],
-            vec![0.0; panel.len()],
-        );
+        let others = S::as_mut_simd_f32s(others).0.as_chunks_mut::<2>().0;
+        let stretches = panel.chunks(STRETCH).zip(others.chunks_mut(STRETCH));
+        for (first, (panel, others)) in (0..).step_by(STRETCH).zip(stretches) {
+            self.add_stretch(simd, metric, first, panel, own, &mut others[..panel.len()]);
+        }
+    }
+
+    /// The slopes with the candidates from `first` on.
+    #[inline(always)]
+    fn add_stretch<S: Simd>(
+        &self,
+        simd: S,
+        metric: Metric,
+        first: usize,
+        panel: &[[S::f32s; 2]],
+        own: &mut [[S::f32s; 2]],
+        others: &mut [[S::f32s; 2]],
+    ) {
+        let (tile, zero) =
+            (if S::F32_LANES < 16 { TILE / 2 } else { TILE }, Lanes::splat(simd, 0.0));
         for (top, own) in self.rows.clone().step_by(tile).zip(own.chunks_exact_mut(tile)) {
             let (mut queries, mut totals, mut weights) =
-                ([[zero; 2]; TILE], [[zero; 2]; TILE], [&unweighted[..]; TILE]);
+                ([[zero; 2]; TILE], [[zero; 2]; TILE], [&[0.0; STRETCH][..]; TILE]);
             for r in 0..tile {
                 if top + r < self.rows.end {
                     (queries[r], weights[r]) = (
                         load(simd, self.pairs.queries.row(top + r), self.left),
-                        self.weights.row(top + r),
+                        &self.weights.row(top + r)[first..],
                     );
                 }
                 weights[r] = &weights[r][..panel.len()];
+                totals[r] = [Lanes(simd, own[r][0]), Lanes(simd, own[r][1])];
             }
             for j in 0..panel.len() {
                 for v in 0..2 {

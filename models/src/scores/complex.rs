@@ -1,6 +1,6 @@
-use super::{Score, complex_product, halves};
+use super::{Score, halves};
 use burn::{module::Module, tensor::Tensor};
-use graphburn_kernels::Metric;
+use graphburn_kernels::{Metric, complex_product};
 
 /// `Re Σ hₖ rₖ conj(tₖ)` over `dim / 2` complex numbers (Trouillon et al. 2016).
 #[derive(Module, Debug)]
@@ -8,7 +8,7 @@ pub struct ComplEx;
 
 impl Score for ComplEx {
     fn query(&self, heads: Tensor<2>, relations: Tensor<2>) -> Tensor<2> {
-        complex_product(halves(heads), halves(relations))
+        complex_product(heads, relations)
     }
 
     fn inverse(&self, relations: Tensor<2>) -> Tensor<2> {

@@ -113,8 +113,3 @@ fn halves(rows: Tensor<2>) -> [Tensor<2>; 2] {
     let half = rows.dims()[1] / 2;
     [0, half].map(|start| rows.clone().narrow(1, start, half))
 }
-
-/// The product of complex rows, each given as its real and imaginary parts.
-fn complex_product([a, b]: [Tensor<2>; 2], [c, d]: [Tensor<2>; 2]) -> Tensor<2> {
-    Tensor::cat(vec![a.clone() * c.clone() - b.clone() * d.clone(), a * d + b * c], 1)
-}

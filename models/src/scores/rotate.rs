@@ -1,6 +1,6 @@
-use super::{Norm, Score, complex_product, halves};
+use super::{Norm, Score};
 use burn::{module::Module, tensor::Tensor};
-use graphburn_kernels::Metric;
+use graphburn_kernels::{Metric, complex_product};
 
 /// `−‖h ∘ exp(iθ) − t‖ₚ` over `dim / 2` complex numbers (Sun et al. 2019). A relation row holds
 /// the angles `θ`, in radians.
@@ -13,7 +13,7 @@ pub struct RotatE {
 
 impl Score for RotatE {
     fn query(&self, heads: Tensor<2>, angles: Tensor<2>) -> Tensor<2> {
-        complex_product(halves(heads), [angles.clone().cos(), angles.sin()])
+        complex_product(heads, Tensor::cat(vec![angles.clone().cos(), angles.sin()], 1))
     }
 
     fn inverse(&self, angles: Tensor<2>) -> Tensor<2> {
