@@ -5,11 +5,21 @@
 
 use pulp::Simd;
 use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::sync::LazyLock;
 
-/// Evaluates `$body` compiled for the best instruction set of this processor.
+/// The best instruction set of this processor, unless the environment rules out AVX-512.
+pub static ARCH: LazyLock<pulp::Arch> = LazyLock::new(|| match pulp::Arch::new() {
+    #[cfg(target_arch = "x86_64")]
+    pulp::Arch::V4(wide) if std::env::var_os("GRAPHBURN_NO_AVX512").is_some() => {
+        pulp::Arch::V3(*wide)
+    }
+    best => best,
+});
+
+/// Evaluates `$body` compiled for [`ARCH`].
 macro_rules! vectorized {
     (|$simd:ident| $body:expr) => {
-        match pulp::Arch::new() {
+        match *$crate::simd::ARCH {
             #[cfg(target_arch = "x86_64")]
             pulp::Arch::V4($simd) => vectorized!(@on $simd, $body),
             #[cfg(target_arch = "x86_64")]
