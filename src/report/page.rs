@@ -98,7 +98,7 @@ fn overview(runs: &[Summary]) -> Markup {
 fn training(runs: &[Summary]) -> Markup {
     let names = BTreeSet::from_iter(runs.iter().flat_map(|run| run.curves.keys()));
     let mut names = Vec::from_iter(names);
-    names.sort_by_key(|name| (name.contains("hits"), name.len()));
+    names.sort_by_key(|name| (!name.ends_with("loss"), name.contains("hits"), name.len()));
     html! {
         div.legend { @for (index, run) in runs.iter().enumerate() { (key(index, &run.name)) } }
         div.row {

@@ -260,7 +260,10 @@ fn a_row_of_totals_is_refused_and_a_lack_of_edges_is_told() {
     write_people(&scratch, "people");
     scratch.write("people/edges.csv", "source,target\n");
     assert!(text(&scratch.succeeds("data inspect people").stderr).contains("there are no edges"));
-    scratch.write("people/nodes.csv", scratch.read("people/nodes.csv") + "Total,1890,,\n");
+    let nodes = scratch.read("people/nodes.csv");
+    scratch.write("people/nodes.csv", nodes.clone() + "Source: the club\n");
+    assert!(text(&scratch.succeeds("data inspect people").stderr).contains("if it is a remark"));
+    scratch.write("people/nodes.csv", nodes + "Total,1890,,\n");
     scratch.fails("data inspect people", 2, "nodes.csv:62: `Total` looks like a row of totals");
     scratch.write("people/edges.csv", "source,target\np 000,Total\n");
     assert_eq!(scratch.json("data inspect people")["nodes"], 61);

@@ -141,7 +141,7 @@ fn scan<const N: usize>(
         );
     }
 
-    let (mut lines, mut is_first) = (sample.into_iter().map(Ok).chain(lines), true);
+    let (mut lines, mut is_first) = (sample.into_iter().map(Ok).chain(lines), header.is_none());
     while let Some(line) = lines.next() {
         let (line, joined) = (line?, &mut String::new());
         let mut cells = separator.split(&line.text);

@@ -107,5 +107,6 @@ pub fn write_splits(graph: &Graph, folder: &Path, output: Output) -> Result<()> 
         })
     })?;
     let inspection = Inspection::of(graph);
+    inspection.warn();
     output.print(&inspection, || inspection.to_string())
 }

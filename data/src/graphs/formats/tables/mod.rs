@@ -82,10 +82,10 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
         tracing::warn!("{}: there are no edges, so each node is on its own", files.edges.display());
     }
     if let Some(sheet) = &graph_sheet {
-        refuse_totals(sheet, graphs.sizes.last() != Some(&0))?;
+        check_last_row(sheet, graphs.sizes.last() != Some(&0))?;
     } else if let Some(sheet) = node_sheet.as_ref().filter(|_| graphs.level == Level::Node) {
         let is_last = |&node: &u32| node as usize + 1 == sheet.len();
-        refuse_totals(sheet, graphs.edges.as_flattened().iter().any(is_last))?;
+        check_last_row(sheet, graphs.edges.as_flattened().iter().any(is_last))?;
     }
     if let Some(path) = &files.features {
         graphs.node_attributes.push(match super::name(path).ends_with(".json") {
@@ -107,19 +107,29 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
     Ok(graphs)
 }
 
-/// A spreadsheet's last row of sums would be one more example, far from all others. A real one
-/// `is_used` by another table.
-fn refuse_totals(sheet: &Sheet, is_used: bool) -> Result<(), Error> {
+/// A spreadsheet's last row of sums or remarks would be one more example. A real one `is_used` by
+/// another table.
+fn check_last_row(sheet: &Sheet, is_used: bool) -> Result<(), Error> {
     const WORDS: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
     let Some(row) = sheet.len().checked_sub(1).filter(|_| !is_used) else { return Ok(()) };
     let id = sheet.cell(row, sheet.keys[0]);
-    match WORDS.contains(&id.to_lowercase().trim_end_matches(':')) {
-        true => Err(sheet.error(
-            row,
-            format!("`{id}` looks like a row of totals; delete it, or if it is data, move it up"),
-        )),
-        false => Ok(()),
+    if WORDS.contains(&id.to_lowercase().trim_end_matches(':')) {
+        let advice = "delete it, or if it is data, move it up";
+        return Err(sheet.error(row, format!("`{id}` looks like a row of totals; {advice}")));
     }
+    let filled = (0..sheet.names.len()).filter(|&column| !sheet.cell(row, column).is_empty());
+    if sheet.names.len() > 1 && filled.count() == 1 {
+        tracing::warn!(
+            "{}",
+            sheet.error(
+                row,
+                format!(
+                    "`{id}` has no values and no other table names it; if it is a remark, delete it"
+                )
+            )
+        );
+    }
+    Ok(())
 }
 
 /// A misspelt name would otherwise leave its column among the features.
