@@ -1,5 +1,6 @@
 //! A frozen row of numbers for each entity, such as the encoding of its description.
 
+use crate::folder::{files_in, name};
 use crate::table::{self, Separator};
 use crate::triples::wikikg;
 use crate::{Array, Error, Labels};
@@ -35,13 +36,13 @@ impl Features {
         if let Some(name) = name {
             return Self::open(&folder.join(name)).map(Some);
         }
-        let mut arrays = files_in(&folder, |name| FILES.contains(&name));
+        let mut arrays = files_named(&folder, |name| FILES.contains(&name));
         if arrays.len() > 1 {
             let cause = "several files could be the features; name one with data.features";
             return Err(Error::in_file(&folder, cause));
         } else if arrays.is_empty()
             && wikikg::find(data).is_none()
-            && let Some(other) = files_in(&folder, |name| name.ends_with(".npy")).first()
+            && let Some(other) = files_named(&folder, |name| name.ends_with(".npy")).first()
         {
             tracing::info!("{} is not read; set data.features to use it", other.display());
         }
@@ -128,7 +129,7 @@ impl Features {
         let is_it = |name: &str| {
             name.strip_prefix(Self::NAMES_STEM).is_some_and(|ending| endings.contains(&ending))
         };
-        files_in(self.array.path().parent()?, is_it).pop()
+        files_named(self.array.path().parent()?, is_it).pop()
     }
 }
 
@@ -139,10 +140,6 @@ impl PartialEq for Features {
 }
 
 /// The files of `folder` whose names, in lower case, are `wanted`.
-fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let named = entries.filter(|entry| wanted(&entry.file_name().to_string_lossy().to_lowercase()));
-    let mut files: Vec<_> = named.map(|entry| entry.path()).collect();
-    files.sort();
-    files
+fn files_named(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    files_in(folder).into_iter().filter(|file| wanted(&name(file))).collect()
 }

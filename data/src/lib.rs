@@ -7,6 +7,7 @@ mod error;
 mod expansion;
 mod features;
 pub mod fetch;
+mod folder;
 pub mod graphs;
 mod labels;
 mod mapped;

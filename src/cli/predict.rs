@@ -1,15 +1,19 @@
 use super::flags::{Compute, DataFlag, NamesFlag};
 use super::{Output, submission::Submission, table};
+use crate::config::Layers;
 use crate::error::{Error, Result};
 use crate::gnn::Spread;
 use crate::group::Workers;
 use crate::job::{AnyTrained, Question};
 use crate::link::{self, Known};
 use clap::{ArgGroup, builder::PossibleValuesParser};
+use graphburn_data::table::Format;
 use graphburn_data::triples::{Exam, wikikg};
 use serde_json::json;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+
+const LAYOUT_KEYS: [&str; 4] = ["data.separator", "data.header", "data.skip_rows", "data.columns"];
 
 /// Predict the missing ends of triples, the labels of nodes or graphs, new links, or next values
 #[derive(clap::Args)]
@@ -37,6 +41,9 @@ pub struct Args {
     /// A table of whole triples to score
     #[arg(long, value_name = "FILE")]
     score: Option<PathBuf>,
+    /// Say how either table is laid out, such as data.columns=[3,2,1]
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
     /// List the entities whose embeddings are nearest to this one's
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     near: Option<String>,
@@ -79,6 +86,7 @@ impl Args {
             tail: self.tail.as_deref(),
             queries: self.queries.as_deref(),
             score: self.score.as_deref(),
+            format: self.format(&trained)?,
             near: self.near.as_deref(),
             split: self.split.as_deref(),
             top: self.top.get(),
@@ -87,6 +95,17 @@ impl Args {
         let answers = question.answer(&trained, &workers)?;
         let answers = names.iter().fold(answers, |answers, names| answers.named(names));
         table::deliver(&answers, self.out.as_deref(), output)
+    }
+
+    fn format(&self, trained: &AnyTrained) -> Result<Format> {
+        let is_layout = |set: &&String| LAYOUT_KEYS.iter().any(|key| set.trim().starts_with(key));
+        if let Some(other) = self.set.iter().find(|set| !is_layout(set)) {
+            let keys = LAYOUT_KEYS.join(", ");
+            return Err(Error::Input(format!("--set {other}: predict takes only {keys}")));
+        }
+        let given = Layers::default().assignments(&self.set)?.resolve()?.data.format();
+        let familiar_columns = trained.config().data.columns.clone().unwrap_or_default();
+        Ok(Format { familiar_columns, ..given })
     }
 
     fn submit(

@@ -104,6 +104,7 @@ impl Data {
             header: self.header,
             skip_rows: self.skip_rows,
             columns: self.columns.clone(),
+            familiar_columns: Vec::new(),
             date_order: self.date_order,
         }
     }

@@ -32,6 +32,24 @@ fn known_triples_are_left_out_unless_asked_for_even_after_the_data_is_gone() {
 }
 
 #[test]
+fn a_file_of_queries_may_have_the_columns_of_the_data_or_its_own() {
+    let scratch = Scratch::new();
+    scratch.write("export.csv", format!("who\thow\twhom\n{}", scratch.read("data/train.txt")));
+    scratch.train("run", r#"--data export.csv --set 'data.columns=["who","how","whom"]'"#);
+    let single = scratch.json("predict run --head e3 --relation next");
+    for (file, flags) in [
+        ("e3,next,?\n", ""),
+        ("Whom;Note;Who;How\n?;urgent;e3;next\n", ""),
+        ("?,next,e3\n", "--set data.columns=[3,2,1]"),
+        ("a,b,c\ne3,next,?\n", "--set data.header=true"),
+    ] {
+        scratch.write("queries.csv", file);
+        assert_eq!(scratch.json(&format!("predict run --queries queries.csv {flags}")), single);
+    }
+    scratch.fails("predict run --queries queries.csv --set model.dim=4", 2, "takes only data.sep");
+}
+
+#[test]
 fn a_file_of_queries_gets_the_answers_of_single_ones() {
     let scratch = Scratch::new();
     scratch.train("run", "");

@@ -17,7 +17,7 @@ pub use attribute::{Attribute, Values};
 pub use batching::{Batcher, Mode, Size};
 pub use encoding::Encoding;
 pub(crate) use encoding::Scale;
-pub(crate) use formats::{ENDS, files_in, open_edges, settle_header};
+pub(crate) use formats::{ENDS, open_edges, settle_header};
 pub use formats::{Options, is_at, read, read_pairs};
 pub use inspect::Inspection;
 pub use links::Links;

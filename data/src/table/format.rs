@@ -2,6 +2,7 @@
 
 use super::{DateOrder, Separator, plain};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::fmt;
 use std::num::NonZeroUsize;
 
@@ -16,8 +17,21 @@ pub struct Format {
     pub skip_rows: u64,
     /// The column of each field.
     pub columns: Option<Vec<Column>>,
+    /// Those of another file. Their names serve for this one too, if it has a header with them all.
+    pub familiar_columns: Vec<Column>,
     /// How to read a date such as 01/02/2024.
     pub date_order: Option<DateOrder>,
+}
+
+impl Format {
+    /// The first `count` familiar columns, if one of `rows` names them all.
+    pub(super) fn familiar_among(&self, count: usize, rows: &[Vec<Cow<str>>]) -> Option<&[Column]> {
+        let names = |row: &[Cow<str>], column: &Column| {
+            matches!(column, Column::Name(_)) && column.position("", row).is_ok()
+        };
+        let columns = self.familiar_columns.get(..count)?;
+        rows.iter().any(|row| columns.iter().all(|column| names(row, column))).then_some(columns)
+    }
 }
 
 /// A column of a table.

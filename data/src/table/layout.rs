@@ -25,8 +25,7 @@ impl<const N: usize> Layout<N> {
         schema: &Schema<N>,
         format: &Format,
     ) -> Result<Self, Error> {
-        let chosen = format.columns.as_deref();
-        if let Some(columns) = chosen.filter(|columns| columns.len() != N) {
+        if let Some(columns) = format.columns.as_ref().filter(|columns| columns.len() != N) {
             let cause = format!(
                 "data.columns has {} columns, but needs {N}: {}",
                 columns.len(),
@@ -39,6 +38,7 @@ impl<const N: usize> Layout<N> {
             None => guess_separator(lines, schema).map_err(|cause| Error::in_file(path, cause))?,
         };
         let rows: Vec<_> = lines.iter().map(|line| separator.split(&line.text)).collect();
+        let chosen = format.columns.as_deref().or(format.familiar_among(N, &rows));
         let widest = rows.iter().map(Vec::len).max().unwrap_or(0);
 
         // A title is narrower than the table, so the header is the first row that is not.

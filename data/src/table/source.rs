@@ -16,7 +16,7 @@ pub enum Source {
 
 /// The lower-case name, cut before its last ending but `.gz`.
 fn name_parts(file: &Path) -> (String, String) {
-    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = crate::folder::name(file);
     let name = name.strip_suffix(".gz").unwrap_or(&name);
     let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
     (stem.into(), ending.into())
@@ -28,7 +28,7 @@ pub(crate) fn stem(file: &Path) -> Option<String> {
     let is_text = |ending: &str| TEXT_ENDINGS.contains(&ending);
     let (stem, ending) = name_parts(file);
     let has_text_twin = || {
-        let mut neighbours = crate::graphs::files_in(file.parent().unwrap_or(file)).into_iter();
+        let mut neighbours = crate::folder::files_in(file.parent().unwrap_or(file)).into_iter();
         neighbours.any(|other| {
             let (other_stem, ending) = name_parts(&other);
             other_stem == stem && is_text(&ending) && other.is_file()

@@ -16,7 +16,7 @@ pub use links::FutureLinks;
 pub use signals::Signals;
 
 use crate::table::{self, Column, Format};
-use crate::{Error, Labels, graphs::files_in};
+use crate::{Error, Labels, folder::files_in};
 use serde::Serialize;
 use std::fmt;
 use std::ops::Range;

@@ -32,10 +32,11 @@ impl Graph {
     }
 
     /// Reads rows of head, relation and tail, where the end to predict is `?` or left out.
-    pub fn read_queries(&self, path: &Path) -> Result<Vec<Query>, Error> {
+    pub fn read_queries(&self, path: &Path, format: &Format) -> Result<Vec<Query>, Error> {
         read(
             path,
             &Schema { fields: FIELDS, required: 2, is_open: false },
+            format,
             |[head, relation, tail]| {
                 // Beside an empty cell, `?` can only be a label.
                 let blank = if head.is_empty() || tail.is_empty() { "" } else { "?" };
@@ -46,17 +47,18 @@ impl Graph {
     }
 
     /// Reads triples of this graph's entities and relations.
-    pub fn read_triples(&self, path: &Path) -> Result<Vec<Triple>, Error> {
-        read(path, &TRIPLES, |labels| self.triple(labels))
+    pub fn read_triples(&self, path: &Path, format: &Format) -> Result<Vec<Triple>, Error> {
+        read(path, &TRIPLES, format, |labels| self.triple(labels))
     }
 }
 
 fn read<T>(
     path: &Path,
     schema: &Schema<3>,
+    format: &Format,
     of: impl Fn([&str; 3]) -> Result<T, String>,
 ) -> Result<Vec<T>, Error> {
     let mut all = Vec::new();
-    table::read(path, schema, &Format::default(), |labels| of(labels).map(|one| all.push(one)))?;
+    table::read(path, schema, format, |labels| of(labels).map(|one| all.push(one)))?;
     if all.is_empty() { Err(Error::in_file(path, "the file has no queries")) } else { Ok(all) }
 }

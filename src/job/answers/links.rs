@@ -37,7 +37,7 @@ impl Question<'_> {
                 cells([source, target], rows.link([source, first_target as u32 + target]))
             };
             return Ok(Table {
-                cells: read_pairs(path, ids)?.into_iter().flat_map(scored).collect(),
+                cells: read_pairs(path, &self.format, ids)?.into_iter().flat_map(scored).collect(),
                 ..Table::new(header)
             });
         }

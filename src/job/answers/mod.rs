@@ -11,6 +11,7 @@ pub use table::{Cell, Table};
 use super::AnyTrained;
 use crate::error::{Error, Result};
 use crate::group::Workers;
+use graphburn_data::table::Format;
 use graphburn_data::triples::Split;
 use std::path::Path;
 
@@ -23,6 +24,8 @@ pub struct Question<'a> {
     pub queries: Option<&'a Path>,
     /// Triples to score.
     pub score: Option<&'a Path>,
+    /// Of those two files.
+    pub format: Format,
     pub near: Option<&'a str>,
     pub split: Option<&'a str>,
     pub top: usize,

@@ -58,12 +58,12 @@ impl Question<'_> {
             Self { near: Some(label), .. } => {
                 return Ok(neighbours(graph, trained.nearest(label, self.top, workers)?));
             }
-            Self { score: Some(path), .. } => return scores(trained, &graph.read_triples(path)?, workers),
+            Self { score: Some(path), .. } => return scores(trained, &graph.read_triples(path, &self.format)?, workers),
             Self { head: Some(head), relation: Some(relation), tail: Some(tail), .. } => {
                 let triple = graph.triple([head, relation, tail]).map_err(Error::Input)?;
                 return scores(trained, &[triple], workers);
             }
-            Self { queries: Some(path), .. } => Ok(graph.read_queries(path)?),
+            Self { queries: Some(path), .. } => Ok(graph.read_queries(path, &self.format)?),
             Self { split: Some(split), .. } => graph.exam(split, None).map(|exam| exam.queries),
             Self { relation: Some(relation), head, tail, .. } => {
                 graph.query(head, relation, tail).map(|query| vec![query])

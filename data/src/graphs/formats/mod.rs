@@ -13,6 +13,7 @@ pub use tables::read_pairs;
 
 use super::{Encoding, Graphs};
 use crate::Error;
+use crate::folder::{files_in, name};
 use crate::table::{Column, Format};
 use std::path::{Path, PathBuf};
 
@@ -98,16 +99,4 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
         0 => Err(Error::in_file(path, "there are no nodes")),
         _ => Ok(graphs),
     }
-}
-
-pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut files: Vec<_> = entries.filter(|path| !name(path).starts_with(['.', '~'])).collect();
-    files.sort();
-    files
-}
-
-/// In lower case.
-fn name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
 }

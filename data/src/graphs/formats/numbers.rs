@@ -25,7 +25,7 @@ pub fn floats(path: &Path, rows: usize) -> Result<(usize, Vec<f32>), Error> {
         found.push((line as usize - 1, cells.len()));
         Ok(())
     })?;
-    let is_labels = super::name(path).contains("label");
+    let is_labels = crate::folder::name(path).contains("label");
     let has_gaps = is_labels && found.len() < rows && lines as usize == rows;
     if found.len() != rows && !has_gaps {
         return Err(Error::in_file(path, format!("expected {rows} rows, found {}", found.len())));

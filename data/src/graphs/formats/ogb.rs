@@ -1,6 +1,7 @@
 //! OGB's `ogbg-*` and `ogbn-*` folders, as CSV or in their binary form.
 
-use super::{Options, arrays, files_in, name, numbers};
+use super::{Options, arrays, numbers};
+use crate::folder::{files_in, name};
 use crate::graphs::{Attribute, Graphs, Level, Metric, Values};
 use crate::{Error, Labels, Npz, TorchFile};
 use std::path::{Path, PathBuf};

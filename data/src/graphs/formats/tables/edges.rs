@@ -21,9 +21,11 @@ pub fn graph_column(sheet: &Sheet, options: &Options) -> Option<usize> {
 }
 
 /// Reads pairs of the nodes `ids`.
-pub fn read_pairs(path: &Path, ids: &Labels) -> Result<Vec<[u32; 2]>, Error> {
-    let mut sheet = open(path, &Format::default())?;
-    settle_header(&mut sheet, Some(ids));
+pub fn read_pairs(path: &Path, format: &Format, ids: &Labels) -> Result<Vec<[u32; 2]>, Error> {
+    let mut sheet = open(path, format)?;
+    if format.header.is_none() {
+        settle_header(&mut sheet, Some(ids));
+    }
     let end = |row, end: usize| {
         ids.find("node", &sheet.id(row, sheet.keys[end], None)?)
             .map_err(|cause| sheet.error(row, cause))

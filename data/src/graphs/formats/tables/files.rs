@@ -1,7 +1,8 @@
 //! Finds the tables in a folder.
 
 use crate::Error;
-use crate::graphs::formats::{Options, files_in, name};
+use crate::folder::{files_in, name};
+use crate::graphs::formats::Options;
 use crate::table;
 use std::path::{Path, PathBuf};
 

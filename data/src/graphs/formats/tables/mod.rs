@@ -88,7 +88,7 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
         check_last_row(sheet, graphs.edges.as_flattened().iter().any(is_last))?;
     }
     if let Some(path) = &files.features {
-        graphs.node_attributes.push(match super::name(path).ends_with(".json") {
+        graphs.node_attributes.push(match crate::folder::name(path).ends_with(".json") {
             true => json::read(path, &nodes.ids)?,
             false if graphs.level == Level::Graph => {
                 return Err(Error::in_file(
