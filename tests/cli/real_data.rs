@@ -314,7 +314,7 @@ fn a_gpma_replays_sx_mathoverflow_forwards_and_back() {
 fn codex_s_catches_up_with_its_growth_in_a_quarter_of_the_steps() {
     let (scratch, data) = (Scratch::new(), data("codex-s"));
     for name in ["train", "valid", "test"] {
-        let is_old = |label: &str| crc32fast::hash(label.trim().as_bytes()) % 20 > 0;
+        let is_old = |label: &str| !crc32fast::hash(label.trim().as_bytes()).is_multiple_of(20);
         let text = std::fs::read_to_string(format!("{data}/{name}.txt")).unwrap();
         let old = text.split_inclusive('\n').filter(|line| line.split('\t').step_by(2).all(is_old));
         scratch.write(&format!("earlier/{name}.txt"), String::from_iter(old));

@@ -68,7 +68,8 @@ fn tensorboard_reads_the_log_of_a_resumed_run() {
         print(json.dumps({t: [[s.step, s.value] for s in e.Scalars(t)] for t in e.Tags()['scalars']}))";
     let mut python = Command::new(std::env::var("GRAPHBURN_TEST_OGB_PYTHON").unwrap());
     let output = python.args(["-I", "-c", script]).current_dir(scratch.path("")).output().unwrap();
-    let read: Value = serde_json::from_slice(&output.stdout).expect(text(&output.stderr));
+    assert!(output.status.success(), "{}", text(&output.stderr));
+    let read: Value = serde_json::from_slice(&output.stdout).unwrap();
 
     let log = scratch.read("run/metrics.jsonl");
     let lines =
