@@ -10,6 +10,10 @@ use graphburn_data::{Mapped, blocks, random::Key};
 use graphburn_kernels::{Update, update_rows};
 use std::ops::Range;
 
+/// The share of its optimiser's state that an inherited row keeps. With all of it, old rows hardly
+/// make room for new ones; with none, the first steps undo what they had learned.
+const KEPT_STATE: f32 = 0.05;
+
 /// Holds the bytes of rows, in numbered slots.
 pub enum Medium {
     Memory(Vec<u8>),
@@ -81,6 +85,7 @@ impl PackedRows {
             let values = earlier.read(&sources, width)?;
             let bytes = map_rows(&ids, self.layout.row_bytes(), |at, bytes| {
                 let mut row = values[at * width..][..width].to_vec();
+                row[self.layout.width..].iter_mut().for_each(|state| *state *= KEPT_STATE);
                 row.resize(self.layout.stacked_width(), 0.0);
                 self.layout.encode(&row, self.key.named("inherited").at(ids[at].into()), bytes)
             })?;
