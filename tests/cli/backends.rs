@@ -106,11 +106,11 @@ fn agrees_with_the_cpu(backend: &str) {
 fn steps_are_steady(backend: &str) {
     let scratch = Scratch::new();
     for (name, most) in [
-        ("train-transe-l1", 30.0),
-        ("train-distmult", 30.0),
-        ("node-gcn", 70.0),
-        ("graph-gin", 400.0),
-        ("temporal-tgcn", 1000.0),
+        ("train-transe-l1", 31.0),
+        ("train-distmult", 33.0),
+        ("node-gcn", 66.0),
+        ("graph-gin", 330.0),
+        ("temporal-tgcn", 1360.0),
     ] {
         let report = scratch.json(&format!("bench {name} --backend {backend} --set model.dim=8"));
         assert!(

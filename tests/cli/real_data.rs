@@ -3,7 +3,7 @@
 use crate::devices::first_steps_agree;
 use crate::ogb::FIXTURES;
 use crate::scratch::{Scratch, number, set, text};
-use std::process::Command;
+use std::{collections::BTreeMap, process::Command};
 
 fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("set {name}, as .ci/run does"))
@@ -308,14 +308,21 @@ fn a_gpma_replays_sx_mathoverflow_forwards_and_back() {
     assert_eq!(graph.edge_count(), 0);
 }
 
-/// The earlier graph lacks every twentieth entity, and so about a tenth of the triples.
+/// The earlier graph lacks the 120 rarest entities, which have 5% of the triples.
 #[test]
 #[ignore = "needs public data"]
 fn codex_s_catches_up_with_its_growth_in_a_quarter_of_the_steps() {
     let (scratch, data) = (Scratch::new(), data("codex-s"));
+    let read = |name: &str| std::fs::read_to_string(format!("{data}/{name}.txt")).unwrap();
+    let (triples, mut degrees) = (read("train"), BTreeMap::new());
+    for label in triples.lines().flat_map(|line| line.split('\t').step_by(2)) {
+        *degrees.entry(label).or_insert(0) += 1;
+    }
+    let mut labels = Vec::from_iter(degrees.keys().copied());
+    labels.sort_by_key(|label| degrees[label]);
     for name in ["train", "valid", "test"] {
-        let is_old = |label: &str| !crc32fast::hash(label.trim().as_bytes()).is_multiple_of(20);
-        let text = std::fs::read_to_string(format!("{data}/{name}.txt")).unwrap();
+        let is_old = |label: &str| !labels[..120].contains(&label.trim());
+        let text = read(name);
         let old = text.split_inclusive('\n').filter(|line| line.split('\t').step_by(2).all(is_old));
         scratch.write(&format!("earlier/{name}.txt"), String::from_iter(old));
     }
