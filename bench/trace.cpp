@@ -1,99 +1,94 @@
-// Tells what a CUDA process does once it is steady: over the second half of its kernels.
+// Tells what a Vulkan process asks of its driver once it is steady: over the second half of its launches.
+// It stands in for Vulkan's loader, whose path it is built with.
 //
-//   g++ -shared -fPIC -O2 trace.cpp -o trace.so -I $CUDA_PATH/include -L $CUDA_PATH/lib64 -lcupti
-//   CUDA_INJECTION64_PATH=./trace.so graphburn bench train-transe-l1 --backend cuda --json
+//   g++ -std=c++17 -shared -fPIC trace.cpp -o libvulkan.so.1 -DLOADER='"/usr/lib/libvulkan.so.1"'
+//   LD_LIBRARY_PATH=. graphburn bench train-transe-l1 --backend wgpu --json
 //
-// It prints to stderr the count, bytes and microseconds of each kind of work for 1,000 launches.
-// The `launches` of the report turn those into figures for a step.
+// It prints to stderr figures for one launch. The `launches` of the report turn them into a step's.
 
-#include <cupti.h>
+#include <dlfcn.h>
+#include <vulkan/vulkan.h>
 
-#include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <map>
 #include <mutex>
-#include <string>
+#include <string_view>
 #include <vector>
 
 namespace {
 
-struct Event {
-  std::string name;
-  uint64_t start, end, bytes;
-  bool is_kernel;
+struct Totals {
+  double uploaded, reads, allocations;
 };
 
-// Never freed, since CUPTI still delivers while the process ends.
-auto& events = *new std::vector<Event>;
 std::mutex mutex;
+Totals totals;
+// The totals at each launch.
+std::vector<Totals> launches;
+std::map<VkBuffer, VkBufferUsageFlags> usages;
 
-void lend(uint8_t** buffer, size_t* size, size_t* records) {
-  *size = 16 << 20;
-  *buffer = static_cast<uint8_t*>(std::aligned_alloc(8, *size));
-  *records = 0;
+// The driver's own function behind one of ours.
+template <auto hook>
+decltype(hook) driver;
+
+// Uniform buffers hold the arguments of launches.
+bool holds_tensors(VkBufferUsageFlags usage) {
+  return usage & VK_BUFFER_USAGE_STORAGE_BUFFER_BIT && !(usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT);
 }
 
-void collect(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t used) {
+VkResult create(VkDevice device, const VkBufferCreateInfo* info, const VkAllocationCallbacks* host,
+                VkBuffer* buffer) {
   std::lock_guard lock(mutex);
-  CUpti_Activity* record = nullptr;
-  while (cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS) {
-    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
-      auto kernel = reinterpret_cast<CUpti_ActivityKernel10*>(record);
-      events.push_back({kernel->name, kernel->start, kernel->end, 0, true});
-    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
-      auto copy = reinterpret_cast<CUpti_ActivityMemcpy6*>(record);
-      auto name = copy->copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD   ? "(upload)"
-                  : copy->copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH ? "(read-back)"
-                                                                      : "(copy)";
-      events.push_back({name, copy->start, copy->end, copy->bytes, false});
-    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
-      auto memory = reinterpret_cast<CUpti_ActivityMemory4*>(record);
-      events.push_back({"(allocation)", memory->timestamp, memory->timestamp, memory->bytes, false});
-    }
-  }
-  std::free(buffer);
+  VkResult result = driver<create>(device, info, host, buffer);
+  usages[*buffer] = info->usage;
+  totals.allocations += holds_tensors(info->usage);
+  return result;
 }
 
-void report() {
-  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+// Data reaches and leaves the device through staging buffers, which have no other use.
+void copy(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count, const VkBufferCopy* parts) {
   std::lock_guard lock(mutex);
-  std::vector<uint64_t> starts;
-  for (auto& event : events) {
-    if (event.is_kernel) starts.push_back(event.start);
-  }
-  if (starts.empty()) return;
-  std::sort(starts.begin(), starts.end());
-  uint64_t first = starts[starts.size() / 2], last = starts.back();
-  double share = 1000.0 / (starts.size() - starts.size() / 2);
-
-  struct Total {
-    double count, bytes, microseconds;
-  };
-  std::map<std::string, Total> totals{{"(elapsed)", {0, 0, share * (last - first) / 1e3}}};
-  for (auto& event : events) {
-    if (event.start < first || event.start > last) continue;
-    for (auto& name : {event.name, std::string(event.is_kernel ? "(kernels)" : "(others)")}) {
-      totals[name].count += share;
-      totals[name].bytes += share * event.bytes;
-      totals[name].microseconds += share * (event.end - event.start) / 1e3;
-    }
-  }
-  for (auto& [name, total] : totals) {
-    std::fprintf(stderr, "%.3f\t%.0f\t%.1f\t%s\n", total.count, total.bytes, total.microseconds,
-                 name.c_str());
-  }
+  if (usages[from] == VK_BUFFER_USAGE_TRANSFER_SRC_BIT)
+    for (uint32_t part = 0; part < count; ++part) totals.uploaded += parts[part].size;
+  totals.reads += holds_tensors(usages[from]) && usages[to] == VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+  driver<copy>(commands, from, to, count, parts);
 }
+
+void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+  std::lock_guard lock(mutex);
+  launches.push_back(totals);
+  driver<dispatch>(commands, x, y, z);
+}
+
+template <auto hook>
+PFN_vkVoidFunction instead(PFN_vkVoidFunction function) {
+  driver<hook> = decltype(hook)(function);
+  return PFN_vkVoidFunction(hook);
+}
+
+PFN_vkVoidFunction find(VkDevice device, const char* text) {
+  std::string_view name = text;
+  PFN_vkVoidFunction function = driver<find>(device, text);
+  if (name == "vkCreateBuffer") return instead<create>(function);
+  if (name == "vkCmdCopyBuffer") return instead<copy>(function);
+  return name == "vkCmdDispatch" ? instead<dispatch>(function) : function;
+}
+
+struct Report {
+  ~Report() {
+    if (launches.empty()) return;
+    size_t half = launches.size() / 2;
+    const Totals &first = launches[half], &last = launches.back();
+    std::fprintf(stderr, "a launch: %g bytes uploaded, %g read-backs, %g new buffers for tensors\n",
+                 (last.uploaded - first.uploaded) / half, (last.reads - first.reads) / half,
+                 (last.allocations - first.allocations) / half);
+  }
+} report;
 
 }  // namespace
 
-// The driver calls this in the library that CUDA_INJECTION64_PATH names.
-extern "C" int InitializeInjection() {
-  cuptiActivityRegisterCallbacks(lend, collect);
-  for (auto kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                    CUPTI_ACTIVITY_KIND_MEMORY2}) {
-    cuptiActivityEnable(kind);
-  }
-  std::atexit(report);
-  return 1;
+PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* name) {
+  static auto loader = PFN_vkGetInstanceProcAddr(dlsym(dlopen(LOADER, RTLD_NOW), "vkGetInstanceProcAddr"));
+  PFN_vkVoidFunction function = loader(instance, name);
+  return std::string_view(name) == "vkGetDeviceProcAddr" ? instead<find>(function) : function;
 }
