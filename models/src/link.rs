@@ -93,6 +93,16 @@ impl LinkModel {
         penalty.into_iter().fold(losses, Tensor::add).mean()
     }
 
+    /// The mean cross-entropy of a triple's relation among `all`, which is `[relations, dim]` (Chen et
+    /// al. 2021). The score must be a product of its three rows, and no query may run backwards.
+    pub fn relation_loss(&self, batch: &LinkBatch, all: Tensor<2>) -> Tensor<1> {
+        // Re Σ h r conj(t) is the dot product of r with conj(h) t.
+        let queries =
+            self.score.query(self.score.inverse(batch.anchors.clone()), batch.answers.clone());
+        let positives = self.own_scores(queries.clone(), batch.relations.clone());
+        contrastive_loss(Loss::OneVsAll, positives, self.scores(queries, all)).mean()
+    }
+
     /// `[batch, 1]`: the N3 of each triple.
     fn cubes(&self, batch: &LinkBatch) -> Tensor<2> {
         let cubes = |rows: &Tensor<2>| n3(rows.clone(), self.score.is_complex());

@@ -9,16 +9,19 @@ fn rows<const N: usize>(values: [[f32; 2]; N]) -> Tensor<2> {
     Tensor::from_floats(values, &Device::flex())
 }
 
-fn loss(kind: Kind, regularization: Regularization, loss: Loss) -> f32 {
-    let batch = LinkBatch {
+fn batch() -> LinkBatch {
+    LinkBatch {
         anchors: rows([[3.0, 4.0]; 2]),
         relations: rows([[0.0, 1.0]; 2]),
         backwards: None,
         answers: rows([[0.0, 2.0]; 2]),
         negatives: rows([[1.0, 0.0], [0.0, 3.0]]),
         keys: [0; 4],
-    };
-    LinkModel::new(kind.init(Norm::L1), regularization).forward(batch, loss).into_scalar()
+    }
+}
+
+fn loss(kind: Kind, regularization: Regularization, loss: Loss) -> f32 {
+    LinkModel::new(kind.init(Norm::L1), regularization).forward(batch(), loss).into_scalar()
 }
 
 #[test]
@@ -41,6 +44,17 @@ fn each_loss_of_known_scores() {
     for (kind, want) in cases {
         let got = loss(Kind::ComplEx, Regularization::default(), kind);
         assert!((got - want).abs() < 1e-5, "{kind:?}: {got} is not {want}");
+    }
+}
+
+#[test]
+fn a_relation_is_predicted_by_the_scores_of_its_triples() {
+    // The first of these is the true one. With the second, ComplEx's query is (3 + 4i)(1 − i) = 7 + i.
+    let all = rows([[0.0, 1.0], [1.0, -1.0]]);
+    for (kind, [right, wrong]) in [(Kind::ComplEx, [6f32, 2.0]), (Kind::DistMult, [8.0, -8.0])] {
+        let model = LinkModel::new(kind.init(Norm::L1), Regularization::default());
+        let got: f32 = model.relation_loss(&batch(), all.clone()).into_scalar();
+        assert!((got - (wrong - right).exp().ln_1p()).abs() < 1e-5, "{kind:?}: {got}");
     }
 }
 

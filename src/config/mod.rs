@@ -129,6 +129,7 @@ pub struct Loss {
     pub answer_negatives: usize,
     pub margin: f64,
     pub temperature: f64,
+    pub relation_prediction: f64,
     pub n3: f64,
     pub l3: f64,
 }
@@ -141,6 +142,7 @@ impl Default for Loss {
             answer_negatives: 0,
             margin: 9.0,
             temperature: 1.0,
+            relation_prediction: 0.0,
             n3: 0.0,
             l3: 0.0,
         }

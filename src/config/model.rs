@@ -67,6 +67,12 @@ impl Model {
         matches!(self.kind, Kind::Score(_))
     }
 
+    /// Whether its score is a product of a triple's three rows.
+    pub fn is_trilinear(&self) -> bool {
+        use scores::Kind::{ComplEx, DistMult};
+        matches!(self.kind, Kind::Score(ComplEx | DistMult)) && self.plugin.is_none()
+    }
+
     /// If it is a recurrent network.
     pub fn cell(&self) -> Option<Cell> {
         if let Kind::Recurrent(cell) = self.kind { Some(cell) } else { None }

@@ -140,6 +140,12 @@ impl Config {
         require("loss.answer_negatives", are_among, "must be at most loss.negatives")?;
         not_negative("loss.margin", loss.margin)?;
         not_negative("loss.temperature", loss.temperature)?;
+        not_negative("loss.relation_prediction", loss.relation_prediction)?;
+        require(
+            "loss.relation_prediction",
+            loss.relation_prediction == 0.0 || model.is_trilinear() && model.reciprocal,
+            "is for the built-in distmult and complex, with model.reciprocal",
+        )?;
         not_negative("loss.n3", loss.n3)?;
         not_negative("loss.l3", loss.l3)?;
         require(

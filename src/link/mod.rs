@@ -107,7 +107,10 @@ impl<'a> LinkTask<'a> {
     /// Refuses a step that the device has no room for.
     pub fn check_step_size(&self) -> Result<()> {
         let [queries, negatives] = self.sampler.shape();
-        let largest = (queries * negatives).max((2 * queries + negatives) * self.entities.widest());
+        let predicts_relations = self.config.loss.relation_prediction > 0.0;
+        let rivals =
+            negatives.max(2 * self.graph.relations.count() * usize::from(predicts_relations));
+        let largest = (queries * rivals).max((2 * queries + negatives) * self.entities.widest());
         let step = format!("a step of {queries} queries and {negatives} negatives");
         let advice = "lower train.batch_size, or sample fewer loss.negatives";
         crate::placement::require_tensor(self.processor, largest, &step, advice)
@@ -213,6 +216,10 @@ impl Task for LinkTask<'_> {
         let relations = tape.pull(RELATIONS, &relations)?;
         let keys = [own.at(0), own.at(1), own.at(2), shared.at(3)].map(Key::bits);
         let batch = LinkBatch { anchors, relations, backwards, answers, negatives, keys };
+        if self.config.loss.relation_prediction > 0.0 {
+            let loss = self.model.relation_loss(&batch, tape.whole(RELATIONS, 0.0)?);
+            penalties.push(loss * (self.config.loss.relation_prediction as f32 * weight));
+        }
         Ok(penalties.into_iter().fold(self.model.forward(batch, self.loss) * weight, Tensor::add))
     }
 

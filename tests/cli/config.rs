@@ -18,6 +18,7 @@ fn a_bad_config_is_refused_with_its_line_before_any_work() {
         ("[model]\nnorm = 3", "must be 1 or 2"),
         ("[model]\ndim = 0", "bad.toml:2: model.dim is 0, but must be from 1 to 16384"),
         ("extends = 'complex.toml'\nmodel.dim = 7", "bad.toml:2: model.dim is 7, but must be even"),
+        ("loss.relation_prediction = 1", "is for the built-in distmult and complex"),
         ("[model]\ndropout = 1", "bad.toml:2: model.dropout"),
         ("[train]\nlearning_rate = nan", "bad.toml:2: train.learning_rate"),
         ("seed = 1\n[train", "bad.toml:2: "),

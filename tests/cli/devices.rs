@@ -100,6 +100,7 @@ pub fn steps_agree(launch: &str) {
         // A device has no query.
         "small.toml --set train.learning_rate=0.01 --set train.batch_size=2".into(),
         "small.toml --set train.learning_rate=0.01 --set model.kind=complex --set loss.kind=one-vs-all".into(),
+        "small.toml --set train.learning_rate=0.01 --set model.kind=complex --set loss.relation_prediction=1".into(),
         "small.toml --set train.learning_rate=0.01 --data wikikg --set loss.l3=0.01 --set loss.n3=0.1".into(),
     ];
     let plain =

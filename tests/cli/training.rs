@@ -8,7 +8,7 @@ pub const RECIPES: [&str; 7] = [
     "model.kind=transe loss.kind=sampled-softmax seed=2",
     "model.kind=transe loss.kind=log-sigmoid loss.margin=3",
     "model.kind=transe model.norm=2 loss.kind=margin loss.margin=1 train.optimizer=row-adagrad",
-    "model.kind=distmult model.dropout=0.1 train.schedule=linear",
+    "model.kind=distmult model.dropout=0.1 train.schedule=linear loss.relation_prediction=0.1",
     "model.kind=complex loss.kind=one-vs-all loss.n3=0.01 model.reciprocal=false",
     "model.kind=rotate train.optimizer=adam train.learning_rate=0.1 train.warmup_steps=3",
     "model.kind=transh train.schedule=cosine",
