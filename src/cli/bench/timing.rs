@@ -17,13 +17,16 @@ pub struct Cost {
 }
 
 /// The time is that of the median `round` of so many `steps`. Counting takes time too, and so has rounds
-/// of its own, of which the first also compile kernels and warm caches.
+/// of its own, which also compile kernels and warm caches. They come first, so that which steps are
+/// counted does not depend on the machine's speed.
 pub fn measure(
     worker: &Worker,
     steps: usize,
     mut round: impl FnMut() -> Result<()>,
 ) -> Result<Cost> {
     let (outcome, first) = traffic::count(|| round().and_then(|()| round()));
+    outcome?;
+    let (outcome, last) = traffic::count(&mut round);
     outcome?;
     let mut times = Vec::new();
     while times.len() < 3 || times.iter().sum::<f64>() < SECONDS {
@@ -33,8 +36,7 @@ pub fn measure(
         times.push(worker.group.broadcast(start.elapsed().as_secs_f64())?);
     }
     times.sort_unstable_by(f64::total_cmp);
-    let (outcome, last) = traffic::count(round);
-    outcome.map(|()| Cost {
+    Ok(Cost {
         seconds: times[times.len() / 2] / steps as f64,
         launches: last.launches as f64 / steps as f64,
         compiled: last.kernels.difference(&first.kernels).count(),
