@@ -6,7 +6,7 @@ use graphburn::burn::tensor::Tensor;
 use graphburn::plugin::{Metric, Score};
 use graphburn::{Engine, Error};
 
-/// `−‖h ∘ (1 + s) + r − t‖₂`: a relation stretches its head, and then moves it. A row holds `s` and `r`.
+/// `−‖h ∘ (1 + s) + r − t‖₁`: a relation stretches its head, and then moves it. A row holds `s` and `r`.
 #[derive(Debug)]
 struct Affine;
 
@@ -28,7 +28,7 @@ impl Score for Affine {
     }
 
     fn metric(&self) -> Metric {
-        Metric::L2
+        Metric::L1
     }
 
     fn relation_width(&self, dim: usize) -> usize {
@@ -41,7 +41,7 @@ fn main() -> Result<(), Error> {
     let trainer = Engine::default().with_score("affine", Affine).trainer("transe.toml")?;
     let trainer = trainer.set("model.plugin", "affine")?.set("model.dim", 32)?;
     let model =
-        trainer.set("train.learning_rate", 0.3)?.set("train.epochs", 4)?.resume().train(folder)?;
+        trainer.set("train.learning_rate", 0.3)?.set("train.epochs", 10)?.resume().train(folder)?;
 
     let mrr = model.evaluate("test")?["mrr"];
     println!("test MRR {mrr:.3}");
