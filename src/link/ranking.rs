@@ -151,9 +151,9 @@ impl LinkTask<'_> {
         mut watch: impl Watch,
         start: impl Fn(Range<usize>, &Tensor<2>, Skip) -> Result<T>,
     ) -> Result<Vec<T::Item>> {
-        // A block of scores should stay in a CPU's cache, or keep a GPU busy.
+        // A block of candidates should stay in a core's own cache, or keep a GPU busy.
         let [group, block] =
-            if self.processor.backend == Backend::Cpu { [480, 2048] } else { [1024, 8192] };
+            if self.processor.backend == Backend::Cpu { [480, 512] } else { [1024, 8192] };
         let block = self.rows_that_fit(self.entities.widest()).min(block);
         let group = self.rows_that_fit(tally_width.max(2 * self.entities.widest())).min(group);
         let groups_per_pass =

@@ -11,12 +11,14 @@ use crate::simd::{Lanes, lane_count};
 use burn::backend::{Flex, flex::FlexTensor};
 use pulp::Simd;
 
-/// Rows of a tile, at most. Twelve sums and their operands fill AVX2's sixteen registers.
-const TILE: usize = 6;
+/// Rows of a tile, at most.
+const TILE: usize = 12;
 /// Output rows of a task, which all reuse a packed panel while it is in the first-level cache.
-const TASK: usize = 4 * TILE;
+const TASK: usize = 2 * TILE;
 /// Rows of the other side whose slopes are added in one go; this bounds a panel's size.
 const BLOCK: usize = 256;
+/// Columns that are transposed at a time, so that their scattered writes stay in the first-level cache.
+const PIECE: usize = 64;
 
 /// Evaluates `$body` with `$name` as a constant, in a copy of its own for each listed value.
 macro_rules! specialized {
@@ -88,9 +90,12 @@ fn transposed_panels(rows: &Matrix) -> Vec<f32> {
     fill_rows(shape, rows_per_task(shape[1]), |first, panels| {
         let first = first * span;
         for (panel, top) in panels.chunks_exact_mut(shape[1]).zip((first..).step_by(span)) {
-            for lane in 0..span.min(rows.height - top) {
-                for (slots, &value) in panel.chunks_exact_mut(span).zip(rows.row(top + lane)) {
-                    slots[lane] = value;
+            for (piece, left) in panel.chunks_mut(PIECE * span).zip((0..).step_by(PIECE)) {
+                for lane in 0..span.min(rows.height - top) {
+                    let values = &rows.row(top + lane)[left..];
+                    for (slots, &value) in piece.chunks_exact_mut(span).zip(values) {
+                        slots[lane] = value;
+                    }
                 }
             }
         }
@@ -128,6 +133,15 @@ fn parts<T>(row: &[T], len: usize) -> [&[T]; 2] {
     [&row[..len], &row[row.len() - len..][..len]]
 }
 
+/// The rows of a tile whose sums and operands fill the registers. A distance needs some for its
+/// differences, so fewer fit.
+#[inline(always)]
+fn tile_rows<S: Simd>(metric: Metric) -> usize {
+    let in_sixteen = if matches!(metric, Metric::Dot) { TILE / 2 } else { 4 };
+    let is_plain = matches!(metric, Metric::Dot | Metric::L1 | Metric::L2);
+    if is_plain && S::REGISTER_COUNT >= 32 { 2 * in_sixteen } else { in_sixteen }
+}
+
 /// Fills the output rows from `first` on. Lanes run over candidates.
 #[inline(always)]
 fn sum_terms<S: Simd>(
@@ -140,8 +154,7 @@ fn sum_terms<S: Simd>(
 ) {
     let (count, width) = (pairs.candidates.height, pairs.candidates.width);
     let (rows, depth) = (out.len() / count, width / kind.0.parts(Side::Candidates));
-    // A distance needs registers for its differences, so fewer rows fit.
-    let tile = if matches!(kind.0, Metric::Dot) { TILE } else { 4 };
+    let tile = tile_rows::<S>(kind.0);
     let zero = Lanes::splat(simd, 0.0);
     let panels = S::as_simd_f32s(panels).0.as_chunks::<2>().0.chunks_exact(width);
     for (panel, left) in panels.zip((0..).step_by(2 * S::F32_LANES)) {
@@ -226,7 +239,7 @@ fn sum_slopes<S: Simd>(
     let (width, own_parts) = (own_rows.width, metric.parts(side));
     let (rows, depth) = (out.len() / width, width / own_parts);
     // A distance keeps its own values in registers beside the sums, so fewer rows fit.
-    let tile = if matches!(metric, Metric::Dot) { TILE } else { 4 / own_parts };
+    let tile = if matches!(metric, Metric::Dot) { TILE / 2 } else { 4 / own_parts };
     let zero = Lanes::splat(simd, 0.0);
     let (mut weights, mut shifts) = (Window::new(), Window::new());
     let panels = S::as_simd_f32s(panels).0.as_chunks::<2>().0;
