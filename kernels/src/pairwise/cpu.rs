@@ -11,8 +11,10 @@ use crate::simd::{Lanes, lane_count};
 use burn::backend::{Flex, flex::FlexTensor};
 use pulp::Simd;
 
-/// Rows of a tile, at most.
-const TILE: usize = 12;
+/// Rows of a dot product's tile, whose twelve sums and their operands fill AVX2's sixteen registers.
+const DOT_ROWS: usize = 6;
+/// Rows of a tile, at most: with twice the registers.
+const TILE: usize = 2 * DOT_ROWS;
 /// Output rows of a task, which all reuse a packed panel while it is in the first-level cache.
 const TASK: usize = 2 * TILE;
 /// Rows of the other side whose slopes are added in one go; this bounds a panel's size.
@@ -137,7 +139,7 @@ fn parts<T>(row: &[T], len: usize) -> [&[T]; 2] {
 /// differences, so fewer fit.
 #[inline(always)]
 fn tile_rows<S: Simd>(metric: Metric) -> usize {
-    let in_sixteen = if matches!(metric, Metric::Dot) { TILE / 2 } else { 4 };
+    let in_sixteen = if matches!(metric, Metric::Dot) { DOT_ROWS } else { 4 };
     let is_plain = matches!(metric, Metric::Dot | Metric::L1 | Metric::L2);
     if is_plain && S::REGISTER_COUNT >= 32 { 2 * in_sixteen } else { in_sixteen }
 }
@@ -239,7 +241,7 @@ fn sum_slopes<S: Simd>(
     let (width, own_parts) = (own_rows.width, metric.parts(side));
     let (rows, depth) = (out.len() / width, width / own_parts);
     // A distance keeps its own values in registers beside the sums, so fewer rows fit.
-    let tile = if matches!(metric, Metric::Dot) { TILE / 2 } else { 4 / own_parts };
+    let tile = if matches!(metric, Metric::Dot) { DOT_ROWS } else { 4 / own_parts };
     let zero = Lanes::splat(simd, 0.0);
     let (mut weights, mut shifts) = (Window::new(), Window::new());
     let panels = S::as_simd_f32s(panels).0.as_chunks::<2>().0;
