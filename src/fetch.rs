@@ -13,9 +13,9 @@ pub fn ensure(path: &Path) -> Result<()> {
             .is_ok_and(|folder| std::path::absolute(folder).is_ok_and(|folder| folder == *path))
     };
     match DataSet::ALL.iter().find(is_there) {
+        Some(set) if set.is_missing() => fetch(set, false).map(drop),
         _ if path.exists() => Ok(()),
-        Some(set) => fetch(set, false).map(drop),
-        None => {
+        _ => {
             let advice = "give --data your files, or a name from `graphburn data list`";
             Err(Error::in_file(path, format!("there is no such file or folder; {advice}")))
         }

@@ -2,9 +2,9 @@
 
 use crate::error::{Error, Result};
 use std::fmt::Display;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The ending of a file that is still being written.
 pub const PARTIAL: &str = "partial";
@@ -14,17 +14,30 @@ pub fn replace(
     path: &Path,
     fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
 ) -> Result<()> {
+    replace_through(path, |path| path.with_added_extension(PARTIAL), fill)
+}
+
+/// The same, where `partial` names the file that is written first.
+pub fn replace_through(
+    path: &Path,
+    partial: impl FnOnce(&Path) -> PathBuf,
+    fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> Result<()> {
     // Renaming would put a plain file in the place of a device or a link.
     if path.exists() && !path.is_file() {
         return Err(Error::in_file(path, "this is not a plain file, so it cannot be replaced"));
     }
-    let path = &path.canonicalize().unwrap_or_else(|_| path.into());
-    let partial = path.with_added_extension(PARTIAL);
+    let path = &resolved(path);
+    let partial = partial(path);
+    let file = lock(&partial, path)?;
     let attempt = || {
-        let mut writer = BufWriter::with_capacity(1 << 20, File::create(&partial)?);
+        file.set_len(0)?;
+        let mut writer = BufWriter::with_capacity(1 << 20, file);
         fill(&mut writer)?;
-        writer.into_inner()?.sync_all()?;
+        let file = writer.into_inner()?;
+        file.sync_all()?;
         fs::rename(&partial, path)?;
+        drop(file);
         sync_folder_of(path)
     };
     attempt().map_err(|error| {
@@ -61,27 +74,44 @@ pub fn create_folder(path: &Path) -> Result<()> {
         .map_err(|error| Error::writing(path, error))
 }
 
-/// Makes a folder for `names`, where an earlier set of them may be replaced, but nothing else.
-pub fn claim_folder(folder: &Path, names: &[&str]) -> Result<()> {
-    create_folder(folder)?;
-    if folder.join(names[0]).exists() { Ok(()) } else { refuse_to_overwrite(folder, names) }
-}
-
-/// Fails if `folder` has any of `names`, which belong to someone else.
-pub fn refuse_to_overwrite(folder: &Path, names: &[&str]) -> Result<()> {
-    match names.iter().find(|name| folder.join(name).exists()) {
-        Some(name) => Err(Error::in_file(
-            folder,
-            format!("{name} would be overwritten; choose another --out"),
-        )),
-        None => Ok(()),
+/// Opens or makes the file `lock`, and keeps other processes from writing `output` while it is open.
+pub fn lock(lock: &Path, output: &Path) -> Result<File> {
+    let file = File::options().create(true).write(true).truncate(false).open(lock);
+    let file = file.map_err(|error| Error::writing(output, error))?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            Err(Error::in_file(output, "another process is writing this"))
+        }
+        // Some cluster file systems have no locks.
+        _ => Ok(file),
     }
 }
 
-/// Makes a new name survive a power cut. Only Unix can open a folder, or needs to.
-fn sync_folder_of(path: &Path) -> io::Result<()> {
-    match std::path::absolute(path)?.parent() {
-        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
-        _ => Ok(()),
+/// The whole path with no link in it, as far as it exists.
+pub fn resolved(path: &Path) -> PathBuf {
+    // As many as Linux follows.
+    const MAX_LINKS: usize = 40;
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let targets =
+        std::iter::successors(Some(path), |link| Some(link.with_file_name(link.read_link().ok()?)));
+    let path = targets.take(MAX_LINKS).last().expect("there is a first");
+    let real = |folder: &Path| {
+        let rest = path.strip_prefix(folder).ok()?;
+        Some(folder.canonicalize().ok()?.components().chain(rest.components()).collect())
+    };
+    path.ancestors().find_map(real).unwrap_or_else(|| path.clone())
+}
+
+/// Makes a new name survive a power cut, where that can be done. Some file systems cannot sync a
+/// folder, and nobody can sync one that they may not read. Only Unix needs it.
+pub fn sync_folder_of(path: &Path) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    let path = std::path::absolute(path)?;
+    let Some(folder) = path.parent().filter(|_| cfg!(unix)) else { return Ok(()) };
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+            Ok(())
+        }
+        outcome => outcome,
     }
 }

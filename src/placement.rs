@@ -3,12 +3,12 @@
 use crate::config::{Config, Dtype, StoreKind};
 use crate::error::{Error, Result};
 use crate::group::Workers;
-use crate::learner::Plan;
+use crate::learner::{Plan, Task};
+use crate::machine;
 use crate::rows::{Layout, TableSpec};
 use graphburn_kernels::device::{Backend, Processor};
 use indicatif::HumanBytes;
 use std::path::Path;
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// On the CPU, a larger table does better in host form, which starts at once and saves only the
 /// rows that were touched.
@@ -23,48 +23,43 @@ pub enum Home {
     Disk,
 }
 
-/// Bytes that are free, or that are needed.
+/// Bytes that are free.
 #[derive(Clone, Copy, Debug)]
 pub struct Room {
     pub memory: u64,
     pub disk: u64,
+    /// If that disk is a tmpfs, whose files take memory: the bytes of those that the run replaces.
+    disk_in_memory: Option<u64>,
 }
 
 impl Room {
     /// What a run may take, if its checkpoints go to `folder` and replace those that are there.
     pub fn free(folder: &Path) -> Self {
-        let mut system = System::new();
-        system.refresh_memory();
-        let container = sysinfo::get_current_pid().ok().and_then(|pid| {
-            let only = ProcessesToUpdate::Some(&[pid]);
-            system.refresh_processes_specifics(only, false, ProcessRefreshKind::nothing());
-            system.process(pid)?.cgroup_limits()
-        });
-        let unused =
-            container.map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
         let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
         let disk = folder.ancestors().find_map(|path| fs4::available_space(path).ok());
         let files = folder.read_dir().into_iter().flatten().flatten();
         let size = |path| fs4::FileExt::allocated_size(&std::fs::File::open(path).ok()?).ok();
+        // The rest is for the steps, and for the pages of mapped files.
+        let memory = machine::free_memory() / 4 * 3;
+        let replaced: u64 = files.filter_map(|file| size(file.path())).sum();
         Self {
-            // The rest is for the steps, and for the pages of mapped files.
-            memory: system.available_memory().min(unused) / 4 * 3,
-            disk: disk
-                .unwrap_or(u64::MAX)
-                .saturating_add(files.filter_map(|file| size(file.path())).sum()),
+            memory,
+            disk: disk.unwrap_or(u64::MAX).saturating_add(replaced),
+            disk_in_memory: machine::is_in_memory(&folder).then_some(replaced),
         }
     }
 
-    fn holds(self, need: Self) -> bool {
-        // A limit on the process, or on overcommitting, shows only when it is hit.
-        let is_granted = || {
-            let mut probe = Vec::<u8>::new();
-            let outcome = probe.try_reserve_exact(need.memory as usize);
-            std::hint::black_box(probe);
-            outcome.is_ok()
-        };
-        need.disk <= self.disk && need.memory <= self.memory && is_granted()
+    fn holds(self, need: Need) -> bool {
+        let files = self.disk_in_memory.map_or(0, |replaced| need.disk.saturating_sub(replaced));
+        need.disk <= self.disk && need.memory + files <= self.memory && machine::grants(need.memory)
     }
+}
+
+/// Bytes that a job needs.
+#[derive(Clone, Copy, Default)]
+struct Need {
+    memory: u64,
+    disk: u64,
 }
 
 /// The floats in the largest tensor that a job makes: at most 2 GiB.
@@ -101,8 +96,48 @@ pub struct Placement<'a> {
 }
 
 impl Placement<'_> {
-    pub fn homes(&self, specs: &[TableSpec]) -> Result<Vec<Home>> {
+    /// The home of each of the task's tables.
+    pub fn homes(&self, task: &impl Task) -> Result<Vec<Home>> {
+        let specs = task.tables();
+        self.require_network(&specs, task.step_floats())?;
         specs.iter().map(|spec| self.home(spec)).collect()
+    }
+
+    /// Refuses a job whose dense tables and steps do not fit together, though each alone might.
+    fn require_network(&self, specs: &[TableSpec], step_floats: usize) -> Result<()> {
+        let dense = specs.iter().filter(|spec| spec.rows_per_step.is_none());
+        let [stored, gradients] = dense.fold([0; 2], |[stored, gradients], spec| {
+            let row = Layout::of(spec, self.config).row_bytes();
+            [stored + (spec.rows * row) as u64, gradients + (4 * spec.rows * spec.width) as u64]
+        });
+        // A step holds a copy of each weight beside its gradient.
+        let (weights, step) = (stored + 2 * gradients, 4 * step_floats as u64);
+        let processor = &self.workers.processors[0];
+        let (free, is_granted) = match processor.backend {
+            Backend::Cpu => (
+                machine::free_memory() / self.workers.neighbours() as u64,
+                machine::grants((weights + step) * self.workers.processors.len() as u64),
+            ),
+            _ => (processor.memory.unwrap_or(u64::MAX), true),
+        };
+        let plan = self.plan;
+        let disk =
+            stored * (plan.saves_in_all().min(VERSIONS) + u64::from(plan.keeps_earlier_best()));
+        let [weights_text, step_text] = [weights, step].map(HumanBytes);
+        let need = format!(
+            "the model needs {weights_text} of memory for its weights, and about {step_text} for a step"
+        );
+        let advice = "lower model.dim, model.layers or train.batch_size";
+        Err(Error::Input(if weights + step > free {
+            format!("{need}, but {} are free; {advice}", HumanBytes(free))
+        } else if !is_granted {
+            format!("{need}, which is past a limit on this process, such as `ulimit -v`; {advice}")
+        } else if disk > self.free.disk {
+            let [need, free] = [disk, self.free.disk].map(HumanBytes);
+            format!("the checkpoints need {need}, but {free} are free; put --out on a larger disk")
+        } else {
+            return Ok(());
+        }))
     }
 
     fn home(&self, spec: &TableSpec) -> Result<Home> {
@@ -146,9 +181,19 @@ impl Placement<'_> {
                 let [memory, disk] = [need(home).memory, need(home).disk].map(HumanBytes);
                 format!("{} it needs {memory} of memory and {disk} of disk", home.place())
             });
+            let tmpfs = match self.free.disk_in_memory {
+                Some(_) => ", and the run's folder is on a tmpfs, whose files take memory too",
+                None => "",
+            };
+            let best = match self.plan.keeps_earlier_best() {
+                true => {
+                    " The best model takes a copy of its own, which store.keep_best = false gives up."
+                }
+                false => "",
+            };
             return Err(Error::Input(format!(
                 "{table} does not fit. Its steps can touch {} of {} rows, so {}; there are {} and {} \
-                 to use. Try store.kind = \"disk\", store.dtype = \"f16\", train.optimizer = \
+                 to use{tmpfs}.{best} Try store.kind = \"disk\", store.dtype = \"f16\", train.optimizer = \
                  \"row-adagrad\", a lower model.dim, or --out on a larger disk",
                 self.touched(spec, self.plan.last_step),
                 spec.rows,
@@ -178,23 +223,24 @@ impl Placement<'_> {
         touches.unwrap_or(u64::MAX).min(spec.rows as u64)
     }
 
-    fn need(&self, spec: &TableSpec, layout: &Layout, home: Home) -> Room {
+    fn need(&self, spec: &TableSpec, layout: &Layout, home: Home) -> Need {
         let (plan, row) = (self.plan.for_homes(&[home]), layout.row_bytes() as u64);
-        let saves = plan.last_step.map_or(VERSIONS, |last| last.div_ceil(plan.checkpoint_every));
-        let (versions, touched) = (saves.min(VERSIONS), self.touched(spec, plan.last_step));
+        let versions = plan.saves_in_all().min(VERSIONS);
+        let best = u64::from(plan.keeps_earlier_best());
+        let touched = self.touched(spec, plan.last_step);
         let (workers, all) = (self.workers.neighbours() as u64, self.workers.count() as u64);
         let (whole, places) = (spec.rows as u64 * row, 4 * spec.rows as u64 * workers);
         let here = |bytes: u64| bytes / if spec.is_sharded { all } else { 1 } * workers;
         match home {
-            Home::Device => Room { memory: here(whole), disk: versions * whole },
-            Home::Host => {
-                Room { memory: here(touched * row) + places, disk: versions * touched * (row + 4) }
-            }
+            Home::Device => Need { memory: here(whole), disk: (versions + best) * whole },
+            Home::Host => Need {
+                memory: here(touched * row) + places,
+                disk: (versions + best) * touched * (row + 4),
+            },
             Home::Disk => {
                 let changed = self.touched(spec, Some(plan.checkpoint_every));
-                let best = if plan.keeps_best() { touched } else { 0 };
-                let slots = touched + (versions - 1) * changed + best;
-                Room { memory: places, disk: slots * (row + 4) + versions * touched * 8 }
+                let slots = (1 + best) * touched + (versions - 1) * changed;
+                Need { memory: places, disk: slots * (row + 4) + versions * touched * 8 }
             }
         }
     }

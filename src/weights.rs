@@ -1,6 +1,7 @@
 //! Everything that a model learns, as one worker holds it.
 
 use crate::error::Result;
+use crate::eval::Calibration;
 use crate::group::{Group, Share, Worker};
 use crate::placement::Home;
 use crate::rows::{
@@ -13,6 +14,8 @@ use std::sync::Arc;
 pub struct Weights {
     pub tables: Vec<Box<dyn Trainable>>,
     pub group: Group,
+    /// Turns a trained network's outputs into probabilities.
+    pub calibration: Calibration,
     /// Keeps a run that is still training from reusing the slots that these tables read.
     _lock: Option<File>,
 }
@@ -29,9 +32,14 @@ pub struct Inheritance {
 
 impl Weights {
     /// Leaves the tables in the files of their checkpoint, which is enough to answer queries.
-    pub fn at_rest(tables: Vec<PackedRows>, group: &Group, lock: File) -> Self {
+    pub fn at_rest(
+        tables: Vec<PackedRows>,
+        calibration: Calibration,
+        group: &Group,
+        lock: File,
+    ) -> Self {
         let tables = tables.into_iter().map(|table| Box::new(table) as _).collect();
-        Self { tables, group: group.clone(), _lock: Some(lock) }
+        Self { tables, group: group.clone(), calibration, _lock: Some(lock) }
     }
 
     /// Brings each table, or this worker's share of it, to its home, to train it.
@@ -81,7 +89,7 @@ impl Weights {
             })
         };
         let tables = tables.into_iter().enumerate().map(place).collect::<Result<_>>()?;
-        Ok(Self { tables, group: group.clone(), _lock: None })
+        Ok(Self { tables, group: group.clone(), calibration: Calibration::default(), _lock: None })
     }
 
     pub fn table(&self, index: usize) -> &dyn Rows {

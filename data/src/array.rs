@@ -213,6 +213,12 @@ impl Array {
         }
     }
 
+    /// The values of one column of integers, if it is that.
+    pub(crate) fn whole_numbers(&self) -> Option<Vec<i64>> {
+        let mut values = vec![0; (self.shape[1] == 1).then_some(self.shape[0])?];
+        self.integers(0..self.shape[0], &mut values, |integer| integer).ok().map(|()| values)
+    }
+
     /// The values of an array of text.
     pub(crate) fn texts(&self) -> Result<Vec<String>, Error> {
         let cells = self.contiguous(&(0..self.shape[0])).filter(|_| self.element.kind == 'U');

@@ -1,9 +1,9 @@
 //! A frozen row of numbers for each entity, such as the encoding of its description.
 
-use crate::folder::{files_in, name};
+use crate::folder::name;
 use crate::table::{self, Separator};
 use crate::triples::wikikg;
-use crate::{Array, Error, Labels};
+use crate::{Array, Error, Labels, Location};
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -23,6 +23,8 @@ pub struct Features {
     pub digest: u64,
     /// The mean L1 length of those rows.
     pub typical_length: f64,
+    /// The file that names the entity of each row.
+    names: Option<PathBuf>,
 }
 
 impl Features {
@@ -31,22 +33,42 @@ impl Features {
 
     /// Opens the features of the triples at `data`: the file `name` beside them, or else one with
     /// a usual name, if there is one.
-    pub fn find(data: &Path, name: Option<&Path>) -> Result<Option<Self>, Error> {
-        let folder = Self::folder(data);
-        if let Some(name) = name {
-            return Self::open(&folder.join(name)).map(Some);
-        }
-        let mut arrays = files_named(&folder, |name| FILES.contains(&name));
-        if arrays.len() > 1 {
+    pub fn find(data: &Location, name: Option<&Path>) -> Result<Option<Self>, Error> {
+        let mut files = Self::files(data, name)?.into_iter();
+        let Some(array) = files.next() else {
+            let others =
+                files_named(data, &Self::folder(&data.path), |name| name.ends_with(".npy"));
+            if let Some(other) = others.first().filter(|_| wikikg::find(&data.path).is_none()) {
+                tracing::info!("{} is not read; set data.features to use it", other.display());
+            }
+            return Ok(None);
+        };
+        Self::open(&array, files.next()).map(Some)
+    }
+
+    /// What [`Self::find`] reads: the array if there is one, and then the names of its rows if they have any.
+    pub fn files(data: &Location, name: Option<&Path>) -> Result<Vec<PathBuf>, Error> {
+        let folder = Self::folder(&data.path);
+        let mut files = match name {
+            Some(name) => vec![folder.join(name)],
+            None => files_named(data, &folder, |name| FILES.contains(&name)),
+        };
+        if files.len() > 1 {
             let cause = "several files could be the features; name one with data.features";
             return Err(Error::in_file(&folder, cause));
-        } else if arrays.is_empty()
-            && wikikg::find(data).is_none()
-            && let Some(other) = files_named(&folder, |name| name.ends_with(".npy")).first()
-        {
-            tracing::info!("{} is not read; set data.features to use it", other.display());
         }
-        arrays.pop().map(|path| Self::open(&path)).transpose()
+        let names_rows = |name: &str| {
+            name.strip_prefix(Self::NAMES_STEM)
+                .is_some_and(|ending| [".txt", ".tsv", ".csv"].contains(&ending))
+        };
+        let beside = files.first().and_then(|array| array.parent());
+        files.extend(beside.and_then(|folder| files_named(data, folder, names_rows).pop()));
+        Ok(files)
+    }
+
+    /// Whether its digest covers only some of the rows.
+    pub fn is_sampled(&self) -> bool {
+        self.shape()[0] * self.shape()[1] > MAX_READ
     }
 
     /// Where the features of the triples at `data` are looked for.
@@ -55,7 +77,7 @@ impl Features {
         wikikg::find(data).unwrap_or(beside.into())
     }
 
-    fn open(path: &Path) -> Result<Self, Error> {
+    fn open(path: &Path, names: Option<PathBuf>) -> Result<Self, Error> {
         let array = Array::open(path)?;
         let [rows, width] = array.shape();
         if !(1..=Labels::LIMIT).contains(&rows) || !(1..=MAX_WIDTH).contains(&width) {
@@ -72,7 +94,7 @@ impl Features {
             hash.update(bytemuck::cast_slice(&values));
             total += values.iter().map(|value| f64::from(value.abs())).sum::<f64>();
         }
-        Ok(Self { array, digest: hash.digest(), typical_length: total / count as f64 })
+        Ok(Self { array, digest: hash.digest(), typical_length: total / count as f64, names })
     }
 
     /// `[entities, width]`
@@ -82,7 +104,7 @@ impl Features {
 
     /// The entity of each row: the lines of `entities.txt` beside the file, or else their numbers.
     pub(crate) fn labels(&self) -> Result<Labels, Error> {
-        let Some(path) = self.names_file() else { return Ok(Labels::numbered(self.shape()[0])) };
+        let Some(path) = self.names.clone() else { return Ok(Labels::numbered(self.shape()[0])) };
         let (mut first, mut rest) = (None, Labels::default());
         table::rows(&path, Separator::Tab, |cells| {
             let (count, [label]) = (rest.count(), cells) else {
@@ -123,14 +145,6 @@ impl Features {
             self.array.path().display()
         )
     }
-
-    fn names_file(&self) -> Option<PathBuf> {
-        let endings = [".txt", ".tsv", ".csv"];
-        let is_it = |name: &str| {
-            name.strip_prefix(Self::NAMES_STEM).is_some_and(|ending| endings.contains(&ending))
-        };
-        files_named(self.array.path().parent()?, is_it).pop()
-    }
 }
 
 impl PartialEq for Features {
@@ -140,6 +154,6 @@ impl PartialEq for Features {
 }
 
 /// The files of `folder` whose names, in lower case, are `wanted`.
-fn files_named(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
-    files_in(folder).into_iter().filter(|file| wanted(&name(file))).collect()
+fn files_named(data: &Location, folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    data.files_in(folder).into_iter().filter(|file| wanted(&name(file))).collect()
 }

@@ -1,6 +1,6 @@
 //! Text labels and their dense ids.
 
-use crate::Names;
+use crate::{Names, table::unguarded};
 use foldhash::{HashMap, HashMapExt};
 use indexmap::IndexSet;
 use std::borrow::Cow;
@@ -65,6 +65,21 @@ impl Labels {
             }
             count => format!("unknown {kind} `{label}`; they are numbered from 0 to {}", count - 1),
         })
+    }
+
+    /// As [`Self::find`], for a label in a question. That may come from a table of earlier answers,
+    /// with the apostrophe that guards it there.
+    pub fn find_asked(&self, kind: &str, label: &str) -> Result<u32, String> {
+        // A search that fails compares every spelling, so the likelier form goes first.
+        match unguarded(label).filter(|_| self.id(label).is_none()) {
+            Some(bare) => self.find(kind, bare).or_else(|_| self.find(kind, label)),
+            None => self.find(kind, label),
+        }
+    }
+
+    /// Whether its first labels are all numbers from 0 up, whichever of them occur in the data.
+    pub(crate) fn is_numbered(&self) -> bool {
+        self.numbered > 0
     }
 
     /// The label of `id`.

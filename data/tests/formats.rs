@@ -23,11 +23,11 @@ fn file(name: &str, content: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
 }
 
 fn triples(path: &Path) -> Result<Graph, String> {
-    Graph::read(path, &Format::default(), &WHOLE, None).map_err(|error| error.to_string())
+    Graph::read(&path.into(), &Format::default(), &WHOLE, None).map_err(|error| error.to_string())
 }
 
 fn events(path: &Path, date_order: Option<DateOrder>) -> Result<(Vec<f64>, Vec<String>), String> {
-    match Series::read(path, &Format { date_order, ..Format::default() }, &[]) {
+    match Series::read(&path.into(), &Format { date_order, ..Format::default() }, &[]) {
         Ok(Series::Events(events)) => {
             Ok((events.times, events.ids.iter().map(Into::into).collect()))
         }

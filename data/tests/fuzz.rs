@@ -117,7 +117,7 @@ fn fuzz(files: Files, read: fn(&Path) -> bool) {
 #[test]
 fn triples() {
     let read = |path: &Path| {
-        Graph::read(path, &Format::default(), &SPLITTER, None)
+        Graph::read(&path.into(), &Format::default(), &SPLITTER, None)
             .map(|graph| Inspection::of(&graph))
             .is_ok()
     };
@@ -137,7 +137,7 @@ fn triples() {
 #[test]
 fn graphs() {
     let read = |path: &Path| {
-        graphs::read(path, &Options::default()).map(|graphs| graphs.inspect()).is_ok()
+        graphs::read(&path.into(), &Options::default()).map(|graphs| graphs.inspect()).is_ok()
     };
     let tu = [
         ("g_A.txt", "1, 2\n2, 1\n3, 4\n"),
@@ -166,8 +166,8 @@ fn graphs() {
 #[test]
 fn times() {
     let read = |path: &Path| {
-        Series::is_at(path, &Format::default())
-            & Series::read(path, &Format::default(), &[]).is_ok()
+        Series::is_at(&path.into(), &Format::default())
+            & Series::read(&path.into(), &Format::default(), &[]).is_ok()
     };
     fuzz(
         given(&[("e.csv", "from,to,when\na,b,13/03/2024 2:30 PM\nb,c,5 Mar 2024 15:30 +01:00\n")]),

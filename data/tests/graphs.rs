@@ -19,7 +19,7 @@ fn an_epoch_has_each_graph_once_in_batches_of_one_shape() {
         let (sizes, mode) =
             (random_sizes(seed), [Mode::Budget, Mode::PowerOfTwo][seed as usize % 2]);
         let all = Vec::from_iter(0..sizes.len() as u32);
-        let batcher = Batcher::new(sizes, mode, 1 + seed as usize % 17, [None; 3]).unwrap();
+        let batcher = Batcher::new(sizes, &all, mode, 1 + seed as usize % 17, [None; 3]).unwrap();
         let epochs = [0, 1, 2].map(|epoch| batcher.epoch(&all, Key::new(seed), epoch));
         assert!(epochs.iter().all(|steps| steps.len() == epochs[0].len()));
         assert!(all.len() < 10 || epochs[0] != epochs[1]);
@@ -57,10 +57,15 @@ fn an_epoch_has_each_graph_once_in_batches_of_one_shape() {
 #[test]
 fn a_split_gives_each_class_its_share_and_follows_the_seed() {
     let graphs = Graphs::sample(Level::Node);
-    let targets = Targets::fit(&graphs, None).unwrap();
+    let targets = Targets::fit(&graphs, &[true; 1000], None, None).unwrap();
     let values = targets.values(&graphs).unwrap();
     let split = |seed| {
-        graphs.split(&targets, &values, &Splitter { seed, valid_fraction: 0.1, test_fraction: 0.2 })
+        graphs.split(
+            &targets,
+            &values,
+            &[],
+            &Splitter { seed, valid_fraction: 0.1, test_fraction: 0.2 },
+        )
     };
     for (examples, share) in split(0).iter().zip([175, 25, 50]) {
         let count = |class| examples.iter().filter(|&&node| values[node as usize] == class).count();
@@ -77,7 +82,7 @@ fn wired(edges: &[[u32; 2]], is_directed: bool, has_loops: bool) -> Vec<[u32; 2]
         ..Graphs::default()
     };
     graphs.ensure_attributes();
-    let encoding = Encoding::fit(&graphs, Level::Link, None, false);
+    let encoding = Encoding::fit(&graphs, Level::Link, None, &graphs.visible(&Default::default()));
     Encoded::new(&graphs, &encoding, Wiring { is_directed, has_loops }, |_| true).unwrap().edges
 }
 
@@ -93,7 +98,7 @@ fn held_out_links_carry_no_messages_and_negatives_are_no_links() {
     let graphs = Graphs::sample(Level::Node);
     let links = Links::new(&graphs, &Splitter { seed: 0, valid_fraction: 0.2, test_fraction: 0.2 });
     let (encoding, wiring) = (
-        Encoding::fit(&graphs, Level::Link, None, false),
+        Encoding::fit(&graphs, Level::Link, None, &graphs.visible(&Default::default())),
         Wiring { is_directed: false, has_loops: true },
     );
     let mut messages =

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 fn read(name: &str, text: &str) -> Result<Series, String> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), text).unwrap();
-    Series::read(folder.path(), &Format::default(), &[]).map_err(|error| error.to_string())
+    Series::read(&folder.path().into(), &Format::default(), &[]).map_err(|error| error.to_string())
 }
 
 fn events(text: &str) -> Events {
@@ -32,7 +32,7 @@ fn events_read_alike_in_any_order_and_spelling() {
         "1970-01-01T00:00:00.5,a,b\n1970-01-02,b,c\n1970-01-02,b,a\n",
         "source;target;time\na;b;0,5\nb;c;86400\nb;a;86400\n",
     ] {
-        let Events { ids, edges, times } = events(text);
+        let Events { ids, edges, times, .. } = events(text);
         assert_eq!(Vec::from_iter(ids.iter()), ["a", "b", "c"], "{text}");
         assert_eq!(
             (edges, times),
@@ -71,8 +71,7 @@ fn a_snapshot_has_the_pairs_of_its_window() {
     ];
     for (index, (stride, window, holds)) in cases.into_iter().enumerate() {
         let links =
-            FutureLinks::new(events(&text), &Cutting { stride, snapshots: 10, window }, [0.1, 0.2])
-                .unwrap();
+            FutureLinks::new(events(&text), &Cutting { stride, snapshots: 10, window }).unwrap();
         assert_eq!(links.count(), [10, 11, 24, 24][index]);
         let history = links.history(Wiring { is_directed: true, has_loops: false });
         let mut changed = BTreeMap::new();
@@ -100,13 +99,11 @@ fn a_snapshot_has_the_pairs_of_its_window() {
 fn events_of_one_time_arrive_together_and_negatives_are_no_positives() {
     let text: String =
         (0..90).map(|at| format!("{} {} {}\n", at % 7, at * at % 11 + 7, at / 30)).collect();
-    let links = FutureLinks::new(
-        events(&text),
-        &Cutting { stride: None, snapshots: 9, window: None },
-        [0.0, 0.5],
-    )
-    .unwrap();
-    assert_eq!((links.count(), &links.splits), (3, &[0..1, 1..1, 1..2]));
+    let links =
+        FutureLinks::new(events(&text), &Cutting { stride: None, snapshots: 9, window: None })
+            .unwrap();
+    assert_eq!(links.target_times()[..2], [1.0, 2.0]);
+    assert_eq!(Starts::shares(links.count() - 1, 0.0, 0.5), Some([0..1, 1..1, 1..2]));
     let (positives, key) = (links.positives(1), Key::new(0));
     let [random, historical] = [
         links.random_negatives(1, &positives, key),
@@ -120,6 +117,13 @@ fn events_of_one_time_arrive_together_and_negatives_are_no_positives() {
     assert!(random.iter().chain(&historical).all(|pair| !links.events.edges[60..].contains(pair)));
 }
 
+fn forecast(text: &str, valid: f64, test: f64) -> Forecast {
+    let mut forecast = Forecast::new(signals(text), 2).unwrap();
+    forecast.splits = Starts::shares(forecast.count() - 1, valid, test).unwrap();
+    forecast.standardise(&BTreeMap::new(), forecast.splits[0].end + 2);
+    forecast
+}
+
 #[test]
 fn every_layout_of_json_gives_the_same_signals() {
     for text in [
@@ -128,7 +132,7 @@ fn every_layout_of_json_gives_the_same_signals() {
         r#"{"edges": [[0, 1]], "weights": [2], "time_periods": 3, "0": {"y": [1, 2]}, "2": {"y": [5, 6]}, "1": {"y": [3, null]}}"#,
         r#"{"y": [[1, 2], [3, null], [5, 6]], "edge_mapping": {"edge_index": {"0": [], "1": [[0, 1]], "2": []}, "edge_weight": {"1": [2]}}}"#,
     ] {
-        let forecast = Forecast::new(signals(text), 2, [0.0, 0.0]).unwrap();
+        let forecast = forecast(text, 0.0, 0.0);
         let history = forecast.history(Wiring { is_directed: false, has_loops: true });
         assert_eq!(Vec::from_iter(history.edges(0)), [([0, 0], 1.0), ([0, 1], 2.0), ([1, 1], 1.0)]);
         assert_eq!(
@@ -150,9 +154,7 @@ fn every_layout_of_json_gives_the_same_signals() {
 #[test]
 fn the_linear_baseline_continues_a_wave() {
     let rows = Vec::from_iter((0..50).map(|period| [3.0 + (0.7 * period as f32).sin()]));
-    let forecast =
-        Forecast::new(signals(&format!(r#"{{"y": {rows:?}, "edges": []}}"#)), 2, [0.1, 0.2])
-            .unwrap();
+    let forecast = forecast(&format!(r#"{{"y": {rows:?}, "edges": []}}"#), 0.1, 0.2);
     assert_eq!(forecast.splits, [0..33, 33..38, 38..48]);
     let [last, mean, linear] =
         forecast.baselines().map(|weights| forecast.by_baseline(&weights, 47)[0]);
@@ -173,6 +175,6 @@ fn triples_with_dates_or_large_ids_are_not_taken_for_events() {
         ("0 1 2\n1 0 3\n", false),
     ] {
         std::fs::write(&file, text).unwrap();
-        assert_eq!(Series::is_at(file.path(), &Format::default()), are_events, "{text}");
+        assert_eq!(Series::is_at(&file.path().into(), &Format::default()), are_events, "{text}");
     }
 }

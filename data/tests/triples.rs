@@ -25,7 +25,7 @@ fn read_folder(
     for (name, bytes) in files {
         std::fs::write(folder.path().join(name), bytes).unwrap();
     }
-    Graph::read(folder.path(), format, splitter, None).map_err(|error| error.to_string())
+    Graph::read(&folder.path().into(), format, splitter, None).map_err(|error| error.to_string())
 }
 
 fn read(text: impl AsRef<[u8]>) -> Result<Graph, String> {

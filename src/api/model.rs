@@ -33,7 +33,7 @@ impl Model {
             known.ok_or_else(|| Input(format!("expected valid or test, found `{split}`")))?;
         let evaluation = Evaluation { split: Some(split.name()), ..Evaluation::default() };
         let metrics = in_pool(|| evaluation.run(&self.trained, &self.workers))?.metrics;
-        Ok(metrics.values.into_iter().map(|(name, value)| (name.into(), value)).collect())
+        Ok(metrics.values.into_iter().collect())
     }
 
     /// The `top` tails that the graph lacks, with their scores, the best first.

@@ -57,7 +57,14 @@ impl Trainer {
         // The run's own copy lets the command line resume it too.
         layers.data(triples.as_ref().map(|_| folder.join(store::TRIPLES)).as_deref())?;
         let (config, workers) = (&layers.resolve()?.plugged(&engine.plugins)?, &engine.workers()?);
-        let training = Training { config, folder, resume, workers, stop: || Ok(Stop::default()) };
+        let training = Training {
+            config,
+            folder,
+            resume,
+            force: false,
+            workers,
+            stop: || Ok(Stop::default()),
+        };
         in_pool(|| match triples {
             Some(_) if !config.model.has_score() => {
                 Err(Input("triples need a model of embeddings, such as complex.toml's".into()))

@@ -1,11 +1,11 @@
-use super::flags::{Compute, DataFlag};
+use super::flags::{Compute, DataFlag, ForceFlag};
 use super::{Output, submission::Submission};
 use crate::display::Display;
 use crate::error::{Error, Result};
 use crate::job::Trained;
 use crate::learner::Metrics;
 use crate::link::{Ensemble, Ranks};
-use crate::run::Run;
+
 use crate::stop::Stop;
 use clap::builder::PossibleValuesParser;
 use graphburn_data::triples::Exam;
@@ -26,6 +26,8 @@ pub struct Args {
     /// Write OGB's files for WikiKG90Mv2 into this folder
     #[arg(long, value_name = "DIR", required_if_eq_any = Exam::HIDDEN.map(|name| ("split", name)))]
     submission: Option<PathBuf>,
+    #[command(flatten)]
+    force: ForceFlag,
     #[command(flatten)]
     data: DataFlag,
     #[command(flatten)]
@@ -50,12 +52,14 @@ struct Member {
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
         // A member can take hours, so a mistyped folder must show first.
-        self.runs.iter().try_for_each(|folder| Run::open(folder).map(drop))?;
+        let guard = self.force.guard(self.data.opening().inputs(&self.runs)?);
         let (first, workers) =
             (Trained::open(&self.runs[0], &self.data.opening())?, self.compute.open(output.peers)?);
         let (graph, split) = (&first.data, self.split.as_deref());
-        let submission =
-            self.submission.as_deref().map(|folder| Submission::new(graph, split, folder));
+        let submission = self
+            .submission
+            .as_deref()
+            .map(|folder| Submission::new(graph, split, folder, guard, "ensemble"));
         let submission = submission.transpose()?;
         let split = split.unwrap_or(graph.last_answered());
         let exam = match &submission {

@@ -1,8 +1,8 @@
-use super::flags::{Compute, DataFlag, NamesFlag};
+use super::flags::{self, Compute, DataFlag, NamesFlag};
 use super::{Output, table};
 use crate::error::{Error, Result};
 use crate::gnn::Spread;
-use crate::job::{AnyTrained, Evaluation, Verdict};
+use crate::job::{AnyTrained, Evaluation, Opening, Verdict};
 use crate::learner::Metrics;
 use crate::link::RelationMetrics;
 use clap::builder::PossibleValuesParser;
@@ -19,7 +19,7 @@ use std::path::PathBuf;
 pub struct Args {
     /// The run's folder
     run: PathBuf,
-    /// What to judge [default: test; valid if the test answers are hidden; all of new graphs]
+    /// What to judge [default: test; valid if the test answers are hidden; all of --data that has no split]
     #[arg(long, value_parser = PossibleValuesParser::new(&Exam::NAMES[..2]))]
     split: Option<String>,
     /// Rank only so many triples, chosen by the run's seed
@@ -31,6 +31,9 @@ pub struct Args {
     /// Also give the metrics of each relation, the worst first
     #[arg(long)]
     by_relation: bool,
+    /// Say how --data is laid out, such as data.header=true
+    #[arg(long, value_name = "KEY=VALUE", requires = "data")]
+    set: Vec<String>,
     #[command(flatten)]
     names: NamesFlag,
     #[command(flatten)]
@@ -40,7 +43,8 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct Report<'a> {
+    split: &'a str,
     #[serde(flatten)]
     metrics: Metrics,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -49,8 +53,9 @@ struct Report {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let (workers, opening) =
-            (self.compute.open(output.peers)?, self.names.add_to(self.data.opening()));
+        let workers = self.compute.open(output.peers)?;
+        let layout = flags::layout("evaluate", &self.set)?.into();
+        let opening = Opening { layout, ..self.names.add_to(self.data.opening()) };
         let mut trained = AnyTrained::open(&self.run, &opening, Spread::over(&workers))?;
         if self.by_relation && !trained.config().model.has_score() {
             return Err(Error::Input("--by-relation is for knowledge graphs".into()));
@@ -66,7 +71,7 @@ impl Args {
         for own in &mut relations {
             own.name = names.as_ref().map(|names| names.of(&own.relation).into());
         }
-        let report = Report { metrics, relations };
+        let report = Report { split, metrics, relations };
         output.print(&report, || {
             let row = |own: &RelationMetrics| {
                 let name = own.name.as_ref().unwrap_or(&own.relation);

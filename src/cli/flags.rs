@@ -1,8 +1,9 @@
 //! The flags that several commands share.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::group::{Peers, Workers};
 use crate::job::{Backend, Devices, Opening};
+use crate::run::output::Guard;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -49,5 +50,29 @@ pub struct NamesFlag {
 impl NamesFlag {
     pub fn add_to(&self, opening: Opening) -> Opening {
         Opening { names: self.names.clone(), ..opening }
+    }
+}
+
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct ForceFlag {
+    /// Also replace files that are no earlier output of this command; never an input or a run's file
+    #[arg(long)]
+    pub force: bool,
+}
+
+impl ForceFlag {
+    pub fn guard(self, inputs: Vec<PathBuf>) -> Guard {
+        Guard { force: self.force, inputs }
+    }
+}
+
+/// The flags `--set` that a command takes to read a table, if they are no others.
+pub fn layout<'a>(command: &str, assignments: &'a [String]) -> Result<&'a [String]> {
+    const KEYS: [&str; 4] = ["data.separator", "data.header", "data.skip_rows", "data.columns"];
+    match assignments.iter().find(|set| !KEYS.iter().any(|key| set.trim().starts_with(key))) {
+        Some(other) => {
+            Err(Error::Input(format!("--set {other}: {command} takes only {}", KEYS.join(", "))))
+        }
+        None => Ok(assignments),
     }
 }

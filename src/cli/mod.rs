@@ -97,6 +97,9 @@ pub fn main() -> ExitCode {
     ExitCode::from(Peers::run(|peers| {
         let rank = peers.as_ref().map_or(0, |peers| peers.group.rank);
         messages::init(cli.quiet || rank > 0);
+        // Where the ranks cannot meet, each may still do what costs and changes nothing.
+        let alone = Peers::alone();
+        let peers = peers.or_else(|error| cli.command.only_lists().then_some(&alone).ok_or(error));
         let Err(error) = peers.and_then(|peers| cli.command.run(Output { json: cli.json, peers }))
         else {
             return 0;
@@ -110,6 +113,14 @@ pub fn main() -> ExitCode {
 }
 
 impl Command {
+    fn only_lists(&self) -> bool {
+        use data::Command::{Inspect, List};
+        matches!(
+            self,
+            Self::Data(List | Inspect { .. }) | Self::Devices(_) | Self::Completions { .. }
+        )
+    }
+
     fn run(self, output: Output) -> Result<()> {
         match self {
             Self::Train(args) => args.run(output),

@@ -1,19 +1,20 @@
-use super::flags::{Compute, DataFlag, NamesFlag};
-use super::{Output, submission::Submission, table};
+use super::flags::{self, Compute, DataFlag, ForceFlag, NamesFlag};
+use super::table::{self, TableFile};
+use super::{Output, submission::Submission};
 use crate::config::Layers;
 use crate::error::{Error, Result};
+use crate::eval::Purpose;
 use crate::gnn::Spread;
 use crate::group::Workers;
-use crate::job::{AnyTrained, Question};
+use crate::job::{AnyTrained, Opening, Question};
 use crate::link::{self, Known};
+use crate::run::output::Guard;
 use clap::{ArgGroup, builder::PossibleValuesParser};
 use graphburn_data::table::Format;
 use graphburn_data::triples::{Exam, wikikg};
 use serde_json::json;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-
-const LAYOUT_KEYS: [&str; 4] = ["data.separator", "data.header", "data.skip_rows", "data.columns"];
 
 /// Predict the missing ends of triples, the labels of nodes or graphs, new links, or next values
 #[derive(clap::Args)]
@@ -41,7 +42,7 @@ pub struct Args {
     /// A table of whole triples to score
     #[arg(long, value_name = "FILE")]
     score: Option<PathBuf>,
-    /// Say how either table is laid out, such as data.columns=[3,2,1]
+    /// Say how either table, or else --data, is laid out, such as data.columns=[3,2,1]
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// List the entities whose embeddings are nearest to this one's
@@ -59,9 +60,11 @@ pub struct Args {
     /// Also give answers that the data already holds
     #[arg(long)]
     include_known: bool,
-    /// Write the answers to a CSV file
+    /// Write the answers to a .csv, .tsv or .parquet file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    force: ForceFlag,
     #[command(flatten)]
     names: NamesFlag,
     #[command(flatten)]
@@ -72,13 +75,21 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let (workers, opening) =
-            (self.compute.open(output.peers)?, self.names.add_to(self.data.opening()));
+        let workers = self.compute.open(output.peers)?;
+        let layout = flags::layout("predict", &self.set)?;
+        let tables = Vec::from_iter([&self.queries, &self.score].into_iter().flatten().cloned());
+        let opening = Opening {
+            layout: if tables.is_empty() { layout.into() } else { Vec::new() },
+            purpose: Purpose::Predict,
+            ..self.names.add_to(self.data.opening())
+        };
         let mut trained = AnyTrained::open(&self.run, &opening, Spread::over(&workers))?;
+        let guard =
+            self.force.guard([opening.inputs(std::slice::from_ref(&self.run))?, tables].concat());
         if let Some(folder) = &self.submission {
-            return self.submit(&trained, folder, &workers, output);
+            return self.submit(&trained, folder, guard, &workers, output);
         }
-        self.out.as_deref().map_or(Ok(()), |out| self.spare_inputs(out, &trained))?;
+        let out = self.out.as_deref().map(|path| TableFile::new(path, guard)).transpose()?;
         let names = trained.read_names()?;
         let question = Question {
             head: self.head.as_deref(),
@@ -94,15 +105,10 @@ impl Args {
         };
         let answers = question.answer(&trained, &workers)?;
         let answers = names.iter().fold(answers, |answers, names| answers.named(names));
-        table::deliver(&answers, self.out.as_deref(), output)
+        table::deliver(&answers, out.as_ref(), output)
     }
 
     fn format(&self, trained: &AnyTrained) -> Result<Format> {
-        let is_layout = |set: &&String| LAYOUT_KEYS.iter().any(|key| set.trim().starts_with(key));
-        if let Some(other) = self.set.iter().find(|set| !is_layout(set)) {
-            let keys = LAYOUT_KEYS.join(", ");
-            return Err(Error::Input(format!("--set {other}: predict takes only {keys}")));
-        }
         let given = Layers::default().assignments(&self.set)?.resolve()?.data.format();
         let familiar_columns = trained.config().data.columns.clone().unwrap_or_default();
         Ok(Format { familiar_columns, ..given })
@@ -112,47 +118,19 @@ impl Args {
         &self,
         trained: &AnyTrained,
         folder: &Path,
+        guard: Guard,
         workers: &Workers,
         output: Output,
     ) -> Result<()> {
         let AnyTrained::Triples(trained) = trained else {
             return Err(Error::Input("this run takes no --submission".into()));
         };
-        let submission = Submission::new(&trained.data, self.split.as_deref(), folder)?;
+        let submission =
+            Submission::new(&trained.data, self.split.as_deref(), folder, guard, "predict")?;
         let known = Known::included_if(self.include_known);
         let answers = trained.complete(&submission.exam.queries, wikikg::TOP, known, workers)?;
         let files =
             if output.is_lead() { submission.write(&link::ids(answers))? } else { Vec::new() };
         output.print(&json!({ "files": files }), || format!("wrote {}", files.join(" and ")))
-    }
-
-    /// Of the files in the folders of the data and of the run, only earlier answers may be replaced.
-    fn spare_inputs(&self, out: &Path, trained: &AnyTrained) -> Result<()> {
-        let Some(target) = out.canonicalize().ok().filter(|out| out.is_file()) else {
-            return Ok(());
-        };
-        let data = &trained.config().data;
-        let is_target = |path: &Path| path.canonicalize().is_ok_and(|path| path == target);
-        let beside = [&data.nodes, &data.edges, &data.graphs, &data.features].into_iter().flatten();
-        let mut named = beside.map(|name| data.path.with_file_name(name)).chain(data.names.clone());
-        let is_inside =
-            |folder: &Path| folder.canonicalize().is_ok_and(|folder| target.starts_with(folder));
-        let kind = if [&self.queries, &self.score].into_iter().flatten().any(|path| is_target(path))
-        {
-            "queries"
-        } else if is_target(&data.path)
-            || named.any(|path| is_target(&path))
-            || is_inside(&data.path) && !table::holds_answers(&target)
-        {
-            "data"
-        } else if is_inside(&self.run) && !table::holds_answers(&target) {
-            "run"
-        } else {
-            return Ok(());
-        };
-        Err(Error::in_file(
-            out,
-            format!("the answers would overwrite the {kind}; choose another --out"),
-        ))
     }
 }

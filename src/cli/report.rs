@@ -1,9 +1,10 @@
 use super::Output;
-use super::flags::{Compute, DataFlag, NamesFlag};
-use crate::error::{Error, Result};
+use super::flags::{Compute, DataFlag, ForceFlag, NamesFlag};
+use crate::error::Result;
 use crate::group::Peers;
-use crate::{files, report};
+use crate::report;
 use serde_json::json;
+use std::io::Write;
 use std::path::PathBuf;
 
 /// Write one HTML page that compares runs
@@ -18,6 +19,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE", default_value = "report.html")]
     out: PathBuf,
     #[command(flatten)]
+    force: ForceFlag,
+    #[command(flatten)]
     names: NamesFlag,
     #[command(flatten)]
     data: DataFlag,
@@ -27,17 +30,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let is_page =
-            self.out.extension().is_some_and(|ending| ending == "html" || ending == "htm");
-        if self.out.exists() && !is_page {
-            return Err(Error::in_file(
-                &self.out,
-                "this is no page, and would be overwritten; choose another --out",
-            ));
-        }
-        let (workers, opening) =
-            (self.compute.open(&Peers::alone())?.first(), self.names.add_to(self.data.opening()));
-        files::replace_with(&self.out, report::html(&self.runs, &opening, &workers)?)?;
+        let opening = self.names.add_to(self.data.opening());
+        // A run can take minutes, so a mistyped folder must show first.
+        let guard = self.force.guard(opening.inputs(&self.runs)?);
+        guard.prepare_file(&self.out, report::is_report)?;
+        let page =
+            report::html(&self.runs, &opening, &self.compute.open(&Peers::alone())?.first())?;
+        guard.write_file(&self.out, report::is_report, |file| file.write_all(page.as_bytes()))?;
         let out = self.out.to_string_lossy();
         output.print(&json!({ "out": out }), || format!("wrote {out}"))
     }

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::files;
+use crate::run::output::{Contents, Folder, Guard};
 use graphburn_data::triples::{Exam, Graph, Protocol, wikikg};
 use std::path::{Path, PathBuf};
 
@@ -9,12 +10,21 @@ use std::path::{Path, PathBuf};
 pub struct Submission {
     /// Each file, and the number of its queries.
     parts: Vec<(PathBuf, usize)>,
+    folder: Folder,
+    /// The mark in its files. One model's answers never replace an ensemble's unasked.
+    author: String,
     pub exam: Exam<'static>,
 }
 
 impl Submission {
     /// For one split, or else both hidden ones. It fails now if it could not write later.
-    pub fn new(graph: &Graph, split: Option<&str>, folder: &Path) -> Result<Self> {
+    pub fn new(
+        graph: &Graph,
+        split: Option<&str>,
+        folder: &Path,
+        guard: Guard,
+        command: &str,
+    ) -> Result<Self> {
         if !matches!(graph.protocol, Protocol::TopTails { .. }) {
             return Err(Error::Input("--submission needs data in WikiKG90Mv2's layout".into()));
         }
@@ -26,17 +36,32 @@ impl Submission {
             all.answers.extend(exam.answers);
             all.total += exam.total;
         }
-        files::create_folder(folder)?;
-        Ok(Self { parts, exam: all })
+        let author = format!("graphburn {command}");
+        let names = Vec::from_iter(parts.iter().map(|(path, _)| name(path)));
+        let earlier = names
+            .iter()
+            .filter(|name| wikikg::is_submission_by(&folder.join(name), &author))
+            .cloned()
+            .collect();
+        let folder = guard.folder(folder, Contents { names, earlier, ..Contents::default() })?;
+        Ok(Self { parts, folder, author, exam: all })
     }
 
     /// Takes the answers of the exam's queries, and returns the files.
     pub fn write(&self, mut answers: &[Vec<u32>]) -> Result<Vec<String>> {
-        let write = |(path, count): &(PathBuf, usize)| {
-            let own = answers.split_off(..*count).expect("each query has its answers");
-            files::replace(path, |file| wikikg::write_submission(file, own))?;
-            Ok(path.to_string_lossy().into())
-        };
-        self.parts.iter().map(write).collect()
+        self.folder.write(|stage| {
+            let write = |(path, count): &(PathBuf, usize)| {
+                let own = answers.split_off(..*count).expect("each query has its answers");
+                files::replace(&stage.join(name(path)), |file| {
+                    wikikg::write_submission(file, own, &self.author)
+                })?;
+                Ok(path.to_string_lossy().into())
+            };
+            self.parts.iter().map(write).collect()
+        })
     }
+}
+
+fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into()
 }

@@ -1,21 +1,54 @@
-//! Rows as text, JSON or CSV.
+//! Rows as text, as JSON or in a file.
 
 use super::Output;
-use crate::error::Result;
-use crate::files;
+use crate::error::{Error, Result};
 use crate::job::{Cell, Table};
-use std::borrow::Cow;
+use crate::run::output::Guard;
+use graphburn_data::table::Encoding;
+
 use std::path::Path;
 
+/// A file for a table of answers.
+pub struct TableFile<'a> {
+    path: &'a Path,
+    encoding: Encoding,
+    guard: Guard,
+}
+
+impl<'a> TableFile<'a> {
+    /// Refuses what it can before the answers are computed.
+    pub fn new(path: &'a Path, guard: Guard) -> Result<Self> {
+        let encoding = Encoding::of(path);
+        let header = |path: &Path| encoding?.header(path);
+        guard.prepare_file(path, |path| {
+            header(path).is_some_and(|header| Table::could_have(&header))
+        })?;
+        let unknown = || {
+            Error::in_file(path, "a table is written as .csv, .tsv or .parquet; --json prints JSON")
+        };
+        Ok(Self { path, encoding: encoding.ok_or_else(unknown)?, guard })
+    }
+
+    fn write(&self, table: &Table) -> Result<()> {
+        let is_earlier =
+            |path: &Path| self.encoding.header(path).is_some_and(|header| header == table.header);
+        self.guard.write_file(self.path, is_earlier, |file| {
+            self.encoding.write(file, &table.header, &table.cells)
+        })
+    }
+}
+
 /// Prints the table, or writes it to `out` and prints how much that was.
-pub fn deliver(predictions: &Table, out: Option<&Path>, output: Output) -> Result<()> {
+pub fn deliver(predictions: &Table, out: Option<&TableFile>, output: Output) -> Result<()> {
     #[derive(serde::Serialize)]
     struct Report<'a> {
         predictions: &'a Table<'a>,
     }
-    out.filter(|_| output.is_lead()).map_or(Ok(()), |out| write_csv(predictions, out))?;
+    out.filter(|_| output.is_lead()).map_or(Ok(()), |out| out.write(predictions))?;
     output.print(&Report { predictions }, || match out {
-        Some(out) => format!("wrote {} predictions to {}", predictions.rows().len(), out.display()),
+        Some(out) => {
+            format!("wrote {} predictions to {}", predictions.rows().len(), out.path.display())
+        }
         None => text(predictions),
     })
 }
@@ -31,38 +64,6 @@ fn text(table: &Table) -> String {
     let rows =
         table.rows().map(|cells| table.shown.iter().map(|&column| text(&cells[column])).collect());
     aligned([header].into_iter().chain(rows))
-}
-
-fn write_csv(table: &Table, path: &Path) -> Result<()> {
-    files::replace(path, |file| {
-        let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(file);
-        writer.serialize(Vec::from_iter(table.header.iter().map(|name| inert(name))))?;
-        for cells in table.rows() {
-            writer.serialize(Vec::from_iter(cells.iter().map(|cell| match cell {
-                Cell::Text(text) => Cell::Text(inert(text)),
-                other => other.clone(),
-            })))?;
-        }
-        writer.flush()
-    })
-}
-
-/// Whether the file is empty, or has a header such as [`deliver`] writes.
-pub fn holds_answers(path: &Path) -> bool {
-    let is_result =
-        |name: &str| ["score", "cosine", "prediction"].contains(&name) || name.starts_with("p(");
-    let header = csv::Reader::from_path(path).and_then(|mut reader| reader.headers().cloned());
-    header.is_ok_and(|header| header.is_empty() || header.iter().any(is_result))
-}
-
-/// A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first.
-fn inert(label: &str) -> Cow<'_, str> {
-    let is_number = label.parse::<f64>().is_ok_and(f64::is_finite);
-    if label.starts_with(['=', '+', '-', '@']) && !is_number {
-        format!("'{label}").into()
-    } else {
-        label.into()
-    }
 }
 
 /// Rows of text, with their columns lined up.

@@ -1,7 +1,8 @@
-use super::{Output, flags::Compute};
+use super::Output;
+use super::flags::{Compute, ForceFlag};
 use crate::config::{Config, Layers, Plugins};
 use crate::error::{Error, Result};
-use crate::job::{Training, default_folder};
+use crate::job::{Training, default_folder, inputs};
 use crate::run::Run;
 use crate::stop::Stop;
 use std::path::PathBuf;
@@ -34,6 +35,8 @@ pub struct Args {
     #[arg(long, value_name = "RUN")]
     init_from: Option<PathBuf>,
     #[command(flatten)]
+    force: ForceFlag,
+    #[command(flatten)]
     compute: Compute,
 }
 
@@ -44,9 +47,18 @@ impl Args {
         let folder =
             &self.out.clone().unwrap_or_else(|| default_folder(namesake, config, self.resume));
         let workers = &self.compute.open(output.peers)?;
-        let report =
-            Training { config, folder, resume: self.resume, workers, stop: Stop::on_signals }
-                .run()?;
+        let report = Training {
+            config,
+            folder,
+            resume: self.resume,
+            force: self.force.force,
+            workers,
+            stop: Stop::on_signals,
+        }
+        .run()?;
+        if output.json {
+            report.advice().lines().for_each(|line| tracing::info!("{line}"));
+        }
         output.print(&report, || report.text())
     }
 
@@ -55,10 +67,12 @@ impl Args {
             .out
             .as_ref()
             .filter(|out| self.resume && (self.init_from.is_none() || Run::exists(out)));
+        let base = resumed.or(self.init_from.as_ref()).filter(|_| self.config.is_none());
+        let base = base.map(|folder| Run::open(folder)).transpose()?;
         let mut layers = Layers::default();
-        match (&self.config, resumed.or(self.init_from.as_ref())) {
+        match (&self.config, &base) {
             (Some(config), _) => _ = layers.file_or_preset(config)?,
-            (None, Some(run)) => layers = Run::open(run)?.layers()?,
+            (None, Some(run)) => layers = run.layers()?,
             (None, None) => {
                 let advice = "give --config FILE, such as transe.toml; or --out DIR --resume";
                 return Err(Error::Input(advice.into()));
@@ -66,6 +80,7 @@ impl Args {
         }
         layers.assignments(&self.set)?.data(self.data.as_deref())?;
         layers.path("train.init_from", "--init-from", self.init_from.as_deref())?;
+        base.map_or(Ok(()), |run| inputs::adapt_layout(&run, &mut layers))?;
         layers.resolve()?.plugged(&Plugins::new())
     }
 }

@@ -1,6 +1,7 @@
 //! The `data` keys: where the files are, and how to read them.
 
 use crate::error::Error;
+use graphburn_data::Location;
 use graphburn_data::table::{Column, DateOrder, Format, Separator};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -34,6 +35,9 @@ pub struct Data {
     #[serde(deserialize_with = "one_or_more")]
     pub ignore: Vec<Column>,
     pub directed: bool,
+    /// The files that a run has read there. Others are passed over.
+    #[serde(skip)]
+    pub known_files: Option<Vec<PathBuf>>,
 }
 
 fn one_or_more<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Vec<Column>, D::Error> {
@@ -75,6 +79,7 @@ impl Default for Data {
             categorical: Vec::new(),
             ignore: Vec::new(),
             directed: false,
+            known_files: None,
         }
     }
 }
@@ -82,6 +87,16 @@ impl Default for Data {
 impl Data {
     pub fn is_sample(&self) -> bool {
         self.path == Path::new(SAMPLE)
+    }
+
+    pub fn location(&self) -> Location {
+        Location { path: self.path.clone(), known: self.known_files.clone() }
+    }
+
+    /// Whether it is the same file or folder as the `other`, under any name.
+    pub fn is_where(&self, other: &Self) -> bool {
+        let real = |data: &Self| data.path.canonicalize().ok().filter(|_| !data.is_sample());
+        self.path == other.path || real(self).is_some_and(|path| Some(path) == real(other))
     }
 
     /// For a run that does not hold its own copy.
@@ -92,6 +107,14 @@ impl Data {
         } else {
             Err(Error::in_file(&self.path, cause))
         }
+    }
+
+    /// Whether any key says how the lines of its tables are laid out.
+    pub fn has_layout(&self) -> bool {
+        self.header.is_some()
+            || self.separator.is_some()
+            || self.columns.is_some()
+            || self.skip_rows > 0
     }
 
     pub fn refuses_features(&self) -> bool {
@@ -106,6 +129,7 @@ impl Data {
             columns: self.columns.clone(),
             familiar_columns: Vec::new(),
             date_order: self.date_order,
+            split: self.split.clone(),
         }
     }
 }

@@ -4,7 +4,7 @@ use super::Config;
 use crate::error::{Error, Result};
 use graphburn_data::{Features, fetch::DataSet, nearest};
 use include_dir::{Dir, include_dir};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use toml::de::DeTable;
@@ -21,9 +21,33 @@ pub struct Layers {
     settings: BTreeMap<String, (Value, String)>,
     /// The files being read, outermost first.
     open_files: Vec<PathBuf>,
+    /// The user's files that were read.
+    files: Vec<PathBuf>,
+    /// The keys that still have the value which a run has stored.
+    inherited: BTreeSet<String>,
 }
 
 impl Layers {
+    /// The resolved config that a run has stored at `path`.
+    pub fn stored(path: &Path) -> Result<Self> {
+        let mut layers = Self::default();
+        let text = read(path)?;
+        layers.text(&text, &path.display().to_string(), path.parent())?;
+        // There `sample` is never a folder, since a folder's path would be whole.
+        if toml::from_str::<Config>(&text).is_ok_and(|config| config.data.is_sample()) {
+            layers.settings.remove("data.path");
+        }
+        layers.inherited = layers.settings.keys().cloned().collect();
+        Ok(layers)
+    }
+
+    /// Unsets `key`, if its value is a run's and not the user's own.
+    pub fn disinherit(&mut self, key: &str) {
+        if self.inherited.remove(key) {
+            self.settings.remove(key);
+        }
+    }
+
     /// Adds the file at `path` if it exists, else the preset of that name.
     pub fn file_or_preset(&mut self, path: &Path) -> Result<&mut Self> {
         self.extend(path, Some(Path::new("")), "--config")?;
@@ -78,8 +102,10 @@ impl Layers {
         for path in [&mut config.data.names, &mut config.train.init_from].into_iter().flatten() {
             *path = absolute(path)?;
         }
+        config.files = self.files.clone();
         let data = &mut config.data;
         data.path = match data.path.to_str().and_then(DataSet::named) {
+            _ if !self.settings.contains_key("data.path") => data.path.clone(),
             _ if data.path.exists() => absolute(&data.path)?,
             Some(set) => absolute(&set.folder()?)?,
             None if data.is_sample() => data.path.clone(),
@@ -107,6 +133,7 @@ impl Layers {
             PRESETS.get_file(name).or_else(|| PRESETS.get_file(name.with_added_extension("toml")));
 
         if let (Some(file), Some(identity), false) = (file, identity, is_open) {
+            self.files.push(identity.clone());
             self.open_files.push(identity);
             self.text(&read(&file)?, &file.display().to_string(), file.parent())?;
             self.open_files.pop();
@@ -206,6 +233,7 @@ impl Layers {
         typed([(key, &value)]).map_err(|error| {
             Error::Input(format!("{origin}: bad value for {key}: {}", error.message()))
         })?;
+        self.inherited.remove(key);
         self.settings.insert(key.into(), (value, origin));
         Ok(())
     }

@@ -36,6 +36,9 @@ pub struct Config {
     pub cache: Cache,
     pub eval: Eval,
     pub store: Store,
+    /// The user's files that it was read from.
+    #[serde(skip)]
+    pub files: Vec<PathBuf>,
 }
 
 impl Config {
@@ -71,6 +74,19 @@ pub struct Task {
     pub kind: Option<Level>,
     pub target: Option<Target>,
     pub metric: Option<Metric>,
+    #[serde(deserialize_with = "class")]
+    pub positive: Option<String>,
+}
+
+/// A class is text, which `task.positive = 1` or `= true` leaves without its quotes.
+fn class<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
+    match toml::Value::deserialize(value)? {
+        toml::Value::String(text) => Ok(Some(text)),
+        toml::Value::Array(_) | toml::Value::Table(_) => {
+            Err(serde::de::Error::custom("expected one class"))
+        }
+        other => Ok(Some(other.to_string())),
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -172,6 +188,7 @@ pub struct Train {
     pub steps: Option<u64>,
     pub max_minutes: Option<f64>,
     pub checkpoint_every: Option<u64>,
+    pub checkpoint_minutes: f64,
     pub log_every: u64,
     pub tensorboard: bool,
     pub init_from: Option<PathBuf>,
@@ -192,6 +209,7 @@ impl Default for Train {
             steps: None,
             max_minutes: None,
             checkpoint_every: None,
+            checkpoint_minutes: 10.0,
             log_every: 50,
             tensorboard: false,
             init_from: None,

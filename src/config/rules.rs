@@ -1,7 +1,7 @@
 //! The values that types alone cannot refuse, and what may change when a run resumes.
 
 use super::{Config, Ratio};
-use graphburn_data::graphs::Mode;
+use graphburn_data::graphs::{Level, Mode};
 use graphburn_data::temporal::{Extent, MAX_SNAPSHOTS};
 use graphburn_data::triples::Queries;
 use graphburn_models::network::Layer;
@@ -15,10 +15,22 @@ const MAX_BATCH: u64 = 1 << 20;
 /// Keeps products of counts within 64 bits.
 const MAX_COUNT: u64 = 1_000_000_000_000;
 
-/// Keys that do not change what a run has learned so far. Data is compared by its content.
-const FREE_ON_RESUME: [&str; 14] = [
+/// Keys that do not change what a run has learned so far. Those of `data` say where it is and how
+/// it is laid out, and it is compared by its content.
+const FREE_ON_RESUME: &[&str] = &[
     "cache.",
-    "data.",
+    "data.path",
+    "data.features",
+    "data.names",
+    "data.separator",
+    "data.header",
+    "data.skip_rows",
+    "data.columns",
+    "data.date_order",
+    "data.nodes",
+    "data.edges",
+    "data.graph",
+    "data.id",
     "graph.store",
     "store.kind",
     "store.keep_best",
@@ -27,6 +39,7 @@ const FREE_ON_RESUME: [&str; 14] = [
     "train.max_minutes",
     "train.checkpoint_every",
     "train.log_every",
+    "train.checkpoint_minutes",
     "train.tensorboard",
     "eval.enabled",
     "eval.test",
@@ -135,6 +148,9 @@ impl Config {
         require("train.weight_decay", has_use, "is for graph networks; embeddings have loss.n3")?;
         let can_inherit = train.init_from.is_none() || model.has_score();
         require("train.init_from", can_inherit, "is for knowledge graphs; a network trains anew")?;
+        let has_classes = self.task.positive.is_none()
+            || model.layer().is_some() && self.task.kind != Some(Level::Link);
+        require("task.positive", has_classes, "is for the labels of nodes or graphs")?;
         count("loss.negatives", loss.negatives as u64, MAX_BATCH)?;
         let are_among = loss.answer_negatives <= loss.negatives;
         require("loss.answer_negatives", are_among, "must be at most loss.negatives")?;
@@ -159,6 +175,12 @@ impl Config {
         count("train.steps", train.steps, MAX_COUNT)?;
         number("train.max_minutes", train.max_minutes, f32::MIN_POSITIVE.., "above 0")?;
         count("train.checkpoint_every", train.checkpoint_every, MAX_COUNT)?;
+        number(
+            "train.checkpoint_minutes",
+            train.checkpoint_minutes,
+            f32::MIN_POSITIVE..,
+            "above 0",
+        )?;
         count("train.log_every", train.log_every, 100_000)?;
         count("eval.every", eval.every, MAX_COUNT)?;
         count("eval.max_triples", eval.max_triples as u64, MAX_COUNT)

@@ -13,7 +13,7 @@ use std::path::Path;
 
 const FORMAT: u32 = 1;
 /// In the order they are written.
-const FILES: [&str; 4] = ["embeddings.npy", "ids.txt", "model.safetensors", "model.json"];
+pub const FILES: [&str; 4] = ["embeddings.npy", "ids.txt", "model.safetensors", "model.json"];
 
 impl GnnTask<'_> {
     /// Returns the names of the files.
@@ -48,7 +48,6 @@ pub fn write(
     tables: &[Box<dyn Trainable>],
     mut description: serde_json::Value,
 ) -> Result<&'static [&'static str]> {
-    files::claim_folder(folder, &FILES)?;
     let rows = rows()?;
     files::replace(&folder.join(FILES[0]), |file| {
         file.write_all(&npy_header("<f4", &[ids.count(), rows.width]))?;

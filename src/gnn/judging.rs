@@ -1,12 +1,12 @@
 //! A network's outputs for some examples, and their metrics.
 
-use super::metrics::{self, Outcome};
+use super::metrics::{Outcome, Outcomes};
 use super::{Examples, GnnTask};
 use crate::error::{Error, Result};
-use crate::learner::{Metrics, Watch};
+use crate::learner::{Metrics, Validation, Watch};
 use crate::weights::Weights;
 use burn::tensor::Tensor;
-use graphburn_data::graphs::Target;
+use graphburn_data::graphs::{Links, Target};
 use graphburn_data::{random::Key, triples::Split};
 use graphburn_models::network::Network;
 
@@ -84,13 +84,10 @@ impl GnnTask<'_> {
         })
     }
 
-    /// The labelled examples of a split, or of all.
-    pub fn labelled(&self, split: Option<Split>) -> Result<(Vec<u32>, &[f32])> {
+    /// The examples of a split.
+    pub fn labelled(&self, split: Split) -> Result<&[u32]> {
         match &self.data.examples {
-            Examples::Labelled { values, splits } => Ok((
-                split.map_or_else(|| splits.concat(), |split| splits[split as usize].clone()),
-                values,
-            )),
+            Examples::Labelled { splits, .. } => Ok(&splits[split as usize]),
             Examples::Unlabelled(cause) => Err(Error::in_file(&self.config.data.path, cause)),
             Examples::Links(_) => {
                 Err(Error::Input("the examples of this run are pairs of nodes".into()))
@@ -98,70 +95,104 @@ impl GnnTask<'_> {
         }
     }
 
-    /// For each output, the label and the prediction of each example of a split, or of all.
-    pub fn outcomes(
-        &self,
-        weights: &Weights,
-        split: Option<Split>,
-        watch: impl Watch,
-    ) -> Result<(Target, Vec<Vec<Outcome>>)> {
-        Ok(match (&self.data.examples, self.data.targets()) {
-            (Examples::Links(links), _) => {
-                let split = split.unwrap_or(Split::Test);
-                let nodes = self.outputs(weights, Stage::Result, &self.all_examples(), watch)?;
-                let (linked, key) =
-                    (&links.splits[split as usize], Key::new(self.config.seed).named(split.name()));
-                let pairs = [(1.0, linked), (0.0, &links.negatives(key, linked.len(), 3))];
-                let outcomes = pairs
-                    .iter()
-                    .flat_map(|&(label, pairs)| pairs.iter().map(move |&pair| (label, pair)));
-                (
-                    Target::Binary,
-                    vec![outcomes.map(|(label, pair)| (label, nodes.link(pair))).collect()],
-                )
+    /// The label and the prediction of each example of a split.
+    pub fn outcomes(&self, weights: &Weights, split: Split, watch: impl Watch) -> Result<Outcomes> {
+        if let Examples::Links(links) = &self.data.examples {
+            let nodes = self.outputs(weights, Stage::Result, &self.all_examples(), watch)?;
+            return Ok(self.link_outcomes(links, split, |pair| nodes.link(pair)));
+        }
+        let targets = self.data.targets().expect("these are no links");
+        let examples = self.labelled(split)?;
+        let outputs = self.outputs(weights, Stage::Result, examples, watch)?;
+        let outcomes = self.label_outcomes(examples, |at, column| {
+            let row = outputs.row(at);
+            match targets.outputs[column].scale {
+                _ if targets.kind == Target::MultiClass => best_class(row) as f32,
+                scale => scale.map_or(row[column], |scale| scale.undo(row[column])),
             }
-            (_, targets) => {
-                let ((examples, labels), targets) =
-                    (self.labelled(split)?, targets.expect("these are no links"));
-                let outputs = self.outputs(weights, Stage::Result, &examples, watch)?;
-                let column = |column: usize| -> Vec<Outcome> {
-                    let predicted = |row: &[f32]| match targets.outputs[column].scale {
-                        _ if targets.kind == Target::MultiClass => best_class(row) as f32,
-                        scale => scale.map_or(row[column], |scale| scale.undo(row[column])),
-                    };
-                    let outcome = |(at, &example): (usize, &u32)| {
-                        (
-                            labels[example as usize * targets.outputs.len() + column],
-                            predicted(outputs.row(at)),
-                        )
-                    };
-                    examples
-                        .iter()
-                        .enumerate()
-                        .map(outcome)
-                        .filter(|(label, _)| !label.is_nan())
-                        .collect()
-                };
-                (targets.kind, (0..targets.outputs.len()).map(column).collect())
-            }
-        })
+        });
+        if targets.kind != Target::MultiClass {
+            return Ok(outcomes);
+        }
+        let rows = examples
+            .iter()
+            .enumerate()
+            .filter(|&(_, &example)| !self.data.labels(example)[0].is_nan());
+        let values = rows.flat_map(|(at, _)| outputs.row(at)).copied().collect();
+        Ok(Outcomes { logits: Some(Outputs { values, width: outputs.width }), ..outcomes })
     }
 
-    /// The metrics of a split, or of all labelled examples.
-    pub fn evaluate(
+    /// Each linked pair, and as many that are not.
+    fn link_outcomes(
         &self,
-        weights: &Weights,
-        split: Option<Split>,
-        watch: impl Watch,
-    ) -> Result<Metrics> {
-        let (kind, columns) = self.outcomes(weights, split, watch)?;
-        let metrics = metrics::of(kind, self.data.signature.metric, &columns);
-        match metrics.values.is_empty() {
-            true => Err(Error::in_file(
-                &self.config.data.path,
-                format!("there are no labelled {} examples", split.map_or("such", Split::name)),
-            )),
-            false => Ok(metrics),
+        links: &Links,
+        split: Split,
+        logit: impl Fn([u32; 2]) -> f32,
+    ) -> Outcomes {
+        let linked = &links.splits[split as usize];
+        // Validation must not depend on the test's pairs.
+        let known = if self.data.is_format_1 { 3 } else { split as usize + 1 };
+        let others =
+            links.negatives(Key::new(self.config.seed).named(split.name()), linked.len(), known);
+        let pairs = linked
+            .iter()
+            .map(|&pair| (1.0, pair))
+            .chain(others.into_iter().map(|pair| (0.0, pair)));
+        Outcomes::of_one_output(
+            Target::Binary,
+            pairs.map(|(label, pair)| (label, logit(pair))).collect(),
+        )
+    }
+
+    /// `prediction` takes a position among `examples`, and an output.
+    fn label_outcomes(
+        &self,
+        examples: &[u32],
+        prediction: impl Fn(usize, usize) -> f32,
+    ) -> Outcomes {
+        let targets = self.data.targets().expect("these are no links");
+        let column = |column: usize| -> Vec<Outcome> {
+            let outcome = |(at, &example): (usize, &u32)| {
+                (self.data.labels(example)[column], prediction(at, column))
+            };
+            examples.iter().enumerate().map(outcome).filter(|(label, _)| !label.is_nan()).collect()
+        };
+        Outcomes {
+            kind: targets.kind,
+            columns: (0..targets.outputs.len()).map(column).collect(),
+            logits: None,
         }
+    }
+
+    /// Says why the run's metric is not defined on a split, if it is not.
+    pub(super) fn missing_metric(&self, split: Split) -> Result<Option<String>> {
+        let outcomes = match &self.data.examples {
+            Examples::Links(links) => self.link_outcomes(links, split, |_| 0.0),
+            _ => self.label_outcomes(self.labelled(split)?, |_, _| 0.0),
+        };
+        let (metric, count) = (self.data.signature.metric, self.data.counts()[split as usize]);
+        Ok((!outcomes.can_measure(metric)).then(|| {
+            format!(
+                "{} needs both classes, but the {count} {} examples have only one",
+                metric.name(),
+                split.name()
+            )
+        }))
+    }
+
+    pub fn evaluate(&self, weights: &Weights, split: Split, watch: impl Watch) -> Result<Metrics> {
+        let metrics = self
+            .outcomes(weights, split, watch)?
+            .metrics(self.data.signature.metric, &weights.calibration);
+        if metrics.values.is_empty() {
+            let cause = format!("there are no labelled {} examples", split.name());
+            return Err(Error::in_file(&self.config.data.path, cause));
+        }
+        self.missing_metric(split)?.inspect(|cause| tracing::warn!("{cause}"));
+        Ok(metrics)
+    }
+
+    pub(super) fn validation(&self, weights: &Weights, watch: impl Watch) -> Result<Validation> {
+        Ok(self.outcomes(weights, Split::Valid, watch)?.validation(self.data.signature.metric))
     }
 }

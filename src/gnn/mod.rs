@@ -14,13 +14,14 @@ pub mod temporal;
 mod whole;
 
 pub use dataset::{Dataset, Examples, Spread};
+pub use export::FILES as EXPORT_FILES;
 pub use judging::{Outputs, Stage, best_class};
 pub use sampled::Sampled;
 
 use crate::config::{Config, Policy};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::group::Worker;
-use crate::learner::{Metrics, Task, Watch};
+use crate::learner::{Metrics, Task, Validation, Watch};
 use crate::placement::require_tensor;
 use crate::rows::{Caching, TableSpec};
 use crate::tape::Tape;
@@ -112,6 +113,21 @@ impl Task for GnnTask<'_> {
         self.feed.steps_per_epoch()
     }
 
+    fn step_floats(&self) -> usize {
+        let NetworkConfig { dim, heads, layers, .. } = self.network;
+        let step = self.feed.largest_step();
+        // What a layer keeps for the backward pass, as measured on the CPU.
+        let [per_node, per_edge] = match self.data.layer {
+            Layer::GraphNet => [6 * dim; 2],
+            Layer::Gin => [5 * dim, 0],
+            Layer::Gat => [2 * dim, 4 * heads],
+            _ => [2 * dim, 0],
+        };
+        // Each sampled layer has a fraction of the nodes of the one before.
+        let layers = if self.config.sampling.fanouts.is_empty() { layers } else { 1 };
+        layers * (step.nodes * per_node + step.edges * per_edge)
+    }
+
     fn batch(&self, step: u64) -> Result<Step> {
         self.feed.step(step)
     }
@@ -141,8 +157,18 @@ impl Task for GnnTask<'_> {
         self.data.counts()[Split::Valid as usize] > 0
     }
 
-    fn validate(&self, weights: &Weights, watch: impl Watch) -> Result<Metrics> {
-        self.evaluate(weights, Some(Split::Valid), watch)
+    fn require_metric(&self, split: Split) -> Result<()> {
+        if self.data.counts()[split as usize] == 0 {
+            return Ok(());
+        }
+        let advice = "add examples of the other class, set task.metric = \"accuracy\", or set eval.enabled = false";
+        let refusal =
+            |cause| Err(Error::in_file(&self.config.data.path, format!("{cause}; {advice}")));
+        self.missing_metric(split)?.map_or(Ok(()), refusal)
+    }
+
+    fn validate(&self, weights: &Weights, watch: impl Watch) -> Result<Validation> {
+        self.validation(weights, watch)
     }
 
     fn assess(
@@ -152,7 +178,7 @@ impl Task for GnnTask<'_> {
         watch: impl Watch,
     ) -> Result<Option<Metrics>> {
         (self.data.counts()[split as usize] > 0)
-            .then(|| self.evaluate(weights, Some(split), watch))
+            .then(|| self.evaluate(weights, split, watch))
             .transpose()
     }
 

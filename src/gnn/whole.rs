@@ -5,6 +5,7 @@ use super::lesson::Lesson;
 use super::{Dataset, Examples, Outputs, Stage, batch};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::eval::Origin;
 use crate::group::{Group, Worker};
 use crate::learner::Watch;
 use crate::weights::Weights;
@@ -41,8 +42,17 @@ impl<'a> Whole<'a> {
         let (batching, has_graphs) = (&config.batching, data.level() == Level::Graph);
         let given = [batching.nodes, batching.edges, batching.graphs]
             .map(|limit| limit.filter(|_| has_graphs));
-        let batcher = Batcher::new(graphs.sizes(), batching.mode, config.train.batch_size, given)
-            .map_err(|(graph, size, budget)| {
+        let all = Vec::from_iter(0..graphs.sizes().len() as u32);
+        let is_by_training = has_graphs && data.origin == Origin::Same && !data.is_format_1;
+        let typical = if is_by_training { data.train() } else { &all };
+        let batcher = Batcher::new(
+            graphs.sizes(),
+            typical,
+            batching.mode,
+            config.train.batch_size,
+            given,
+        )
+        .map_err(|(graph, size, budget)| {
             let (key, limit) = if size.nodes > budget.nodes {
                 ("nodes", budget.nodes)
             } else {

@@ -3,6 +3,8 @@
 //! All of them make the same calls in the same order. A worker that fails leaves the group, which
 //! ends every wait for it, so an error never becomes a deadlock.
 
+#[cfg(any(feature = "mpi", test))]
+mod cores;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod peers;
@@ -14,7 +16,7 @@ mod workers;
 pub use peers::Peers;
 pub use route::Route;
 pub use share::Share;
-pub use workers::{Worker, Workers};
+pub use workers::{Worker, Workers, thread_pool};
 
 use crate::error::{Error, Result};
 use burn::tensor::{Tensor, TensorData};

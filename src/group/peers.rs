@@ -13,32 +13,34 @@ pub struct Peers {
     pub ahead: Group,
     /// This one's rank among those on its machine, and how many those are.
     pub local: [usize; 2],
+    /// How many cores fall to this one, if it shares a job with others.
+    pub cores: Option<usize>,
 }
 
 impl Peers {
     pub fn alone() -> Self {
-        Self { group: Group::alone(), ahead: Group::alone(), local: [0, 1] }
+        Self { group: Group::alone(), ahead: Group::alone(), local: [0, 1], cores: None }
     }
 
     /// Runs `job` as one of the processes, or alone if there are no others. It returns an exit code.
     pub fn run(job: impl FnOnce(Result<&Self>) -> u8) -> u8 {
-        let count = COUNTS.iter().find_map(|name| std::env::var(name).ok()?.parse::<usize>().ok());
-        match count {
-            Some(count @ 2..) => Self::run_among(count, job),
+        let read = |&name: &&'static str| Some((name, std::env::var(name).ok()?.parse().ok()?));
+        match COUNTS.iter().find_map(read) {
+            Some((variable, count @ 2..)) => Self::run_among(count, variable, job),
             _ => job(Ok(&Self::alone())),
         }
     }
 
     #[cfg(not(feature = "mpi"))]
-    fn run_among(count: usize, job: impl FnOnce(Result<&Self>) -> u8) -> u8 {
+    fn run_among(count: usize, variable: &str, job: impl FnOnce(Result<&Self>) -> u8) -> u8 {
         job(Err(Error::Input(format!(
-            "this is one of {count} ranks, but graphburn was built without MPI, so each would do all the \
-             work; build it with `--features mpi`"
+            "{variable} says that this is one of {count} ranks, but graphburn was built without MPI, so \
+             each would do all the work; build it with `--features mpi`, or unset that to run alone"
         ))))
     }
 
     #[cfg(feature = "mpi")]
-    fn run_among(count: usize, job: impl FnOnce(Result<&Self>) -> u8) -> u8 {
+    fn run_among(count: usize, variable: &str, job: impl FnOnce(Result<&Self>) -> u8) -> u8 {
         use std::panic::{AssertUnwindSafe, catch_unwind};
         let session = match super::mpi::Session::start() {
             Ok(session) => session,
@@ -46,10 +48,13 @@ impl Peers {
         };
         let [[rank, size], local] = session.places();
         let group = || Group::new(rank, size, super::Transport::Ranks(session.ranks()));
-        let peers = Self { group: group(), ahead: group(), local };
+        let (group, ahead) = (group(), group());
+        let own = super::cores::Affinity::own();
+        let cores = group.compare(&own).ok().map(|all| own.share(&all));
+        let peers = Self { group, ahead, local, cores };
         let mismatch = || {
             Error::Input(format!(
-                "{count} ranks were started, but MPI sees {size}; use the launcher of the MPI that graphburn was built with"
+                "{variable} says that {count} ranks were started, but MPI sees {size}; use the launcher of the MPI that graphburn was built with"
             ))
         };
         let code = catch_unwind(AssertUnwindSafe(|| {

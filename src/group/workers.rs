@@ -5,6 +5,12 @@ use crate::error::{Error, Result};
 use graphburn_kernels::device::Processor;
 use tracing::subscriber::{NoSubscriber, with_default};
 
+/// Threads apart from the global pool, with stacks as large as a main thread's.
+pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build();
+    pool.map_err(|error| Error::Failure(format!("cannot start threads: {error}")))
+}
+
 /// One device, and its part in a job.
 pub struct Worker {
     pub processor: Processor,
@@ -75,11 +81,7 @@ impl Workers {
         }
         let work = |worker: &Worker| {
             // With one pool for all, a worker that waits could hold the thread that another needs.
-            let pool =
-                rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build();
-            let pool =
-                pool.map_err(|error| Error::Failure(format!("cannot start threads: {error}")))?;
-            pool.install(|| match worker.group.is_lead() {
+            thread_pool(threads)?.install(|| match worker.group.is_lead() {
                 true => job(worker),
                 false => with_default(NoSubscriber::new(), || job(worker)),
             })
@@ -110,15 +112,10 @@ impl Workers {
         outcomes.into_iter().min_by_key(precedence).expect("there are workers")
     }
 
-    /// An equal part of the machine's cores, unless the launcher has given this process fewer.
+    /// Each worker's part of the cores that are this process's to use.
     fn threads(&self) -> usize {
-        let own = rayon::current_num_threads();
-        if self.peers.local[1] == 1 {
-            return (own / self.processors.len()).max(1);
-        }
-        let mut system = sysinfo::System::new();
-        system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
-        (system.cpus().len() / self.neighbours()).clamp(1, own)
+        let own = rayon::current_num_threads().min(self.peers.cores.unwrap_or(usize::MAX));
+        (own / self.processors.len()).max(1)
     }
 }
 

@@ -3,13 +3,12 @@
 use super::AnyTrained;
 use crate::display::Display;
 use crate::error::{Error, Result};
+use crate::eval::Origin;
 use crate::group::Workers;
 use crate::learner::Metrics;
 use crate::link::{Known, RelationMetrics};
 use crate::stop::Stop;
 use graphburn_data::triples::Split;
-
-const OTHER_DATA: &str = "this is not the data that the run was trained on";
 
 /// What to judge a run on.
 #[derive(Default)]
@@ -30,8 +29,19 @@ pub struct Verdict<'a> {
 
 impl<'a> Evaluation<'a> {
     pub fn run(&self, trained: &AnyTrained, workers: &Workers) -> Result<Verdict<'a>> {
-        let (stop, named) = (Stop::default(), self.split.and_then(Split::named));
-        let (split, metrics) = match trained {
+        let stop = Stop::default();
+        let origin = trained.origin();
+        if origin != Origin::Same && origin != Origin::Edited && !trained.config().model.has_score()
+        {
+            tracing::warn!("this is not the data that the run was trained on");
+        }
+        let split = self.split.and_then(Split::named).unwrap_or(Split::Test);
+        if origin == Origin::Whole && split != Split::Test {
+            let cause = "it has no split of its own, and so is judged whole; leave out --split";
+            return Err(Error::in_file(&trained.config().data.path, cause));
+        }
+        let shown = |name| if origin == Origin::Whole { "all" } else { name };
+        let metrics = match trained {
             AnyTrained::Triples(trained) => {
                 let split = self.split.unwrap_or(trained.data.last_answered());
                 let known = Known::included_if(self.include_known);
@@ -41,7 +51,7 @@ impl<'a> Evaluation<'a> {
                     let ranks =
                         task.ranks(&weights, &exam, known, Display::watch("ranking", &stop))?;
                     let relations = ranks.by_relation(&exam, &trained.data.relations);
-                    Ok(Verdict { split, metrics: ranks.metrics(&exam), relations })
+                    Ok(Verdict { split: shown(split), metrics: ranks.metrics(&exam), relations })
                 });
             }
             _ if self.sample.is_some() || self.include_known => {
@@ -49,29 +59,16 @@ impl<'a> Evaluation<'a> {
                     "--sample and --include-known are for knowledge graphs".into(),
                 ));
             }
-            AnyTrained::Graphs(trained) => {
-                let is_new = trained.has_new_data()?;
-                if is_new {
-                    tracing::warn!("{OTHER_DATA}");
-                }
-                let is_all_unseen =
-                    is_new && !trained.data.has_own_split && trained.data.targets().is_some();
-                let split = named.or((!is_all_unseen).then_some(Split::Test));
-                let metrics = workers.run(|worker| {
-                    let (task, weights) = trained.model(worker)?;
-                    task.evaluate(&weights, split, Display::watch("evaluating", &stop))
-                })?;
-                (split.map_or("all", Split::name), metrics)
-            }
+            AnyTrained::Graphs(trained) => workers.run(|worker| {
+                let (task, weights) = trained.model(worker)?;
+                task.evaluate(&weights, split, Display::watch("evaluating", &stop))
+            })?,
             AnyTrained::Temporal(trained) => {
-                if trained.has_new_data()? {
-                    tracing::warn!("{OTHER_DATA}");
-                }
-                let (split, worker) = (named.unwrap_or(Split::Test), workers.alone());
+                let worker = workers.alone();
                 let (task, weights) = trained.model(&worker)?;
-                (split.name(), task.evaluate(&weights, split, Display::watch("evaluating", &stop))?)
+                task.evaluate(&weights, split, Display::watch("evaluating", &stop))?
             }
         };
-        Ok(Verdict { split, metrics, relations: Vec::new() })
+        Ok(Verdict { split: shown(split.name()), metrics, relations: Vec::new() })
     }
 }

@@ -3,6 +3,7 @@
 mod answers;
 mod compute;
 mod evaluate;
+pub mod inputs;
 mod train;
 mod trained;
 

@@ -1,15 +1,19 @@
 //! Opens a run to use its model.
 
+use super::inputs;
 use crate::config::{Config, Plugins};
 use crate::error::{Error, Result};
-use crate::gnn::temporal::{self, Aim, TemporalData, TemporalTask};
-use crate::gnn::{Dataset, GnnTask, Spread, dataset};
+use crate::eval::{Origin, Purpose, Reopening};
+use crate::gnn::temporal::{Aim, TemporalData, TemporalTask};
+use crate::gnn::{Dataset, GnnTask, Spread};
 use crate::group::Worker;
 use crate::learner::Task;
 use crate::link::{LinkTask, source, store::Stored};
 use crate::run::Run;
 use crate::weights::Weights;
-use graphburn_data::{Names, triples::Graph};
+use graphburn_data::Names;
+use graphburn_data::triples::{Graph, Split, Triples};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,13 +23,47 @@ pub struct Opening {
     /// Where the run's data is now; or new graphs, or other triples.
     pub data: Option<PathBuf>,
     pub names: Option<PathBuf>,
+    /// How that data is laid out, as `KEY=VALUE`.
+    pub layout: Vec<String>,
+    pub purpose: Purpose,
     pub plugins: Plugins,
+}
+
+impl Opening {
+    fn config(&self, run: &Run) -> Result<Config> {
+        let mut layers = run.layers()?;
+        layers.assignments(&self.layout)?.data(self.data.as_deref())?;
+        layers.path("data.names", "--names", self.names.as_deref())?;
+        inputs::adapt_layout(run, &mut layers)?;
+        let mut config = layers.resolve()?;
+        // Other triples may well have a split more than the run's.
+        if !config.model.has_score() || config.data.is_where(&run.config()?.data) {
+            run.recognise(&mut config.data);
+        }
+        Ok(config)
+    }
+
+    /// All that is read to open the runs in `folders` this way, and all that they were trained from.
+    pub fn inputs(&self, folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let of_run = |folder: &PathBuf| {
+            let run = Run::open(folder)?;
+            let given = self.data.is_some().then(|| self.config(&run)).transpose()?;
+            Ok([
+                inputs::of_run(&run)?,
+                given.map_or(Vec::new(), |config| inputs::data_files(&config)),
+            ]
+            .concat())
+        };
+        let files = folders.iter().map(of_run).collect::<Result<Vec<_>>>()?;
+        Ok(files.into_iter().flatten().chain(self.names.clone()).collect())
+    }
 }
 
 pub struct Trained<Data> {
     run: Run,
     pub config: Config,
     pub data: Data,
+    pub origin: Origin,
 }
 
 #[allow(clippy::large_enum_variant)]
@@ -37,29 +75,52 @@ pub enum AnyTrained {
 
 impl AnyTrained {
     pub fn open(folder: &Path, opening: &Opening, spread: Spread) -> Result<Self> {
-        let (run, Opening { data, names, plugins }) = (Run::open(folder)?, opening);
-        let mut layers = run.layers()?;
-        layers.data(data.as_deref())?.path("data.names", "--names", names.as_deref())?;
-        let config = layers.resolve()?.plugged(plugins)?;
-        if config.model.has_score() {
-            return Trained::with_triples(run, config, data.is_some()).map(Self::Triples);
+        let run = Run::open(folder)?;
+        let own = run.config()?;
+        let mut config = opening.config(&run)?.plugged(&opening.plugins)?;
+        if let Some(names) =
+            config.data.names.take_if(|names| opening.names.is_none() && !names.exists())
+        {
+            tracing::warn!(
+                "{} is gone, so labels stand in for names; --names says where it is now",
+                names.display()
+            );
         }
-        if data.is_none() {
+        let is_elsewhere = !config.data.is_where(&own.data);
+        if config.model.has_score() {
+            return Trained::with_triples(run, config, own, opening).map(Self::Triples);
+        }
+        if opening.data.is_none() {
             config.data.require_present()?;
         }
-        if config.model.cell().is_some() {
-            let data = TemporalData::open(&config, Some(&temporal::dataset::stored(folder)?))?;
-            return Ok(Self::Temporal(Trained { run, config, data }));
+        let reopening = Some(Reopening { run: folder, is_elsewhere, purpose: opening.purpose });
+        let trained = if config.model.cell().is_some() {
+            let data = TemporalData::open(&config, reopening)?;
+            Self::Temporal(Trained { run, config, origin: data.origin, data })
+        } else {
+            let data = Dataset::open(&config, reopening, spread)?;
+            if !data.signature.encoding.has_features() && data.origin != Origin::Same {
+                return Err(Error::in_file(
+                    &config.data.path,
+                    "the run has learned a row for each node of another graph",
+                ));
+            }
+            Self::Graphs(Trained { run, config, origin: data.origin, data })
+        };
+        if trained.origin() == Origin::Edited {
+            tracing::warn!(
+                "the data has changed since the run was trained on it; what the run has learned from stays out of valid and test"
+            );
         }
-        let stored = dataset::stored(folder)?;
-        let data = Dataset::open(&config, Some(stored.clone()), spread)?;
-        if !stored.encoding.has_features() && data.signature != stored {
-            return Err(Error::in_file(
-                &config.data.path,
-                "the run has learned a row for each node of another graph",
-            ));
+        Ok(trained)
+    }
+
+    pub fn origin(&self) -> Origin {
+        match self {
+            Self::Triples(trained) => trained.origin,
+            Self::Graphs(trained) => trained.origin,
+            Self::Temporal(trained) => trained.origin,
         }
-        Ok(Self::Graphs(Trained { run, config, data }))
     }
 
     pub fn config(&self) -> &Config {
@@ -101,21 +162,12 @@ impl Trained<Dataset> {
         let task = GnnTask::new(&self.data, &self.config, worker)?;
         self.weights(&task, worker).map(|weights| (task, weights))
     }
-
-    /// Whether it has other data than it was trained on.
-    pub fn has_new_data(&self) -> Result<bool> {
-        Ok(dataset::stored(self.run.folder())? != self.data.signature)
-    }
 }
 
 impl Trained<TemporalData> {
     pub fn model<'a>(&'a self, worker: &'a Worker) -> Result<(TemporalTask<'a>, Weights)> {
         let task = TemporalTask::new(&self.data, &self.config, worker)?;
         self.weights(&task, worker).map(|weights| (task, weights))
-    }
-
-    pub fn has_new_data(&self) -> Result<bool> {
-        Ok(temporal::dataset::stored(self.run.folder())? != self.data.signature)
     }
 }
 
@@ -131,33 +183,64 @@ impl Trained<Graph> {
         }
     }
 
-    fn with_triples(run: Run, mut config: Config, has_other_data: bool) -> Result<Self> {
+    /// `own` is the config that it was trained with.
+    fn with_triples(run: Run, mut config: Config, own: Config, opening: &Opening) -> Result<Self> {
         let stored = Stored::open(run.folder())?;
-        let (ignore, adopts) = (Some("none".into()), has_other_data && stored.is_copy());
+        let ignore = Some("none".into());
+        let adopts = opening.data.is_some() && stored.is_copy();
         if !stored.has_features() {
             config.data.features = ignore.clone();
         }
         // Other triples may come without the features, which then are where they were.
         let is_apart = adopts && !matches!(source::features(&config), Ok(Some(_)));
-        let mut graph = match is_apart {
-            true => stored.into_graph(&run.layers()?.resolve()?)?,
-            false => stored.into_graph(&config)?,
-        };
+        let mut data = stored.into_graph(if is_apart { &own } else { &config })?;
+        let mut origin = Origin::Same;
         if adopts {
             let mut config = config.clone();
             config.data.features = ignore;
-            graph.adopt(&source::read(&config)?).map_err(|cause| {
+            let mut other = source::read(&config)?;
+            // A run of format 1 has not read the split in its file.
+            other.has_own_split &=
+                data.has_own_split || config.data.path.is_dir() || !data.has_triples_of(&other);
+            origin = adopt(&mut data, &other, opening.purpose).map_err(|cause| {
                 Error::in_file(
                     &config.data.path,
                     format!("the run was trained on other data: {cause}"),
                 )
             })?;
         }
-        Ok(Self { run, config, data: graph })
+        Ok(Self { run, config, data, origin })
     }
 
     pub fn model<'a>(&'a self, worker: &'a Worker) -> Result<(LinkTask<'a>, Weights)> {
         let task = LinkTask::new(&self.data, &self.config, worker);
         self.weights(&task, worker).map(|weights| (task, weights))
     }
+}
+
+/// Makes the triples of `other` those that are asked about. The run's own still count as known.
+fn adopt(graph: &mut Graph, other: &Graph, purpose: Purpose) -> Result<Origin, String> {
+    let splits = graph.translate(other)?;
+    let is_alike = |(own, other): (&Triples, &Vec<_>)| {
+        HashSet::from_iter(own.iter()) == other.iter().copied().collect::<HashSet<_>>()
+    };
+    if graph.has_triples_of(other)
+        && (!other.has_own_split || graph.splits.iter().zip(&splits).all(is_alike))
+    {
+        return Ok(Origin::Same);
+    }
+    let (origin, [train, valid, test]) = match splits {
+        splits if other.has_own_split => (Origin::Other, splits),
+        splits => (Origin::Whole, [Vec::new(), Vec::new(), splits.concat()]),
+    };
+    let mut asked: HashSet<_> = valid.iter().chain(&test).collect();
+    let leaks = graph.triples(Split::Train).iter().filter(|triple| asked.remove(triple)).count();
+    if leaks > 0 && purpose == Purpose::Evaluate {
+        tracing::warn!(
+            "the run trained on {leaks} of these triples, a leak which inflates the metrics"
+        );
+    }
+    let known = graph.splits.iter().flat_map(Triples::iter).chain(train).collect();
+    graph.splits = [known, valid.into(), test.into()];
+    Ok(origin)
 }

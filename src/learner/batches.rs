@@ -2,6 +2,7 @@
 
 use super::Task;
 use crate::error::Result;
+use crate::group::thread_pool;
 use crate::weights::Weights;
 use burn::tensor::Tensor;
 use graphburn_kernels::Update;
@@ -35,12 +36,19 @@ impl<'scope, 'env, T: Task> Batches<'scope, 'env, T> {
         let (task, next) = (self.task, self.task.batch(self.step)?);
         task.prefetch(&next, weights);
         let ((requests, asked), (results, prepared)) = (channel(), channel());
-        self.scope.spawn(move || {
+        let prepare = move || {
             asked
                 .into_iter()
                 .map(|step| task.batch(step))
                 .all(|batch| (batch.is_ok(), results.send(batch)).0)
-        });
+        };
+        if rayon::current_num_threads() > 1 {
+            self.scope.spawn(prepare);
+        } else {
+            // The pool's only thread waits for the batch, and so can do no part of it.
+            let pool = thread_pool(1)?;
+            self.scope.spawn(move || pool.install(prepare));
+        }
         requests.send(self.step + 1).ok();
         Ok(Ahead { next, requests, prepared })
     }

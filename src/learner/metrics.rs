@@ -7,20 +7,20 @@ use std::fmt;
 #[derive(Clone, Debug, Default)]
 pub struct Metrics {
     /// How they were measured, such as "filtered", where there is more than one way.
-    pub rule: &'static str,
+    pub rule: String,
     /// In the order they are shown.
-    pub values: Vec<(&'static str, f64)>,
+    pub values: Vec<(String, f64)>,
     /// How many of how many queries they cover, if not all.
     pub sample: Option<[usize; 2]>,
     /// Those of plain methods on the same examples, by name.
-    pub baselines: Vec<(&'static str, Metrics)>,
+    pub baselines: Vec<(String, Metrics)>,
 }
 
 impl Metrics {
     /// What early stopping maximises: the first value, or its negative if that is an error.
     pub fn merit(&self) -> f64 {
-        let (name, value) = self.values[0];
-        if name.ends_with("mse") { -value } else { value }
+        let (name, value) = &self.values[0];
+        if name.ends_with("mse") { -value } else { *value }
     }
 
     /// How people write the metric that JSON calls `name`.

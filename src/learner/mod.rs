@@ -11,10 +11,11 @@ mod task;
 pub use batches::Batches;
 pub use metrics::Metrics;
 pub use plan::Plan;
-pub use task::{Task, Watch};
+pub use task::{Task, Validation, Watch};
 
 use crate::display::Display;
 use crate::error::{Error, Result};
+use crate::eval::Calibration;
 use crate::run::{Best, Checkpoints, LockedRun, Log, Progress, Record};
 use crate::stop::Stop;
 use crate::weights::Weights;
@@ -29,6 +30,7 @@ pub struct Learner<'a, T> {
     progress: Progress,
     /// The progress in the newest checkpoint.
     saved: Progress,
+    saved_at: Instant,
     /// The losses of the latest steps. They are read together, as each read stalls a GPU.
     unread: Vec<Tensor<1>>,
     /// The last validation of a step that was then the run's model.
@@ -53,12 +55,18 @@ impl<'a, T: Task> Learner<'a, T> {
         let log = run.map(|run| {
             checkpoints.prune(&progress).and_then(|()| run.log(&progress, plan.feeds_tensorboard()))
         });
+        if let Some(best) = progress.kept_best().filter(|_| plan.keeps_best && !plan.validates()) {
+            tracing::warn!(
+                "with no validation, the run's model stays its best, of step {best}; store.keep_best = false takes the last instead"
+            );
+        }
         let (log, display) = (log.transpose()?, Display::new(plan.fraction(&progress)));
         Ok(Self {
             task,
             plan,
             weights,
             saved: progress.clone(),
+            saved_at: Instant::now(),
             progress,
             unread: Vec::new(),
             validation: None,
@@ -111,7 +119,10 @@ impl<'a, T: Task> Learner<'a, T> {
                     self.progress.seconds = self.weights.group.broadcast(seconds)?;
                 }
                 if !self.plan.validates() {
-                    self.progress.best = None;
+                    self.progress.calibration = Calibration::default();
+                }
+                if let Some(best) = &mut self.progress.best {
+                    best.unkept |= !self.plan.keeps_best;
                 }
                 self.display.advance(self.plan.fraction(&self.progress));
             }
@@ -131,11 +142,20 @@ impl<'a, T: Task> Learner<'a, T> {
         if validates || self.plan.logs(&self.progress) {
             self.log_loss()?;
         }
+        let waited = self.weights.group.broadcast(self.saved_at.elapsed().as_secs_f64())?;
+        let is_overdue =
+            waited >= self.plan.checkpoint_seconds() && self.progress.step > self.saved.step;
         if validates {
+            // Validation can take hours, and may run out of memory.
+            if is_overdue || self.plan.saves(&self.progress) {
+                self.save()?;
+            }
             self.validate(stop)?;
         }
         if self.plan.saves(&self.progress) {
             self.progress.mark_restore_point();
+            self.save()?;
+        } else if is_overdue && !validates {
             self.save()?;
         }
         Ok(())
@@ -176,15 +196,17 @@ impl<'a, T: Task> Learner<'a, T> {
             self.display.status(format!("validating: {:.0}%", 100.0 * fraction));
             stop.check()
         };
-        let metrics = self.task.validate(&self.weights, watch)?;
-        let (step, merit) = (self.progress.step, metrics.merit());
+        let Validation { metrics, loss, calibration } = self.task.validate(&self.weights, watch)?;
+        let step = self.progress.step;
         self.record(None, Some(&metrics))?;
-        let is_best = self.progress.best.is_none_or(|best| merit > best.merit);
+        let loss = Some(loss).filter(|loss| loss.is_finite());
+        let own = Best { step, merit: metrics.merit(), loss, unkept: !self.plan.keeps_best };
+        let is_best = self.progress.best.is_none_or(|best| own.beats(&best));
         self.progress.validated = step;
+        self.progress.calibration = calibration;
         self.progress.stale += 1;
         if is_best {
-            let best = Best { step, merit, unkept: !self.plan.keeps_best() };
-            (self.progress.best, self.progress.stale) = (Some(best), 0);
+            (self.progress.best, self.progress.stale) = (Some(own), 0);
         }
         let mark = if is_best { "  *" } else { "" };
         self.display.news(format!("{}  valid {metrics}{mark}", self.status()));
@@ -201,6 +223,7 @@ impl<'a, T: Task> Learner<'a, T> {
         if self.progress != self.saved {
             self.checkpoints.save(&self.progress, &mut self.weights)?;
             self.saved = self.progress.clone();
+            self.saved_at = Instant::now();
         }
         Ok(())
     }

@@ -21,8 +21,8 @@ pub struct Plan {
     validate_every: Option<u64>,
     patience: u64,
     pub checkpoint_every: u64,
-    /// `store.keep_best`.
-    keep_best: Option<bool>,
+    /// Whether the best validated model is the run's, and not the last.
+    pub keeps_best: bool,
 }
 
 impl Plan {
@@ -43,7 +43,7 @@ impl Plan {
             validate_every: validates.then(|| config.eval.every.saturating_mul(steps_per_epoch)),
             patience: config.eval.patience,
             checkpoint_every,
-            keep_best: config.store.keep_best,
+            keeps_best: config.store.keep_best != Some(false),
             train,
         }
     }
@@ -54,13 +54,24 @@ impl Plan {
         let mut plan = self.clone();
         if homes.contains(&Home::Disk) {
             plan.checkpoint_every = self.train.checkpoint_every.unwrap_or(CHECKPOINT_EVERY);
-            plan.keep_best.get_or_insert(false);
         }
         plan
     }
 
-    pub fn keeps_best(&self) -> bool {
-        self.validates() && self.keep_best != Some(false)
+    /// Whether a model from before the last step may have to be kept.
+    pub fn keeps_earlier_best(&self) -> bool {
+        let is_early = |every| self.last_step.is_none_or(|last| every < last);
+        self.keeps_best && self.validate_every.is_some_and(is_early)
+    }
+
+    /// How many checkpoints the schedule has.
+    pub fn saves_in_all(&self) -> u64 {
+        self.last_step.map_or(u64::MAX, |last| last.div_ceil(self.checkpoint_every))
+    }
+
+    /// The most seconds between checkpoints.
+    pub fn checkpoint_seconds(&self) -> f64 {
+        60.0 * self.train.checkpoint_minutes
     }
 
     pub fn feeds_tensorboard(&self) -> bool {
@@ -135,7 +146,7 @@ mod tests {
             validate_every: None,
             patience: 0,
             checkpoint_every: 1,
-            keep_best: None,
+            keeps_best: true,
         };
         [0, 1, 2, 3]
             .map(|step| plan.learning_rate(&Progress { step, seconds, ..Progress::default() }))

@@ -3,6 +3,7 @@
 use super::Metrics;
 use crate::config::{Config, Policy};
 use crate::error::Result;
+use crate::eval::Calibration;
 use crate::group::Worker;
 use crate::rows::{Caching, PackedRows, TableSpec};
 use crate::tape::Tape;
@@ -30,6 +31,11 @@ pub trait Task: Sync {
 
     fn steps_per_epoch(&self) -> u64;
 
+    /// About how many floats a step holds at its peak, where that can be far more than its largest tensor.
+    fn step_floats(&self) -> usize {
+        0
+    }
+
     /// The batch of `step`, from 0. It must depend on nothing but the step, for a run to resume.
     fn batch(&self, step: u64) -> Result<Self::Batch>;
 
@@ -42,9 +48,14 @@ pub trait Task: Sync {
     /// Whether there is anything to validate on.
     fn can_validate(&self) -> bool;
 
-    fn validate(&self, weights: &Weights, watch: impl Watch) -> Result<Metrics>;
+    /// Refuses a split on which the run's metric could not be computed, whatever the model.
+    fn require_metric(&self, _: Split) -> Result<()> {
+        Ok(())
+    }
 
-    /// The metrics of a whole split, unless it is empty.
+    fn validate(&self, weights: &Weights, watch: impl Watch) -> Result<Validation>;
+
+    /// The final metrics of a split, unless it is empty.
     fn assess(&self, weights: &Weights, split: Split, watch: impl Watch)
     -> Result<Option<Metrics>>;
 
@@ -72,6 +83,15 @@ pub trait Task: Sync {
     fn padding(&self) -> Option<f64> {
         None
     }
+}
+
+/// What a model achieves on the validation split.
+pub struct Validation {
+    pub metrics: Metrics,
+    /// Of the model's own outputs. It tells apart models that the metrics do not.
+    pub loss: f64,
+    /// What the metrics were measured with.
+    pub calibration: Calibration,
 }
 
 /// Is told the fraction done before each part of a long job, and ends it by returning an error.

@@ -15,7 +15,7 @@ use std::path::Path;
 
 const FORMAT: u32 = 1;
 /// In the order they are written. Only a model with separate projections has the last.
-const FILES: [&str; 7] = [
+pub const FILES: [&str; 7] = [
     "entities.npy",
     "relations.npy",
     "model.safetensors",
@@ -33,7 +33,6 @@ impl LinkTask<'_> {
         folder: &Path,
         mut watch: impl Watch,
     ) -> Result<&'static [&'static str]> {
-        files::claim_folder(folder, &FILES)?;
         let (model, relations) = (&self.config.model, weights.table(RELATIONS));
         let shape = [self.graph.entities.count(), model.dim];
         let mut arrays = vec![

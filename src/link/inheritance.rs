@@ -7,24 +7,35 @@ use crate::rows::{PackedRows, Rows};
 use crate::run::Run;
 use crate::weights::Inheritance;
 use graphburn_data::Labels;
-use graphburn_data::triples::{Graph, Split, Triple};
-use std::collections::HashSet;
+use graphburn_data::triples::Graph;
+
 use std::path::Path;
 
 /// Under other values of these, a row would mean something else.
 const FIXED: [&str; 5] =
     ["model.kind", "model.plugin", "model.dim", "model.reciprocal", "model.projection"];
 
+fn refusal(folder: &Path, cause: String) -> Error {
+    Error::in_file(folder, format!("cannot start from this run: {cause}"))
+}
+
+/// The run in `folder` with its config, if one with `config` can start from it.
+pub(super) fn parent(folder: &Path, config: &Config) -> Result<(Run, Config)> {
+    let run = Run::open(folder)?;
+    let earlier = run.config()?;
+    let [old, new] = [&earlier, config].map(Config::flattened);
+    match FIXED.iter().find(|&&key| old[key] != new[key]) {
+        Some(&key) => {
+            Err(refusal(folder, format!("its {key} is {}, and not {}", old[key], new[key])))
+        }
+        None => Ok((run, earlier)),
+    }
+}
+
 /// What a run on `graph` takes over from the one in `folder`.
 pub fn inheritance(folder: &Path, graph: &Graph, config: &Config) -> Result<Inheritance> {
-    let refuse =
-        |cause: String| Error::in_file(folder, format!("cannot start from this run: {cause}"));
-    let run = Run::open(folder)?;
-    let earlier = run.layers()?.resolve()?;
-    let [old, new] = [&earlier, config].map(Config::flattened);
-    if let Some(&key) = FIXED.iter().find(|&&key| old[key] != new[key]) {
-        return Err(refuse(format!("its {key} is {}, and not {}", old[key], new[key])));
-    }
+    let refuse = |cause| refusal(folder, cause);
+    let (run, earlier) = parent(folder, config)?;
     let before = Stored::open(folder)?.into_labelled(&earlier)?;
     let [entities, relations] =
         [(&graph.entities, &before.entities), (&graph.relations, &before.relations)].map(
@@ -43,10 +54,6 @@ pub fn inheritance(folder: &Path, graph: &Graph, config: &Config) -> Result<Inhe
         entities.len(),
         relations.len()
     );
-    warn_of_leaks(graph, &before, |[head, relation, tail]| {
-        Some([entities[head as usize]?, relations[relation as usize]?, entities[tail as usize]?])
-    });
-
     let (tables, lock) = run.checkpoints().model()?.held_tables()?;
     let widths = [
         tables.get(PROJECTION).map(|table| table.shape()[1]),
@@ -63,16 +70,4 @@ pub fn inheritance(folder: &Path, graph: &Graph, config: &Config) -> Result<Inhe
     sources.extend(tables.get(PROJECTION).map(same_rows));
     let keeps_state = earlier.train.optimizer == config.train.optimizer;
     Ok(Inheritance { tables, sources, keeps_state, _lock: lock })
-}
-
-/// A triple that the earlier run has learned would flatter the metrics of this one.
-fn warn_of_leaks(graph: &Graph, before: &Graph, as_before: impl Fn(Triple) -> Option<Triple>) {
-    let held_out = graph.splits[1..].iter().flat_map(|triples| triples.iter());
-    let mut unseen: HashSet<_> = held_out.filter_map(as_before).collect();
-    let leaks = before.triples(Split::Train).iter().filter(|triple| unseen.remove(triple)).count();
-    if leaks > 0 {
-        tracing::warn!(
-            "the earlier run trained on {leaks} of the valid and test triples, so the metrics will be too good"
-        );
-    }
 }

@@ -11,6 +11,11 @@ use std::collections::BTreeMap;
 
 /// The answers of each model that an ensemble hears.
 pub(super) const SHORTLIST: usize = 100;
+/// The multiplications that the final evaluation may spend on a split, which take two cores about
+/// two minutes. FB15k-237 at 256 dimensions needs a twenty-fifth of them.
+const FINAL_WORK: u64 = 1 << 42;
+/// What it costs to count one score into a rank, in multiplications.
+const RANKING_WORK: u64 = 32;
 
 /// Whether an answer that the graph already holds may be given.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +35,15 @@ impl<'a> LinkTask<'a> {
     pub fn exam(&self, split: &str, sample: Option<usize>) -> Result<Exam<'a>> {
         let key = Key::new(self.config.seed).named("validation");
         self.graph.exam(split, sample.map(|most| (most, key))).map_err(Error::Input)
+    }
+
+    /// How many triples of a split the final evaluation ranks. That is never less than validation does.
+    pub(super) fn most_final_triples(&self) -> usize {
+        let rivals = match &self.graph.protocol {
+            Protocol::Negatives([valid, test]) => valid.width.max(test.width),
+            _ => self.graph.entities.count(),
+        };
+        affordable_triples(rivals, self.config.model.dim).max(self.config.eval.max_triples)
     }
 
     /// MRR and Hits@k.
@@ -152,4 +166,22 @@ fn rank_of_last(mut scored: Scored) -> f64 {
     let (_, own) = scored.pop().expect("the answer is there");
     let ahead = |&(_, score): &(u32, f32)| f64::from(score > own) + f64::from(score == own) / 2.0;
     1.0 + scored.iter().map(ahead).sum::<f64>()
+}
+
+fn affordable_triples(rivals: usize, dim: usize) -> usize {
+    (FINAL_WORK / (2 * rivals.max(1) as u64 * (dim as u64 + RANKING_WORK))) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_usual_benchmarks_are_ranked_whole_and_larger_graphs_are_not() {
+        // FB15k-237 and YAGO3-10, and the split of a file of 2.5 million triples.
+        assert!(
+            affordable_triples(14_541, 4096) > 20_466 && affordable_triples(123_182, 2048) > 5000
+        );
+        assert!(affordable_triples(500_000, 256) < 125_000 / 5);
+    }
 }

@@ -39,7 +39,7 @@ impl Ranks {
 
     pub fn metrics(&self, exam: &Exam) -> Metrics {
         let sample = (self.ranks.len() < exam.total).then_some([self.ranks.len(), exam.total]);
-        Metrics { rule: self.rule, sample, ..of(&self.ranks) }
+        Metrics { rule: self.rule.into(), sample, ..of(&self.ranks) }
     }
 
     /// The worst first.
@@ -64,11 +64,14 @@ fn of(ranks: &[f64]) -> Metrics {
         ranks.iter().map(|&rank| value(rank)).sum::<f64>() / ranks.len() as f64
     };
     let hits = |k: f64| mean(&|rank| f64::from(rank <= k));
-    let values = vec![
+    let values = [
         ("mrr", mean(&f64::recip)),
         ("hits@1", hits(1.0)),
         ("hits@3", hits(3.0)),
         ("hits@10", hits(10.0)),
     ];
-    Metrics { values, ..Metrics::default() }
+    Metrics {
+        values: values.map(|(name, value)| (name.into(), value)).into(),
+        ..Metrics::default()
+    }
 }

@@ -1,5 +1,6 @@
 //! Link prediction on a knowledge graph, as a [`Task`].
 
+mod ancestry;
 mod entities;
 mod export;
 mod inheritance;
@@ -10,6 +11,8 @@ mod ranking;
 pub mod source;
 pub mod store;
 
+pub use ancestry::Ancestry;
+pub use export::FILES as EXPORT_FILES;
 pub use inheritance::inheritance;
 pub use judging::{Ensemble, Known, ids};
 pub use metrics::{Ranks, RelationMetrics};
@@ -17,8 +20,9 @@ pub use ranking::Scored;
 
 use crate::config::{Config, LossKind, Policy, Projection};
 use crate::error::Result;
+use crate::eval::Calibration;
 use crate::group::{Group, Share, Worker};
-use crate::learner::{Metrics, Task, Watch};
+use crate::learner::{Metrics, Task, Validation, Watch};
 use crate::rows::{Caching, TableSpec};
 use crate::tape::Tape;
 use crate::weights::Weights;
@@ -255,9 +259,13 @@ impl Task for LinkTask<'_> {
     }
 
     /// Ranks the same sample of the validation triples every time.
-    fn validate(&self, weights: &Weights, watch: impl Watch) -> Result<Metrics> {
+    fn validate(&self, weights: &Weights, watch: impl Watch) -> Result<Validation> {
         let exam = self.exam("valid", Some(self.config.eval.max_triples))?;
-        self.evaluate(weights, &exam, Known::Excluded, watch)
+        Ok(Validation {
+            metrics: self.evaluate(weights, &exam, Known::Excluded, watch)?,
+            loss: self.held_out_loss(weights, &exam)?,
+            calibration: Calibration::default(),
+        })
     }
 
     fn assess(
@@ -266,8 +274,10 @@ impl Task for LinkTask<'_> {
         split: Split,
         watch: impl Watch,
     ) -> Result<Option<Metrics>> {
-        let evaluate =
-            || self.evaluate(weights, &self.exam(split.name(), None)?, Known::Excluded, watch);
+        let evaluate = || {
+            let exam = self.exam(split.name(), Some(self.most_final_triples()))?;
+            self.evaluate(weights, &exam, Known::Excluded, watch)
+        };
         (!self.graph.triples(split).is_empty()).then(evaluate).transpose()
     }
 }

@@ -3,12 +3,13 @@
 use super::entities::Role;
 use super::{ENTITIES, LinkTask, RELATIONS, anchors};
 use crate::error::Result;
+use crate::eval::softmax_loss;
 use crate::group::Share;
 use crate::learner::Watch;
 use crate::weights::Weights;
 use burn::tensor::{Device, Int, Tensor};
-use graphburn_data::blocks;
 use graphburn_data::triples::{Exam, KnownAnswers, Query, Triples};
+use graphburn_data::{blocks, random::Key};
 use graphburn_kernels::{RankCounts, Skip, Tally, TopK, device::Backend};
 use std::ops::Range;
 
@@ -84,6 +85,23 @@ impl LinkTask<'_> {
             );
         }
         Ok(scores)
+    }
+
+    /// The mean cross-entropy of some of the answers, each against the same random entities.
+    pub(super) fn held_out_loss(&self, weights: &Weights, exam: &Exam) -> Result<f64> {
+        const QUERIES: usize = 256;
+        const RIVALS: u64 = 64;
+        let key = Key::new(self.config.seed).named("validation loss");
+        let rivals =
+            (0..RIVALS).map(|at| key.at(at).below(self.graph.entities.count() as u64) as u32);
+        let rivals = self.entities.encode(weights, Role::Candidate, &Vec::from_iter(rivals))?;
+        let count = exam.queries.len().min(QUERIES);
+        let rows = self.query_rows(weights, &exam.queries[..count])?;
+        let answers = self.answer_scores(weights, &rows, &exam.answers[..count])?;
+        let scores = Tensor::cat(vec![answers, self.model.scores(rows, rivals)], 1)
+            .try_into_vec_as::<f32>()?;
+        let losses = scores.chunks_exact(1 + RIVALS as usize).map(|scores| softmax_loss(0, scores));
+        Ok(losses.sum::<f64>() / count as f64)
     }
 
     /// What `summary` makes of each query's given negatives, and then its answer.

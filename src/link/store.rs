@@ -8,8 +8,8 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::run::archive;
-use graphburn_data::Labels;
-use graphburn_data::triples::{Graph, Protocol, Split, Triple, Triples};
+use graphburn_data::triples::{Graph, Hashes, Protocol, Split, Triple, Triples};
+use graphburn_data::{Fingerprint, Labels};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -24,6 +24,14 @@ struct Header {
     content: Content,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     features: Option<u64>,
+    /// Of features that are too large for that hash to cover.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    features_file: Option<Fingerprint>,
+    /// Whether the user's files gave the split. Format 1 does not tell.
+    #[serde(default)]
+    own_split: bool,
+    /// How many triples its ancestors trained on and it does not. Format 1 does not tell.
+    inherited: Option<usize>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -49,20 +57,26 @@ pub fn write_labels(folder: &Path, graph: &Graph) -> Result<[u32; 2]> {
     Ok([write(FILES[0], &graph.entities)?, write(FILES[1], &graph.relations)?])
 }
 
-pub fn write(folder: &Path, graph: &Graph) -> Result<()> {
+/// `inherited` are the triples that the run's ancestors trained on and it does not.
+pub fn write(folder: &Path, graph: &Graph, inherited: &[Hashes]) -> Result<()> {
     let (content, copied) = match graph.protocol {
         Protocol::Filtered => {
             (Content::Copied { labels: write_labels(folder, graph)? }, &graph.splits[..])
         }
         _ => (Content::linking(graph), &[][..]),
     };
+    let large = graph.features.as_ref().filter(|features| features.is_sampled());
     let header = Header {
         triples: graph.splits.each_ref().map(Triples::len),
         content,
         features: graph.features.as_ref().map(|features| features.digest),
+        features_file: large.map(|features| Fingerprint::of(features.array.path())).transpose()?,
+        own_split: graph.has_own_split,
+        inherited: Some(inherited.len()),
     };
     archive::write(&folder.join(TRIPLES), &header, |writer| {
-        copied.iter().try_for_each(|triples| writer.array(&Vec::from_iter(triples.iter())))
+        copied.iter().try_for_each(|triples| writer.array(&Vec::from_iter(triples.iter())))?;
+        inherited.iter().try_for_each(|hashes| writer.array(&[hashes.pair, hashes.triple]))
     })
 }
 
@@ -71,13 +85,15 @@ pub struct Stored {
     header: Header,
     /// Without its features.
     pub(super) copy: Option<Graph>,
+    /// What its ancestors trained on and it does not, unless it has format 1.
+    pub(super) inherited: Option<Vec<Hashes>>,
 }
 
 impl Stored {
     pub fn open(folder: &Path) -> Result<Self> {
         let (header, mut reader) = archive::Reader::open::<Header>(&folder.join(TRIPLES))?;
         let Content::Copied { labels: checksums } = header.content else {
-            return Ok(Self { header, copy: None });
+            return Ok(Self { header, copy: None, inherited: None });
         };
         let labels = |index: usize| {
             let path = folder.join(FILES[index]);
@@ -93,8 +109,21 @@ impl Stored {
         };
         let mut splits = header.triples.map(|count| vec![Triple::default(); count]);
         splits.iter_mut().try_for_each(|triples| reader.array(triples))?;
-        let (entities, relations, splits) = (labels(0)?, labels(1)?, splits.map(Into::into));
-        Ok(Self { header, copy: Some(Graph { entities, relations, splits, ..Graph::default() }) })
+        let mut inherited = vec![[0u64; 2]; header.inherited.unwrap_or(0)];
+        reader.array(&mut inherited)?;
+        let inherited = inherited.into_iter().map(|[pair, triple]| Hashes { pair, triple });
+        let copy = Graph {
+            entities: labels(0)?,
+            relations: labels(1)?,
+            splits: splits.map(Into::into),
+            has_own_split: header.own_split,
+            ..Graph::default()
+        };
+        Ok(Self {
+            inherited: header.inherited.map(|_| inherited.collect()),
+            header,
+            copy: Some(copy),
+        })
     }
 
     /// Whether it holds the triples themselves.
@@ -108,22 +137,32 @@ impl Stored {
 
     /// The graph. What the run does not hold is read from where `config` says, and must not differ.
     pub fn into_graph(mut self, config: &Config) -> Result<Graph> {
-        if self.has_features() || !self.is_copy() {
-            config.data.require_present()?;
-        }
         let graph = match self.copy.take() {
             Some(copy) if self.has_features() => {
-                Graph { features: source::features(config)?, ..copy }
+                let features = source::features(config)?;
+                if features.is_none() {
+                    config.data.require_present()?;
+                }
+                Graph { features, ..copy }
             }
             Some(copy) => return Ok(copy),
-            None => source::read(config)?,
+            None => config.data.require_present().and_then(|()| source::read(config))?,
         };
-        match self.first_change(&graph) {
+        match self.first_change(&graph)? {
             Some(change) => Err(Error::in_file(
                 &config.data.path,
                 format!("the run was trained on other data: {change}"),
             )),
             None => Ok(graph),
+        }
+    }
+
+    /// `source` as the run has split it, if it has the same triples. The seed alone does not give that
+    /// split, which also follows from the run's ancestors and its format.
+    pub fn with_split_of_run(self, source: Graph) -> Graph {
+        match self.copy.filter(|copy| !copy.has_own_split && copy.has_triples_of(&source)) {
+            Some(copy) => Graph { features: source.features, ..copy },
+            None => source,
         }
     }
 
@@ -136,7 +175,17 @@ impl Stored {
     }
 
     /// How `new` differs, if it does.
-    pub fn first_change(&self, new: &Graph) -> Option<String> {
+    pub fn first_change(&self, new: &Graph) -> Result<Option<String>> {
+        match (self.visible_change(new), self.header.features_file, &new.features) {
+            (None, Some(file), Some(features)) if !file.matches(features.array.path())? => {
+                Ok(Some("its features differ".into()))
+            }
+            (change, ..) => Ok(change),
+        }
+    }
+
+    /// The same, as far as it shows with no file read again.
+    fn visible_change(&self, new: &Graph) -> Option<String> {
         for (split, before) in Split::ALL.into_iter().zip(self.header.triples) {
             let (name, after) = (split.name(), new.triples(split).len());
             if before != after {

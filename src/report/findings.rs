@@ -122,16 +122,12 @@ fn examples(
     let ids = chosen(&data.ids);
     let rows = task.outputs(&weights, Stage::Embedding, &ids, Display::watch("mapping", &stop))?;
     let confusion = classes.zip(split).map(|(classes, split)| -> Result<_> {
-        let (kind, outcomes) =
-            task.outcomes(&weights, Some(split), Display::watch("evaluating", &stop))?;
-        // Of two classes, a prediction is the logit of the second.
-        let class = |value: f32| {
-            if kind == Target::Binary { usize::from(value > 0.0) } else { value as usize }
-        };
-        Ok(Confusion::new(
-            classes,
-            outcomes[0].iter().map(|&(label, value)| [label as usize, class(value)]),
-        ))
+        let outcomes = task.outcomes(&weights, split, Display::watch("evaluating", &stop))?;
+        let class = |prediction| outcomes.class(&weights.calibration, 0, prediction) as usize;
+        let pairs = outcomes.columns[0]
+            .iter()
+            .map(|&(label, prediction)| [label as usize, class(prediction)]);
+        Ok(Confusion::new(classes, pairs.filter(|&[label, _]| label < classes.len())))
     });
     Ok((Map::new(rows, &ids, &data.ids, "its true class", class), confusion.transpose()?))
 }

@@ -13,6 +13,8 @@ use crate::job::Opening;
 use crate::run::{Record, Run};
 use findings::Findings;
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// All that the page shows of a run.
@@ -28,8 +30,7 @@ struct Summary {
 
 impl Summary {
     fn of(folder: &Path, opening: &Opening, workers: &Workers) -> Result<Self> {
-        let (config, records) =
-            (Run::open(folder)?.layers()?.resolve()?, Record::read_all(folder)?);
+        let (config, records) = (Run::open(folder)?.config()?, Record::read_all(folder)?);
         let mut curves = BTreeMap::<_, Vec<_>>::new();
         for record in &records {
             for (name, value) in record.scalars() {
@@ -48,9 +49,14 @@ impl Summary {
     }
 }
 
+/// Whether the file is such a page.
+pub fn is_report(path: &Path) -> bool {
+    let mut start = Vec::new();
+    File::open(path).and_then(|file| file.take(1024).read_to_end(&mut start)).ok();
+    String::from_utf8_lossy(&start).contains(&format!("<title>{}</title>", page::TITLE))
+}
+
 pub fn html(runs: &[PathBuf], opening: &Opening, workers: &Workers) -> Result<String> {
-    // A run can take minutes, so a mistyped folder must show first.
-    runs.iter().try_for_each(|folder| Run::open(folder).map(drop))?;
     let runs = runs.iter().map(|folder| Summary::of(folder, opening, workers));
     Ok(page::render(&runs.collect::<Result<Vec<_>>>()?).into_string())
 }

@@ -9,6 +9,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
+pub const TITLE: &str = "graphburn report";
 const WORST_RELATIONS: usize = 12;
 /// A relation with fewer is the worst by chance, and is listed only where all are as rare.
 const LEAST_QUERIES: usize = 10;
@@ -21,11 +22,11 @@ pub fn render(runs: &[Summary]) -> Markup {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { "graphburn report" }
+                title { (TITLE) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body {
-                h1 { "graphburn report" }
+                h1 { (TITLE) }
                 (overview(runs))
                 h2 { "Training" }
                 (training(runs))
@@ -57,12 +58,12 @@ fn overview(runs: &[Summary]) -> Markup {
     }
     let mut names = Vec::new();
     for (name, _) in runs.iter().flat_map(splits).flat_map(|(_, metrics)| &metrics.values) {
-        names.extend((!names.contains(name)).then_some(name));
+        names.extend((!names.contains(&name)).then_some(name));
     }
     let figures = |metrics: &Metrics| {
         html! {
             @for name in &names {
-                td.number { @for (_, value) in metrics.values.iter().filter(|(own, _)| own == name) { (format!("{value:.4}")) } }
+                td.number { @for (_, value) in metrics.values.iter().filter(|(own, _)| own == *name) { (format!("{value:.4}")) } }
             }
         }
     };

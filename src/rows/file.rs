@@ -9,7 +9,7 @@ use crate::files;
 use fixedbitset::FixedBitSet;
 use graphburn_data::Mapped;
 use std::fs::File;
-use std::io::{Seek, SeekFrom, Write};
+use std::io::{BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -56,8 +56,34 @@ impl RowFile {
     pub(super) fn row(&self, id: u32, slot: u32) -> Result<&[u8]> {
         match self.bytes.scattered().get(self.range(slot)).and_then(<[u8]>::split_last_chunk) {
             Some((row, stored)) if *stored == checksum(id, row) => Ok(row),
-            _ => Err(Error::in_file(&self.path, format!("the file is damaged at row {id}"))),
+            _ => Err(self.damaged(id, "; `train --resume` can go back to an earlier checkpoint")),
         }
+    }
+
+    /// Checks each slot, given with its row's id. It reads in the file's order, and maps nothing.
+    pub(super) fn verify(&self, mut rows: Vec<(u32, u32)>) -> Result<()> {
+        rows.sort_unstable();
+        let mut file = BufReader::with_capacity(1 << 20, &self.file);
+        let mut bytes = vec![0; self.row_bytes + CHECKSUM_BYTES];
+        let mut position =
+            file.stream_position().map_err(|error| Error::in_file(&self.path, error))? as i64;
+        for (slot, id) in rows {
+            let range = self.range(slot);
+            let read = file
+                .seek_relative(range.start as i64 - position)
+                .and_then(|()| file.read_exact(&mut bytes));
+            read.map_err(|error| self.damaged(id, &format!(": {error}")))?;
+            position = range.end as i64;
+            let (row, stored) = bytes.split_at(self.row_bytes);
+            if *stored != checksum(id, row) {
+                return Err(self.damaged(id, ""));
+            }
+        }
+        Ok(())
+    }
+
+    fn damaged(&self, id: u32, more: &str) -> Error {
+        Error::in_file(&self.path, format!("the file is damaged at row {id}{more}"))
     }
 
     pub(super) fn prefetch(&self, slots: impl Iterator<Item = u32>) {

@@ -118,6 +118,14 @@ impl PackedRows {
         Ok(self)
     }
 
+    /// Fails if a row that it has in a file is damaged.
+    pub fn verify(&self) -> Result<()> {
+        let Medium::File(file) = &self.medium else { return Ok(()) };
+        file.verify(
+            (0..self.layout.rows as u32).filter_map(|id| Some((self.slot(id)?, id))).collect(),
+        )
+    }
+
     /// The same, but as if the rows of other shares were untouched.
     pub fn only(mut self, share: Share) -> Self {
         let others =

@@ -61,13 +61,19 @@ impl Checkpoint {
 
     /// The weights, to read where they lie.
     pub fn weights(self, untouched: Vec<PackedRows>, group: &Group) -> Result<Weights> {
-        self.locked(untouched).map(|(tables, lock)| Weights::at_rest(tables, group, lock))
+        let calibration = self.progress.calibration.clone();
+        self.locked(untouched)
+            .map(|(tables, lock)| Weights::at_rest(tables, calibration, group, lock))
     }
 
     /// Tables of which only the rows that they hold are of use, and the lock that keeps those.
     pub fn held_tables(self) -> Result<(Vec<PackedRows>, File)> {
-        let empty = self.forms.iter().map(|form| PackedRows::empty(form.layout.clone())).collect();
+        let empty = self.empty_tables();
         self.locked(empty)
+    }
+
+    fn empty_tables(&self) -> Vec<PackedRows> {
+        self.forms.iter().map(|form| PackedRows::empty(form.layout.clone())).collect()
     }
 
     fn locked(mut self, untouched: Vec<PackedRows>) -> Result<(Vec<PackedRows>, File)> {
@@ -109,6 +115,11 @@ impl Checkpoint {
             });
         }
         Ok(tables)
+    }
+
+    /// Reads every row that it has in a file of rows, and fails if one is damaged.
+    pub(super) fn verify_rows(mut self) -> Result<()> {
+        self.tables(self.empty_tables())?.iter().try_for_each(PackedRows::verify)
     }
 
     /// The slots that it has in the file of one table.

@@ -66,14 +66,19 @@ impl Checkpoints {
     /// Removes the remains of writes, and the checkpoints that neither `progress` nor another
     /// process needs.
     pub fn prune(&self, progress: &Progress) -> Result<()> {
-        let outdated = self
-            .steps("")?
-            .into_iter()
-            .filter(|&step| !progress.needs(step))
-            .map(|step| self.path(step));
+        let mut outdated = self.steps("")?;
+        outdated.retain(|&step| !progress.needs(step));
+        // Until a scheduled checkpoint is there to go back to, the one before serves.
+        if progress.restore_points.is_empty() {
+            outdated.pop_if(|step| *step < progress.step);
+        }
+        let outdated = outdated.into_iter().map(|step| self.path(step));
         let partial = self.steps(&format!(".{}", files::PARTIAL))?.into_iter();
         let partial = partial.map(|step| self.path(step).with_added_extension(files::PARTIAL));
-        let remove = |path: &Path| match File::open(path).map(|file| (file.try_lock(), file)) {
+        // On NFS, an exclusive lock needs a file that is open for writing.
+        let open =
+            |path: &Path| File::options().write(true).open(path).or_else(|_| File::open(path));
+        let remove = |path: &Path| match open(path).map(|file| (file.try_lock(), file)) {
             Ok((Err(TryLockError::WouldBlock), _)) => Ok(()),
             _ => fs::remove_file(path),
         };
@@ -109,7 +114,7 @@ impl Checkpoints {
     pub fn restore(&self) -> Result<Option<Checkpoint>> {
         let mut damaged = Vec::new();
         for step in self.steps("")?.into_iter().rev() {
-            let mut checkpoint = match self.open(step) {
+            let mut checkpoint = match self.open_verified(step) {
                 Ok(checkpoint) => checkpoint,
                 Err(error) => {
                     damaged.push((self.path(step), error));
@@ -118,7 +123,10 @@ impl Checkpoints {
             };
             self.check_best(&mut checkpoint.progress)?;
             for (path, error) in damaged {
-                tracing::error!("{error}; it is set aside, and the run goes on from step {step}");
+                tracing::error!(
+                    "{error}; {} is set aside, and the run goes on from step {step}",
+                    path.display()
+                );
                 fs::rename(&path, path.with_added_extension("damaged"))
                     .map_err(|error| Error::writing(&path, error))?;
             }
@@ -141,11 +149,22 @@ impl Checkpoints {
             );
             (progress.best, progress.stale, progress.validated) = (None, 0, 0);
         } else if step != progress.step {
-            let advice =
-                "it holds the best model so far, so restore it, or delete it to go on without it";
-            self.open(step).map_err(|error| Error::Input(format!("{error}; {advice}")))?;
+            let advice = format!(
+                "it holds the best model so far, so restore it, or delete {} to go on without it",
+                self.path(step).display()
+            );
+            self.open_verified(step).map_err(|error| Error::Input(format!("{error}; {advice}")))?;
         }
         Ok(())
+    }
+
+    /// A checkpoint whose rows are whole too, wherever they lie.
+    fn open_verified(&self, step: u64) -> Result<Checkpoint> {
+        let checkpoint = self.open(step)?;
+        if !checkpoint.is_filed() {
+            return Ok(checkpoint);
+        }
+        checkpoint.verify_rows().and_then(|()| self.open(step))
     }
 
     pub fn open(&self, step: u64) -> Result<Checkpoint> {

@@ -1,8 +1,8 @@
 //! `metrics.jsonl`: one JSON object a line. TensorBoard's file repeats it.
 
-use super::{LOG, tensorboard};
+use super::{LOG, tensorboard::EventFile};
 use crate::error::{Error, Result};
-use crate::files;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::fs::{self, File};
@@ -51,7 +51,7 @@ pub struct Log {
     path: PathBuf,
     file: File,
     len: u64,
-    events: Option<(PathBuf, File)>,
+    events: Option<EventFile>,
 }
 
 impl Log {
@@ -64,7 +64,7 @@ impl Log {
             file.seek(SeekFrom::End(0)).map(|len| (file, len))
         };
         let (file, len) = open().map_err(|error| Error::writing(&path, error))?;
-        Ok(Self { path, file, len, events: has_events.then(|| rewrite_events(run)).transpose()? })
+        Ok(Self { path, file, len, events: has_events.then(|| EventFile::open(run)).transpose()? })
     }
 
     pub fn append(&mut self, record: &Record) -> Result<()> {
@@ -77,8 +77,7 @@ impl Log {
             return Err(Error::writing(&self.path, error));
         }
         self.len += line.len() as u64;
-        let Some((path, events)) = &mut self.events else { return Ok(()) };
-        events.write_all(&tensorboard::event(record)).map_err(|error| Error::writing(path, error))
+        self.events.as_mut().map_or(Ok(()), |events| events.append(record))
     }
 
     /// Makes the log durable, and returns its length.
@@ -86,15 +85,4 @@ impl Log {
         self.file.sync_data().map_err(|error| Error::writing(&self.path, error))?;
         Ok(self.len)
     }
-}
-
-/// Makes TensorBoard's file anew from the log, so that it has no step twice, and opens it.
-fn rewrite_events(run: &Path) -> Result<(PathBuf, File)> {
-    let (path, records) = (run.join(tensorboard::FILE), Record::read_all(run)?);
-    files::create_folder(path.parent().unwrap_or(run))?;
-    let events = records.iter().flat_map(tensorboard::event);
-    files::replace_with(&path, Vec::from_iter(tensorboard::start().into_iter().chain(events)))?;
-    let file =
-        File::options().append(true).open(&path).map_err(|error| Error::writing(&path, error))?;
-    Ok((path, file))
 }

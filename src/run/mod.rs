@@ -4,34 +4,34 @@ pub mod archive;
 mod checkpoint;
 mod checkpoints;
 mod log;
+mod manifest;
+pub mod output;
 mod progress;
+mod results;
 mod tensorboard;
 
 pub use checkpoint::Checkpoint;
 pub use checkpoints::Checkpoints;
 pub use log::{Log, Record};
+pub use manifest::Manifest;
 pub use progress::{Best, Progress};
+pub use results::Results;
 
-use crate::config::{Config, Layers};
+use crate::config::{Config, Data, Layers};
 use crate::error::{Error, Result};
 use crate::files;
-use serde::{Deserialize, Serialize};
-use std::fs::{self, File, TryLockError};
+use output::Guard;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
-const FORMAT: u32 = 1;
-/// Written first, so it marks the folder as ours.
-const MANIFEST: &str = "run.json";
-/// Written last, so it marks the folder as complete.
+/// Written last, so it marks the folder as complete. The manifest is written first.
 const CONFIG: &str = "config.toml";
 const CHECKPOINTS: &str = "checkpoints";
 const LOG: &str = "metrics.jsonl";
 const LOCK: &str = "lock";
 
-#[derive(Serialize, Deserialize)]
-struct Manifest {
-    format: u32,
-}
+/// What every run has, or may come to have.
+const COMMON: [&str; 6] = [manifest::FILE, CONFIG, CHECKPOINTS, LOG, LOCK, results::FILE];
 
 fn newer_format(path: &Path, found: u32, known: u32) -> Error {
     Error::in_file(
@@ -43,12 +43,30 @@ fn newer_format(path: &Path, found: u32, known: u32) -> Error {
 /// A run folder, to read.
 pub struct Run {
     folder: PathBuf,
+    pub manifest: Manifest,
 }
 
 impl Run {
+    /// Whether `folder` holds one, even if that is damaged or has a later format.
     pub fn exists(folder: &Path) -> bool {
-        let has_checkpoints = folder.join(CHECKPOINTS).exists();
-        folder.join(MANIFEST).exists() && (folder.join(CONFIG).exists() || has_checkpoints)
+        let has_checkpoints =
+            folder.join(manifest::FILE).exists() && Checkpoints::of(folder).has_steps();
+        has_checkpoints || folder.join(CONFIG).exists() && Manifest::read(folder).is_ok()
+    }
+
+    /// Whether a path with no link in it is a file that a run has, or would write.
+    pub fn owns(path: &Path) -> bool {
+        let name =
+            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let Some(folder) = path.parent() else { return false };
+        if [CHECKPOINTS, tensorboard::FOLDER].contains(&&*name(folder))
+            && folder.parent().is_some_and(Self::exists)
+        {
+            return true;
+        }
+        let is_data = name(path).ends_with(".bin")
+            || ["entities.txt", "relations.txt"].contains(&&*name(path));
+        (COMMON.contains(&&*name(path)) || is_data && path.exists()) && Self::exists(folder)
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
@@ -58,24 +76,39 @@ impl Run {
                 "there is no run here; give the folder that `train` printed",
             ));
         }
-        let path = folder.join(MANIFEST);
-        let bytes = fs::read(&path).map_err(|error| Error::in_file(&path, error))?;
-        match serde_json::from_slice(&bytes).map_err(|error| Error::in_file(&path, error))? {
-            Manifest { format: FORMAT } => Ok(Self { folder: folder.into() }),
-            Manifest { format } => Err(newer_format(folder, format, FORMAT)),
-        }
+        Ok(Self { folder: folder.into(), manifest: Manifest::read(folder)? })
     }
 
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
+    /// Its own files and folders.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let entries = self.folder.read_dir().into_iter().flatten().flatten();
+        let real = files::resolved(&self.folder);
+        entries.map(|entry| real.join(entry.file_name())).filter(|path| Self::owns(path)).collect()
+    }
+
     /// The settings that it was last trained with.
     pub fn layers(&self) -> Result<Layers> {
-        let (mut layers, path) = (Layers::default(), self.folder.join(CONFIG));
-        fs::metadata(&path).map_err(|error| Error::in_file(&path, error))?;
-        layers.file_or_preset(&path)?;
-        Ok(layers)
+        Layers::stored(&self.folder.join(CONFIG))
+    }
+
+    /// The same, resolved.
+    pub fn config(&self) -> Result<Config> {
+        let mut config = self.layers()?.resolve()?;
+        self.recognise(&mut config.data);
+        Ok(config)
+    }
+
+    /// Has `data` pass over any other files, if those that the run has read are all there.
+    pub fn recognise(&self, data: &mut Data) {
+        let location = data.location();
+        let files =
+            self.manifest.data.iter().flatten().map(|file| location.folder().join(&file.name));
+        data.known_files = Some(Vec::from_iter(files))
+            .filter(|files| !files.is_empty() && files.iter().all(|file| file.exists()));
     }
 
     pub fn checkpoints(&self) -> Checkpoints {
@@ -90,31 +123,51 @@ pub struct LockedRun {
 }
 
 impl LockedRun {
-    /// Starts a run in `folder`, where `store_data` writes the files `data_files`.
+    /// Refuses a `folder` where a new run, which stores its data in `data_files`, would replace something.
+    pub fn check_free(folder: &Path, data_files: &[&str], guard: &Guard) -> Result<()> {
+        // With a manifest, any files are ours, from a start that was cut short.
+        let was_started = Manifest::read(folder).is_ok();
+        COMMON
+            .iter()
+            .chain(data_files)
+            .try_for_each(|name| guard.check(&folder.join(name), |_| was_started))
+    }
+
+    /// Starts a run in a `folder` that is [free](Self::check_free), where `store_data` writes its files.
     pub fn create(
         folder: &Path,
         config: &Config,
-        data_files: &[&str],
+        manifest: Manifest,
         store_data: impl FnOnce() -> Result<()>,
     ) -> Result<Self> {
         files::create_folder(folder)?;
-        // With a manifest, any files are ours, from a start that was cut short.
-        if !folder.join(MANIFEST).exists() {
-            files::refuse_to_overwrite(
-                folder,
-                &[&[CONFIG, CHECKPOINTS, LOG], data_files].concat(),
-            )?;
-        }
-        let locked = Self::lock(Run { folder: folder.into() })?;
+        let locked = Self::lock(Run { folder: folder.into(), manifest })?;
         if Run::exists(folder) {
             return Err(Self::occupied(folder));
         }
-        files::replace(&folder.join(MANIFEST), |file| {
-            Ok(serde_json::to_writer(file, &Manifest { format: FORMAT })?)
-        })?;
+        // One that `--force` lets go would mark the folder as complete too soon.
+        for name in [CONFIG, results::FILE] {
+            std::fs::remove_file(folder.join(name)).ok();
+        }
+        locked.run.manifest.write(folder)?;
         store_data()?;
         locked.store_config(config)?;
         Ok(locked)
+    }
+
+    /// Takes the config and the files of a resumed run, which brings one of format 1 up to date.
+    pub fn update(&mut self, config: &Config, mut manifest: Manifest) -> Result<()> {
+        let earlier = &self.run.manifest;
+        let new = manifest.configs.iter().filter(|path| !earlier.configs.contains(path));
+        manifest.configs = earlier.configs.iter().chain(new).cloned().collect();
+        if !config.data.path.exists() && !config.data.is_sample() {
+            manifest.data = earlier.data.clone();
+        }
+        if manifest != *earlier {
+            manifest.write(&self.run.folder)?;
+            self.run.manifest = manifest;
+        }
+        self.store_config(config)
     }
 
     pub fn occupied(folder: &Path) -> Error {
@@ -140,7 +193,7 @@ impl LockedRun {
         Ok(Self { run, _lock: lock })
     }
 
-    pub fn store_config(&self, config: &Config) -> Result<()> {
+    fn store_config(&self, config: &Config) -> Result<()> {
         let path = self.run.folder.join(CONFIG);
         files::replace_with(&path, config.to_toml().map_err(|error| Error::writing(&path, error))?)
     }

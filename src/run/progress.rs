@@ -1,5 +1,6 @@
 //! What a checkpoint holds besides the weights. Randomness has no state, so this is all of it.
 
+use crate::eval::Calibration;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,8 +22,11 @@ pub struct Progress {
     /// Time trained under a time limit. Without one it stays 0, so that equal runs have equal bytes.
     pub seconds: f64,
     /// The last two scheduled checkpoints, each with the step of its model. A checkpoint that a
-    /// signal caused is not among them, so it leaves no trace in the finished run.
+    /// signal or the clock caused is not among them, so it leaves no trace in the finished run.
     pub restore_points: Vec<[u64; 2]>,
+    /// As fitted at the last validation.
+    #[serde(default, skip_serializing_if = "Calibration::is_identity")]
+    pub calibration: Calibration,
 }
 
 /// The best validation so far.
@@ -30,9 +34,21 @@ pub struct Progress {
 pub struct Best {
     pub step: u64,
     pub merit: f64,
+    /// The validation loss, which settles a tie in merit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loss: Option<f64>,
     /// Unless this is set, the checkpoint of that step is kept as the run's model.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unkept: bool,
+}
+
+impl Best {
+    /// Whether it is better than `other`, whose loss may be unknown.
+    pub fn beats(&self, other: &Self) -> bool {
+        let has_lower_loss =
+            self.loss.is_some_and(|loss| other.loss.is_none_or(|other| loss < other));
+        self.merit > other.merit || self.merit == other.merit && has_lower_loss
+    }
 }
 
 impl Progress {

@@ -116,7 +116,7 @@ fn check_in(scratch: Scratch, model: &str) {
         let mean = |value: fn(usize) -> f64| {
             ranks.iter().copied().map(value).sum::<f64>() / ranks.len() as f64
         };
-        let metrics = scratch.json(&format!("evaluate {run}"));
+        let metrics = scratch.metrics(&run.to_string());
         assert!((number(&metrics["mrr"]) - mean(|rank| 1.0 / rank as f64)).abs() < 1e-9, "{model}");
         assert_eq!(number(&metrics["hits@3"]), mean(|rank| f64::from(rank <= 3)), "{model}");
         assert_eq!(metrics, report["test"]);

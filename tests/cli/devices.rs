@@ -135,7 +135,7 @@ fn ranks_and_best_answers_are_merged_exactly() {
     {
         let run = format!("run{index}");
         let report = scratch.train(&run, &format!("--data {data} --devices 3"));
-        assert_eq!(scratch.json(&format!("evaluate {run} --split valid")), report["valid"]);
+        assert_eq!(scratch.metrics(&format!("{run} --split valid")), report["valid"]);
         for command in [
             format!("evaluate {run}"),
             format!("predict {run} --split valid"),

@@ -125,7 +125,7 @@ fn a_run_knows_its_features_and_finds_them_when_told() {
     let report = scratch.train("run", "");
     std::fs::rename(scratch.path("data"), scratch.path("moved")).unwrap();
     scratch.fails("evaluate run", 2, "say where it is with --data");
-    assert_eq!(scratch.json("evaluate run --data moved"), report["test"]);
+    assert_eq!(scratch.metrics("run --data moved"), report["test"]);
     scratch.write("moved/features.npy", npy("<f4", &[COLOURS + ITEMS, COLOURS], &values(2.0)));
     scratch.fails("evaluate run --data moved", 2, "its features differ");
     scratch.fails("train --out run --resume --data moved", 2, "its features differ");

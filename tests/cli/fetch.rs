@@ -146,14 +146,18 @@ fn retries_end_and_the_next_fetch_goes_on_from_there() {
     let file = tar_gz(&scratch);
     let server = Server::start(move |request, number| match number {
         0 => serve(&file, None, 300),
-        1..6 => head("503 Service Unavailable", "Content-Length: 0"),
+        1 => head("503 Service Unavailable", "Content-Length: 0"),
+        2 => head("429 Too Many Requests", "Retry-After: 1"),
+        3 => head("503 Service Unavailable", "Retry-After: Fri, 01 Jan 2100 00:00:00 GMT"),
         _ => serve(&file, request.from, usize::MAX),
     });
-    assert_fails(&server.run(&scratch, "data fetch umls"), 1, "503 Service Unavailable");
+    let output = server.run(&scratch, "data fetch umls");
+    assert_fails(&output, 1, "asks to wait 1 s; trying again in 1.0 s");
+    assert_fails(&output, 1, "The same command goes on from here");
     assert!(!scratch.path("fetched/umls").exists());
     assert_fetched(&scratch, &server.run(&scratch, "data fetch umls"));
     assert_eq!(
-        server.requests().iter().map(|request| request.from).collect::<Vec<_>>()[5..],
+        server.requests().iter().map(|request| request.from).collect::<Vec<_>>()[3..],
         [Some(300); 2]
     );
 }
@@ -171,6 +175,7 @@ fn what_is_not_the_data_set_is_never_taken_for_it() {
     let cases = [
         ("umls", head("404 Not Found", "Content-Length: 0"), "404 Not Found"),
         ("codex-s", head("200 OK", "Content-Type: text/html"), "a web page came instead"),
+        ("codex-s", head("200 OK", "Content-Encoding: gzip"), "compressed with gzip"),
         ("umls", whole(flipped), "is a bad archive"),
         ("ogbl-biokg", whole(zip(&[("notes.txt", b"x")])), "it has no split"),
         ("ogbl-biokg", whole(zip(&[("../../../escaped", b"x")])), "lies outside its folder"),
@@ -221,4 +226,76 @@ fn plain_files_come_through_a_proxy() {
     assert!(
         mirror.requests().is_empty() && proxy.requests()[2].target.ends_with("/codex-s/test.txt")
     );
+}
+
+const TRIPLES: &[u8] = b"a\tr\tb\nb\tr\tc\nc\tr\ta\n";
+
+/// Fetches three plain files from a server that answers so, and returns the requests.
+#[track_caller]
+fn fetch_plain(respond: impl Fn(&Request, usize) -> Vec<u8> + Send + 'static) -> Vec<Request> {
+    let (scratch, server) = (Scratch::new(), Server::start(respond));
+    let output = server.run(&scratch, "data fetch codex-s");
+    assert!(output.status.success(), "{}", text(&output.stderr));
+    assert_eq!(scratch.read("fetched/codex-s/train.txt").as_bytes(), TRIPLES);
+    server.requests()
+}
+
+#[test]
+fn a_body_that_does_not_show_its_end_is_completed() {
+    // With no length, with ranges of its own choice, and with a bare refusal of the range after the end.
+    let requests = fetch_plain(|request, _| match request.from {
+        None => [&head("200 OK", "ETag: W/\"1\""), &TRIPLES[..6]].concat(),
+        Some(from) if from >= TRIPLES.len() => {
+            head("416 Range Not Satisfiable", "Content-Length: 0")
+        }
+        Some(from) => {
+            let end = TRIPLES.len().min(from + 6);
+            [
+                &head("206 Partial Content", &format!("Content-Range: bytes {from}-{}/*", end - 1)),
+                &TRIPLES[from..end],
+            ]
+            .concat()
+        }
+    });
+    let starts = Vec::from_iter(requests[..5].iter().map(|request| request.from.unwrap_or(0)));
+    assert!(starts == [0, 6, 12, 18, 17] && requests.iter().all(|request| request.tag.is_none()));
+}
+
+#[test]
+fn parts_of_two_versions_are_never_joined() {
+    let requests = fetch_plain(|request, number| {
+        match number {
+        0 => [&head("200 OK", "ETag: W/\"old\"\r\nLast-Modified: Fri, 01 Jan 2021 00:00:00 GMT\r\nContent-Length: 18"), &b"x\tr\ty\n"[..]].concat(),
+        _ => serve(TRIPLES, request.from, usize::MAX),
+    }
+    });
+    assert_eq!(
+        (requests[1].from, requests[1].tag.clone(), requests[2].from),
+        (Some(6), None, None)
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn a_fetch_fills_a_link_to_a_folder_whether_or_not_that_is_there() {
+    for is_there in [true, false] {
+        let scratch = Scratch::new();
+        std::fs::create_dir_all(scratch.path(if is_there { "disk/umls" } else { "disk" })).unwrap();
+        std::fs::create_dir(scratch.path("fetched")).unwrap();
+        std::os::unix::fs::symlink("../disk/umls", scratch.path("fetched/umls")).unwrap();
+        assert_fetched(&scratch, &Server::of(tar_gz(&scratch)).run(&scratch, "data fetch umls"));
+        assert!(scratch.path("disk/umls/train.txt").exists());
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn missing_certificates_are_a_final_error() {
+    let (scratch, server) = (Scratch::new(), Server::of(Vec::new()));
+    scratch.write("none/empty.pem", "");
+    let mut command = server.command(&scratch, "data fetch umls");
+    command
+        .env("SSL_CERT_FILE", scratch.path("none/empty.pem"))
+        .env("SSL_CERT_DIR", scratch.path("none"));
+    assert_fails(&command.output().unwrap(), 1, "install the system's CA certificates");
 }

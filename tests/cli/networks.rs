@@ -24,7 +24,7 @@ fn every_preset_learns_its_sample() {
             "train --config {preset} --out {preset} --set train.epochs={epochs} --set model.dim=32"
         ));
         assert!(number(&report["test"][metric]) > floor, "{preset}: {report}");
-        assert_eq!(scratch.json(&format!("evaluate {preset}")), report["test"]);
+        assert_eq!(scratch.metrics(preset), report["test"]);
         assert_eq!(report.get("padding").is_some(), epochs == 15);
     }
 }

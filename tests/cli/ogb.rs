@@ -77,7 +77,7 @@ fn the_top_10_leave_out_training_tails_and_give_the_mrr() {
     for (flag, repeats_training) in [("", false), ("--include-known", true)] {
         scratch.succeeds(&format!("predict run --split valid --submission out {flag}"));
         let (rows, metrics) =
-            (submitted(&scratch, "valid"), scratch.json(&format!("evaluate run {flag}")));
+            (submitted(&scratch, "valid"), scratch.metrics(&format!("run {flag}")));
         let mrr = top_10_mrr(&rows, &ids(&scratch, "val_t"));
         assert!(mrr > 0.02 && (number(&metrics["mrr"]) - mrr).abs() < 1e-12, "{metrics}");
         let repeats = |(row, query): (&Vec<_>, &[_])| {

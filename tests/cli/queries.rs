@@ -28,7 +28,7 @@ fn known_triples_are_left_out_unless_asked_for_even_after_the_data_is_gone() {
     known.sort();
     assert_eq!(known, ["e1", "e2", "e3"]);
     assert_eq!(all.len(), 60);
-    assert_eq!(scratch.json("evaluate run"), report["test"]);
+    assert_eq!(scratch.metrics("run"), report["test"]);
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn a_file_of_queries_gets_the_answers_of_single_ones() {
     scratch.fails(
         "predict run --queries queries.csv --out queries.csv",
         2,
-        "would overwrite the queries",
+        "queries.csv: this would overwrite the data, or another input",
     );
     scratch.fails("predict run --queries queries.csv --out data", 2, "not a plain file");
     scratch.write("queries.csv", "e3,next,?\ne3,next,e4\n");

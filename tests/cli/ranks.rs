@@ -10,7 +10,8 @@ fn without_mpi_a_rank_of_several_is_refused() {
         let run = |count| {
             scratch.command("train --config small.toml").env(variable, count).output().unwrap()
         };
-        assert_fails(&run("2"), 2, "built without MPI");
+        assert_fails(&run("2"), 2, &format!("{variable} says that this is one of 2 ranks"));
+        assert!(scratch.command("data list").env(variable, "2").output().unwrap().status.success());
         assert!(run("1").status.success());
     }
 }
@@ -20,7 +21,7 @@ mod mpi {
     use super::*;
     use crate::graph_files::write_people;
     use crate::runs::checkpoints;
-    use crate::scratch::{number, set, text};
+    use crate::scratch::{number, set, text, without_split};
     use std::process::{Command, Stdio};
 
     #[test]
@@ -46,8 +47,8 @@ mod mpi {
             };
             let report = json(&format!("train --config {config} --out {run}"));
             assert!(number(&report["bytes_sent"]) > 0.0);
-            assert_eq!(scratch.json(&format!("evaluate {run}")), report["test"]);
-            assert_eq!(json(&format!("evaluate {run}")), report["test"]);
+            assert_eq!(scratch.metrics(&run), report["test"]);
+            assert_eq!(without_split(json(&format!("evaluate {run}"))), report["test"]);
             json(&format!("predict {run} {question} --out {run}.csv"));
             assert_eq!(
                 scratch.read(&format!("{run}.csv")).lines().count() - 1,
@@ -125,6 +126,26 @@ mod mpi {
 
     fn shell(script: &str) {
         succeed(Command::new("sh").args(["-ec", script]));
+    }
+
+    #[test]
+    fn a_signal_through_mpirun_saves_the_step_that_it_stops_at() {
+        let scratch = Scratch::new();
+        let keys = set("train.steps=100000000 eval.patience=0");
+        let mut train = scratch.mpirun(2, &format!("train --config small.toml --out run {keys}"));
+        let mut job = train.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        while checkpoints(&scratch, "run").is_empty() && job.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        shell(&format!("kill -USR1 {}", job.id()));
+        let output = job.wait_with_output().unwrap();
+        let newest = checkpoints(&scratch, "run").pop().unwrap();
+        let step: u64 = newest.file_stem().unwrap().to_str().unwrap()[5..].parse().unwrap();
+        assert_fails(
+            &output,
+            1,
+            &format!("stopped by a signal; the checkpoint of step {step} is kept"),
+        );
     }
 
     #[test]

@@ -281,12 +281,10 @@ fn a_gpma_replays_sx_mathoverflow_forwards_and_back() {
             Scratch::new().json(&format!("data inspect '{}'", folder(&format!("temporal/{name}"))));
         assert_eq!(["nodes", "events"].map(|field| report[field].clone()), counts);
     }
-    let series =
-        Series::read(folder("temporal/sx-mathoverflow").as_ref(), &Default::default(), &[]);
+    let series = Series::read(&folder("temporal/sx-mathoverflow").into(), &Default::default(), &[]);
     let Ok(Series::Events(events)) = series else { panic!("no events") };
     let [stride, window] = [2500, 250_000].map(|count| Some(Extent::Events(count)));
-    let links =
-        FutureLinks::new(events, &Cutting { stride, snapshots: 2, window }, [0.0; 2]).unwrap();
+    let links = FutureLinks::new(events, &Cutting { stride, snapshots: 2, window }).unwrap();
     let history =
         links.history(graphburn_data::graphs::Wiring { is_directed: true, has_loops: false });
     let changes = history.changes(|edge, weight| {

@@ -53,7 +53,7 @@ fn the_page_has_each_runs_figures_and_labels_stay_text() {
     assert!(
         text(&scratch.succeeds("report nodes --backend cpu").stderr).contains("only the curves")
     );
-    scratch.fails("report nodes --out small.toml", 2, "this is no page");
+    scratch.fails("report nodes --out small.toml", 2, "would be overwritten");
 }
 
 #[test]

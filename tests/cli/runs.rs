@@ -66,9 +66,9 @@ fn a_run_killed_again_and_again_ends_with_the_bytes_of_an_unbroken_one() {
 #[cfg(unix)]
 fn a_signal_saves_and_stops() {
     let (scratch, flags) =
-        (Scratch::new(), set(BUSY) + &set("train.steps=1500 train.checkpoint_every=400"));
+        (Scratch::new(), set(BUSY) + &set("train.steps=1900 train.checkpoint_every=400"));
     scratch.train("unbroken", &flags);
-    for signal in ["INT", "TERM"] {
+    for signal in ["INT", "TERM", "USR1"] {
         let child = start_and_wait(&scratch, &flags);
         assert!(
             Command::new("sh")
@@ -202,8 +202,8 @@ fn edited_labels_and_newer_formats_are_refused() {
     scratch.train("run", "");
     scratch.write("run/entities.txt", scratch.read("run/entities.txt").replace("e1\n", "x1\n"));
     scratch.fails("evaluate run", 2, "entities.txt: the file is damaged or was edited");
-    scratch.write("run/run.json", r#"{"format": 2}"#);
-    scratch.fails("evaluate run", 2, "this has format 2");
+    scratch.write("run/run.json", r#"{"format": 3}"#);
+    scratch.fails("evaluate run", 2, "this has format 3");
 }
 
 #[test]
@@ -219,7 +219,7 @@ fn a_write_that_fails_leaves_the_run_whole() {
     limited.args(["-c", script, env!("CARGO_BIN_EXE_graphburn")]).current_dir(scratch.path(""));
     assert_fails(&limited.output().unwrap(), 1, "the checkpoint of step 30 is kept");
     assert_eq!(scratch.snapshot("run/checkpoints"), saved);
-    assert_eq!(scratch.json("evaluate run"), before["test"]);
+    assert_eq!(scratch.metrics("run"), before["test"]);
     assert_eq!(scratch.json("train --out run --resume")["steps"], 60);
 }
 

@@ -151,7 +151,7 @@ fn a_partition_trains_as_its_graph_does() {
     }
     scratch.succeeds("train --out run-g --resume --data again --set train.epochs=5 --devices 3");
 
-    scratch.fails("data partition g --parts 2 --out parts", 2, "not empty");
+    scratch.fails("data partition g --parts 2 --out data", 2, "not empty");
     scratch.fails("data partition g --parts 0 --out none", 2, "--parts must be");
     scratch.fails("train --config gcn-link --data parts", 2, "give the original data");
     scratch.fails("train --config graphnet --data parts", 2, "needs whole graphs");

@@ -130,6 +130,11 @@ impl Scratch {
         serde_json::from_slice(&self.succeeds(&format!("{line} --json")).stdout).unwrap()
     }
 
+    /// What `evaluate` prints with these arguments, but for the name of the split.
+    pub fn metrics(&self, arguments: &str) -> Value {
+        without_split(self.json(&format!("evaluate {arguments}")))
+    }
+
     /// Trains `small.toml` into `out`, with further flags.
     pub fn train(&self, out: &str, flags: &str) -> Value {
         self.json(&format!("train --config small.toml --out {out} {flags}"))
@@ -165,6 +170,11 @@ pub fn read_npy<T: npyz::Deserialize>(file: impl std::io::Read) -> (Vec<u64>, Ve
 
 pub fn text(bytes: &[u8]) -> &str {
     str::from_utf8(bytes).unwrap()
+}
+
+pub fn without_split(mut report: Value) -> Value {
+    report.as_object_mut().unwrap().remove("split").unwrap();
+    report
 }
 
 pub fn number(value: &Value) -> f64 {

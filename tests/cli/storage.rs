@@ -87,13 +87,14 @@ fn the_checkpoint_before_the_newest_is_whole_too() {
     scratch.fails(
         "train --out run --resume --set train.steps=31",
         2,
-        "the checkpoint of step 30 is kept",
+        "no earlier checkpoint is whole",
     );
 }
 
 #[test]
 fn a_model_that_is_being_read_outlasts_further_training() {
-    let (scratch, flags) = (Scratch::new(), set("store.kind=disk train.checkpoint_every=5"));
+    let (scratch, flags) =
+        (Scratch::new(), set("store.kind=disk store.keep_best=false train.checkpoint_every=5"));
     scratch.train("run", &flags);
     let (before, held) = (model(&scratch, "run"), checkpoints(&scratch, "run").pop().unwrap());
     let reader = fs::File::open(&held).unwrap();
@@ -107,17 +108,17 @@ fn a_model_that_is_being_read_outlasts_further_training() {
 }
 
 #[test]
-fn on_disk_the_best_model_is_kept_only_on_request() {
+fn on_disk_the_best_model_is_kept_unless_it_is_given_up() {
     let scratch = Scratch::new();
     let gap = |out, keys| {
         let report = scratch.train(
             out,
             &set(&format!("store.kind=disk train.steps=100000 eval.patience=3 {keys}")),
         );
-        assert_eq!(scratch.json(&format!("evaluate {out} --split valid")), report["valid"]);
+        assert_eq!(scratch.metrics(&format!("{out} --split valid")), report["valid"]);
         number(&report["steps"]) - number(&report["best_step"])
     };
-    assert_eq!([gap("last", ""), gap("best", "store.keep_best=true")], [0.0, 30.0]);
+    assert_eq!([gap("last", "store.keep_best=false"), gap("best", "")], [0.0, 30.0]);
 }
 
 #[test]
@@ -140,13 +141,13 @@ fn a_large_table_costs_only_the_rows_that_its_steps_can_touch() {
 #[cfg(unix)]
 fn a_full_disk_leaves_the_rows_whole() {
     let scratch = Scratch::new();
-    let before = scratch.train("run", &set("store.kind=disk model.dim=512"));
+    let before = scratch.train("run", &set("store.kind=disk store.keep_best=false model.dim=512"));
     let script =
         "ulimit -f 500; exec \"$0\" train --backend cpu --out run --resume --set train.steps=60";
     let mut limited = Command::new("sh");
     limited.args(["-c", script, env!("CARGO_BIN_EXE_graphburn")]).current_dir(scratch.path(""));
     assert_fails(&limited.output().unwrap(), 1, "entities.rows: File too large");
-    assert_eq!(scratch.json("evaluate run"), before["test"]);
+    assert_eq!(scratch.metrics("run"), before["test"]);
     assert_eq!(scratch.json("train --out run --resume")["steps"], 60);
 }
 

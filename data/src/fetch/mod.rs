@@ -2,6 +2,9 @@
 //!
 //! All work happens in `FOLDER.partial`, and the last step is one rename. So a folder with a data
 //! set's name is always whole, and an interrupted fetch goes on where it stopped.
+//!
+//! A folder that is there already may be a link or a mount point, which no rename can replace. The
+//! work then happens within it, and the file that marks the data set arrives last.
 
 mod catalogue;
 mod download;
@@ -19,6 +22,8 @@ use std::path::{Path, PathBuf};
 const GIGABYTE: u64 = 1_000_000_000;
 /// A larger download asks first.
 const UNASKED: u64 = 2 * GIGABYTE;
+/// Where the work happens within a folder that is there already.
+const INNER_STAGE: &str = ".partial";
 
 /// Why a data set was not fetched.
 #[derive(Debug, thiserror::Error)]
@@ -66,12 +71,22 @@ impl DataSet {
         self.folder().is_ok_and(|folder| folder.join(self.marker).exists())
     }
 
+    /// Whether its folder is absent, empty or half filled by a fetch.
+    pub fn is_missing(&self) -> bool {
+        let is_vacant = |folder: PathBuf| {
+            let mut entries = folder.read_dir().into_iter().flatten().flatten();
+            folder.join(INNER_STAGE).exists()
+                || entries.all(|entry| entry.file_name() == "lost+found")
+        };
+        !self.is_present() && self.folder().is_ok_and(is_vacant)
+    }
+
     /// Downloads and unpacks it, unless it is present, and returns its folder.
     pub fn fetch(&self, user: &mut dyn User) -> Result<PathBuf, Error> {
         let folder = self.folder()?;
         if self.is_present() {
             return Ok(folder);
-        } else if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        } else if !self.is_missing() {
             let (folder, marker) = (folder.display(), self.marker);
             return Err(Error::Refused(format!(
                 "{folder} exists, but has no {marker}; move it away"
@@ -81,7 +96,15 @@ impl DataSet {
             let sizes = format_args!("{packed} GB, which unpack to {unpacked} GB more");
             self.ask(user, sizes, &folder)?;
         }
-        let stage = folder.with_added_extension("partial");
+        if let Ok(target) = folder.read_link() {
+            fs::create_dir_all(folder.with_file_name(target)).map_err(Error::at(&folder))?;
+        }
+        let is_there = folder.exists();
+        let stage = if is_there {
+            folder.join(INNER_STAGE)
+        } else {
+            folder.with_added_extension("partial")
+        };
         let _lock = lock(&stage)?;
         let files = stage.join("files");
         fs::create_dir_all(&files).map_err(Error::at(&files))?;
@@ -108,10 +131,25 @@ impl DataSet {
                 content = unpack::unpack(&file, &stage.join("unpacked"), self.marker, user)?;
             }
         }
-        fs::remove_dir(&folder).ok();
-        fs::rename(content, &folder).map_err(Error::at(&folder))?;
+        let moved = if is_there {
+            self.move_entries(&content, &folder)
+        } else {
+            fs::rename(content, &folder)
+        };
+        moved.map_err(Error::at(&folder))?;
         fs::remove_dir_all(&stage).ok();
         Ok(folder)
+    }
+
+    fn move_entries(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let names = from.read_dir()?.map(|entry| Ok(entry?.file_name()));
+        let mut names = names.collect::<io::Result<Vec<_>>>()?;
+        names.sort_by_key(|name| Path::new(self.marker).starts_with(name));
+        names.iter().try_for_each(|name| {
+            // An earlier try may have got this far.
+            fs::remove_dir_all(to.join(name)).ok();
+            fs::rename(from.join(name), to.join(name))
+        })
     }
 
     fn ask(&self, user: &mut dyn User, size: impl Display, folder: &Path) -> Result<(), Error> {

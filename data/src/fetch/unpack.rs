@@ -13,9 +13,21 @@ enum Fault {
     Other(Error),
 }
 
-impl<E: std::error::Error> From<E> for Fault {
+impl<E: std::error::Error + 'static> From<E> for Fault {
+    /// An error of the system, such as a failed read, says nothing about the archive.
     fn from(error: E) -> Self {
-        Self::Bad(error.to_string())
+        let first: &(dyn std::error::Error + 'static) = &error;
+        let mut causes = std::iter::successors(Some(first), |cause| cause.source())
+            .filter_map(|cause| cause.downcast_ref::<io::Error>());
+        // A damaged offset makes a seek invalid.
+        match causes.any(|cause| {
+            cause.raw_os_error().is_some() && cause.kind() != io::ErrorKind::InvalidInput
+        }) {
+            true => Self::Other(Error::Failed(format!(
+                "cannot read the archive: {error}. It is kept, and the same command tries again"
+            ))),
+            false => Self::Bad(error.to_string()),
+        }
     }
 }
 

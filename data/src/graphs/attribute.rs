@@ -2,6 +2,8 @@
 
 use super::Matrix;
 use crate::Labels;
+use foldhash::HashMap;
+use indexmap::IndexMap;
 
 /// A column of a table, or an array.
 #[derive(Clone, Debug)]
@@ -10,6 +12,8 @@ pub struct Attribute {
     pub name: String,
     /// A row for each node, edge or graph.
     pub values: Values,
+    /// For a column of numbers that may be classes: the same as categories, spelled as in the file.
+    pub(super) written: Option<Values>,
 }
 
 /// The values of an [`Attribute`].
@@ -31,11 +35,11 @@ impl Attribute {
     pub(super) const DEGREE: &str = "(degree)";
 
     pub(super) fn numbers(name: &str, width: usize, values: Vec<f32>) -> Self {
-        Self { name: name.into(), values: Values::Numbers(width, values) }
+        Self { name: name.into(), values: Values::Numbers(width, values), written: None }
     }
 
     pub(super) fn categories(name: &str, labels: Labels, ids: Vec<u32>) -> Self {
-        Self { name: name.into(), values: Values::Categories(labels, ids) }
+        Self { name: name.into(), values: Values::Categories(labels, ids), written: None }
     }
 
     /// Categories from their texts.
@@ -50,7 +54,7 @@ impl Attribute {
     }
 
     pub(super) fn bag(name: &str, rows: Matrix) -> Self {
-        Self { name: name.into(), values: Values::Bag(rows) }
+        Self { name: name.into(), values: Values::Bag(rows), written: None }
     }
 
     /// An attribute for each of its columns of numbers, named from 1 if there are several.
@@ -63,11 +67,53 @@ impl Attribute {
         (0..*width).map(column).collect()
     }
 
+    /// Remembers the text of each row's number. A number with several spellings keeps its first.
+    pub(super) fn written_as(mut self, texts: impl Iterator<Item = impl AsRef<str>>) -> Self {
+        let Values::Numbers(1, values) = &self.values else { return self };
+        let mut labels = Labels::default();
+        let mut ids = HashMap::default();
+        let id = |(text, value): (_, &f32)| match value.is_nan() {
+            true => Self::MISSING,
+            false => {
+                let text: &str = AsRef::as_ref(&text);
+                *ids.entry(canonical(text)).or_insert_with(|| labels.intern(text))
+            }
+        };
+        let rows = texts.zip(values).map(id).collect();
+        self.written = Some(Values::Categories(labels, rows));
+        self
+    }
+
+    /// The categories of the `chosen` rows, in the order that they first occur there, with their counts.
+    pub(super) fn categories_among(&self, chosen: &[bool]) -> Vec<(String, usize)> {
+        let Values::Categories(labels, ids) = &self.values else { return Vec::new() };
+        let mut counts = IndexMap::<u32, usize, foldhash::fast::RandomState>::default();
+        for (&id, _) in
+            ids.iter().zip(chosen).filter(|&(&id, &is_chosen)| is_chosen && id != Self::MISSING)
+        {
+            *counts.entry(id).or_default() += 1;
+        }
+        counts.into_iter().map(|(id, count)| (labels.label(id).into(), count)).collect()
+    }
+
     /// The same, with each of its numbers as a category.
     pub(super) fn into_categories(self) -> Self {
+        if let Some(values) = self.written {
+            return Self { name: self.name, values, written: None };
+        }
         let Values::Numbers(1, values) = &self.values else { return self };
         // Adding 0 turns −0 into 0.
         let text = |value: &f32| (!value.is_nan()).then(|| (value + 0.0).to_string());
         Self::texts(&self.name, values.iter().map(text))
+    }
+}
+
+/// The one spelling of a number that `1`, `1.0` and `1,0` share. Whole numbers keep all their digits.
+pub(super) fn canonical(number: &str) -> String {
+    let number = number.replacen(',', ".", 1);
+    let whole = number.split_once('.').filter(|(_, rest)| rest.bytes().all(|digit| digit == b'0'));
+    match whole.map_or(&*number, |(whole, _)| whole).parse::<i128>() {
+        Ok(whole) => whole.to_string(),
+        Err(_) => number.parse::<f64>().map_or(number, |value| value.to_string()),
     }
 }

@@ -70,25 +70,27 @@ impl Batcher {
     /// Shuffles that are tried for the length of an epoch, and that an epoch tries to fit it.
     const SHUFFLES: [u64; 2] = [3, 20];
 
-    /// Where `given` has no `[nodes, edges, graphs]`, the budget holds about `batch_size` average
-    /// graphs, and any one. It fails with the first graph that is over the budget.
+    /// Where `given` has no `[nodes, edges, graphs]`, the budget holds about `batch_size` of the
+    /// `typical` graphs, and any one. It fails with the first graph that is over the budget.
     pub fn new(
         sizes: Vec<Size>,
+        typical: &[u32],
         mode: Mode,
         batch_size: usize,
         given: [Option<usize>; 3],
     ) -> Result<Self, (u32, Size, Size)> {
         let [total, largest] = [usize::add, usize::max]
             .map(|each| sizes.iter().fold(Size::default(), |all, size| all.zip(*size, each)));
-        let batch_size = batch_size.min(sizes.len());
-        let usual = |total: usize| (total * batch_size).div_ceil(sizes.len());
+        let batch_size = batch_size.min(typical.len());
+        let sum = typical.iter().fold(Size::default(), |all, &graph| all + sizes[graph as usize]);
+        let usual = |sum: usize| (sum * batch_size).div_ceil(typical.len());
         let budget = match mode {
             Mode::PowerOfTwo => Size { graphs: batch_size, ..total },
             // Nodes cost the most, so the other two have slack, and it is nodes that fill a step.
             Mode::Budget => Size {
-                nodes: given[0].unwrap_or(usual(total.nodes).max(largest.nodes)).min(total.nodes),
+                nodes: given[0].unwrap_or(usual(sum.nodes).max(largest.nodes)).min(total.nodes),
                 edges: given[1]
-                    .unwrap_or((usual(total.edges) * 5 / 4).max(largest.edges))
+                    .unwrap_or((usual(sum.edges) * 5 / 4).max(largest.edges))
                     .min(total.edges),
                 graphs: given[2].unwrap_or(2 * batch_size).min(total.graphs),
             },

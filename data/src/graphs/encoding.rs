@@ -1,6 +1,6 @@
 //! Turns attributes into features. A run stores its encoding, and reads new graphs with it.
 
-use super::{Attribute, Graphs, Level, Matrix, Output, Target, Targets, Values};
+use super::{Attribute, Graphs, Level, Matrix, Output, Target, Targets, Values, Visible};
 use crate::Labels;
 use serde::{Deserialize, Serialize};
 
@@ -84,20 +84,44 @@ impl Encoding {
         }
     }
 
-    /// Fits the features of `graphs`. Those of edges are left out unless `reads_edges`.
-    pub fn fit(graphs: &Graphs, level: Level, targets: Option<Targets>, reads_edges: bool) -> Self {
-        let codes = |attributes: &[Attribute]| attributes.iter().map(Code::fit).collect();
-        let edges = if reads_edges { codes(&graphs.edge_attributes) } else { Vec::new() };
-        Self { level, nodes: codes(&graphs.node_attributes), edges, targets }
+    /// Fits the features of `graphs`, on what `training` may see of them.
+    pub fn fit(
+        graphs: &Graphs,
+        level: Level,
+        targets: Option<Targets>,
+        training: &Visible,
+    ) -> Self {
+        let codes = |attributes: &[Attribute], rows| {
+            attributes.iter().map(|attribute| Code::fit(attribute, rows)).collect()
+        };
+        let nodes = codes(&graphs.node_attributes, &training.nodes);
+        Self { level, nodes, edges: codes(&graphs.edge_attributes, &training.edges), targets }
+    }
+
+    /// Whether edges have any features.
+    pub fn has_edge_features(&self) -> bool {
+        !self.edges.is_empty()
+    }
+
+    /// Warns of the values in `graphs` that it has no column for.
+    pub fn warn_of_unseen(&self, graphs: &Graphs) {
+        for (codes, attributes) in
+            [(&self.nodes, &graphs.node_attributes), (&self.edges, &graphs.edge_attributes)]
+        {
+            codes.iter().for_each(|code| code.warn_of_unseen(attributes));
+        }
     }
 }
 
 impl Code {
-    fn fit(attribute: &Attribute) -> Self {
+    fn fit(attribute: &Attribute, visible: &[bool]) -> Self {
+        let rows = || {
+            visible.iter().enumerate().filter(|(_, is_visible)| **is_visible).map(|(row, _)| row)
+        };
         let rule = match &attribute.values {
             Values::Numbers(width, values) => {
                 Rule::Numbers(Vec::from_iter((0..*width).map(|at| {
-                    let column = values.iter().skip(at).step_by(*width).copied();
+                    let column = rows().map(|row| values[row * width + at]);
                     // Standardising would blow a rare flag up.
                     match column.clone().all(|value| value == 0.0 || value == 1.0) {
                         true => Scale::NONE,
@@ -105,12 +129,43 @@ impl Code {
                     }
                 })))
             }
-            Values::Categories(labels, _) => {
+            // These categories are given, and not learned from the values.
+            Values::Categories(labels, _)
+                if labels.is_numbered() || attribute.name == Attribute::IDENTITY =>
+            {
                 Rule::Categories(labels.iter().map(Into::into).collect())
             }
-            Values::Bag(rows) => Rule::Bag(rows.width),
+            Values::Categories(..) => Rule::Categories(
+                attribute.categories_among(visible).into_iter().map(|(label, _)| label).collect(),
+            ),
+            Values::Bag(bag) => {
+                let last =
+                    rows().flat_map(|row| bag.row(row)).map(|(column, _)| column as usize).max();
+                Rule::Bag(last.unwrap_or(0) + 1)
+            }
         };
         Self { name: attribute.name.clone(), rule }
+    }
+
+    fn warn_of_unseen(&self, attributes: &[Attribute]) {
+        let Self { name, rule } = self;
+        let attribute = attributes.iter().find(|attribute| attribute.name == *name);
+        match (rule, attribute.map(|attribute| &attribute.values)) {
+            (Rule::Categories(known), Some(Values::Categories(labels, _))) => {
+                let known = Labels::from_iter(known.iter().map(String::as_str));
+                if let Some(example) = labels.iter().find(|label| known.id(label).is_none()) {
+                    tracing::warn!(
+                        "values of `{name}` that training never saw, such as `{example}`, count as missing"
+                    );
+                }
+            }
+            (&Rule::Bag(width), Some(Values::Bag(rows))) if rows.width > width => {
+                tracing::warn!(
+                    "training saw only the first {width} columns of `{name}`; the others are left out"
+                );
+            }
+            _ => {}
+        }
     }
 
     fn width(&self) -> usize {
@@ -139,32 +194,19 @@ impl Code {
             (Rule::Categories(known), Some(Values::Categories(labels, ids))) => {
                 let known = Labels::from_iter(known.iter().map(String::as_str));
                 let columns: Vec<_> = labels.iter().map(|label| known.id(&label)).collect();
-                if let Some(new) = columns.iter().position(Option::is_none) {
-                    let example = labels.label(new as u32);
-                    tracing::warn!(
-                        "values of `{name}` that training never saw, such as `{example}`, count as missing"
-                    );
-                }
                 Box::new(move |row, out| {
                     let column = columns.get(ids[row] as usize).copied().flatten();
                     out.extend(column.map(|column| (first + column, 1.0)));
                 })
             }
-            (&Rule::Bag(width), Some(Values::Bag(rows))) => {
-                if rows.width > width {
-                    tracing::warn!(
-                        "training saw only the first {width} columns of `{name}`; the others are left out"
-                    );
-                }
-                Box::new(move |row, out| {
-                    let known = || {
-                        rows.row(row)
-                            .filter(|&(column, value)| (column as usize) < width && value != 0.0)
-                    };
-                    let length: f32 = known().map(|(_, value)| value.abs()).sum();
-                    out.extend(known().map(|(column, value)| (first + column, value / length)));
-                })
-            }
+            (&Rule::Bag(width), Some(Values::Bag(rows))) => Box::new(move |row, out| {
+                let known = || {
+                    rows.row(row)
+                        .filter(|&(column, value)| (column as usize) < width && value != 0.0)
+                };
+                let length: f32 = known().map(|(_, value)| value.abs()).sum();
+                out.extend(known().map(|(column, value)| (first + column, value / length)));
+            }),
             (_, None) => {
                 return Err(format!("the run reads the feature `{name}`, which this data lacks"));
             }

@@ -24,15 +24,32 @@ pub(super) fn distinct_pairs(edges: &[[u32; 2]]) -> Vec<[u32; 2]> {
 }
 
 impl Links {
-    /// A pair's side is a hash of the seed and the ids of its nodes.
+    /// Unless the files split the edges, a pair's side is a hash of the seed and the ids of its nodes.
     pub fn new(graphs: &Graphs, splitter: &Splitter) -> Self {
+        let pairs = |edges: &[[u32; 2]]| distinct_pairs(edges).into_iter().filter(|[a, b]| a != b);
         let mut splits: [Vec<_>; 3] = Default::default();
-        for pair in distinct_pairs(&graphs.edges).into_iter().filter(|[a, b]| a != b) {
-            let mut labels = pair.map(|node| graphs.ids.label(node));
-            labels.sort();
-            splits[splitter.side(&labels) as usize].push(pair);
+        if let Some(own) = &graphs.edge_splits {
+            let edges = |positions: &[u32]| {
+                Vec::from_iter(positions.iter().map(|&at| graphs.edges[at as usize]))
+            };
+            splits = own.each_ref().map(|positions| pairs(&edges(positions)).collect());
+        } else {
+            for pair in pairs(&graphs.edges) {
+                let [a, b] = pair.map(|node| graphs.ids.label(node));
+                splits[splitter.side(&a, &b) as usize].push(pair);
+            }
         }
         Self { splits, nodes: graphs.nodes() }
+    }
+
+    /// Makes every pair one of training, so that all edges carry messages.
+    pub fn hold_nothing_out(&mut self) {
+        self.splits = [distinct_pairs(&self.splits.concat()), Vec::new(), Vec::new()];
+    }
+
+    /// The held-out pairs that are training pairs too.
+    pub fn leaks(&self) -> impl Iterator<Item = [u32; 2]> {
+        self.splits[1..].iter().flatten().copied().filter(|&pair| holds(&self.splits[..1], pair))
     }
 
     /// Whether an edge joins a pair of valid or test.

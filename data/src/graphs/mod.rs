@@ -4,6 +4,7 @@ mod attribute;
 mod batching;
 mod encoding;
 mod formats;
+mod hashes;
 mod inspect;
 mod links;
 mod matrix;
@@ -15,14 +16,14 @@ mod topology;
 
 pub use attribute::{Attribute, Values};
 pub use batching::{Batcher, Mode, Size};
-pub use encoding::Encoding;
-pub(crate) use encoding::Scale;
+pub use encoding::{Encoding, Scale};
 pub(crate) use formats::{ENDS, open_edges, settle_header};
-pub use formats::{Options, is_at, read, read_pairs};
+pub use formats::{Options, SplitTable, files, is_at, read, read_pairs};
 pub use inspect::Inspection;
 pub use links::Links;
 pub use matrix::Matrix;
 pub use partition::Signature;
+pub use split::Visible;
 pub use targets::{Metric, Output, Target, Targets};
 pub use topology::{Encoded, Wiring};
 
@@ -61,6 +62,8 @@ pub struct Graphs {
     pub labels: Vec<Attribute>,
     /// The examples of train, valid and test, if the files say.
     pub splits: Option<[Vec<u32>; 3]>,
+    /// The same for the edges, as positions in their list.
+    pub edge_splits: Option<[Vec<u32>; 3]>,
     /// What its publisher judges it by, where the labels do not tell.
     pub metric: Option<Metric>,
 }

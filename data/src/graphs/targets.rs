@@ -1,9 +1,12 @@
 //! What a run predicts, as worked out from the labels.
 
+use super::attribute::canonical;
 use super::encoding::Scale;
 use super::{Attribute, Graphs, Values};
 use crate::Labels;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
+use std::cmp::Ordering;
 
 /// Whole numbers of up to so many values are taken for classes.
 const MAX_NUMBERED_CLASSES: usize = 20;
@@ -61,17 +64,16 @@ impl Target {
         }
     }
 
-    fn of(labels: &[Attribute]) -> Self {
+    fn of(labels: &[Attribute], training: &[bool]) -> Self {
         let classes = |label: &Attribute| match &label.values {
-            Values::Categories(classes, _) => Some(classes.count()),
+            Values::Categories(..) => Some(label.categories_among(training).len()),
             Values::Numbers(_, values) => {
-                let mut values: Vec<_> = values.iter().filter(|value| !value.is_nan()).collect();
-                let (count, is_whole) =
-                    (values.len(), values.iter().all(|value| value.fract() == 0.0));
-                values.sort_unstable_by(|a, b| a.total_cmp(b));
-                values.dedup();
+                let count = values.iter().filter(|value| !value.is_nan()).count();
                 let most = MAX_NUMBERED_CLASSES.min(count / 2).max(2);
-                (is_whole && values.len() <= most).then_some(values.len())
+                among(values, training)
+                    .all(|value| value.is_nan() || value.fract() == 0.0)
+                    .then(|| label.clone().into_categories().categories_among(training).len())
+                    .filter(|&classes| classes <= most)
             }
             Values::Bag(_) => None,
         };
@@ -98,20 +100,26 @@ pub struct Targets {
 pub struct Output {
     /// The column's name.
     pub name: String,
-    /// In order, so that of two the positive one, such as `1`, `true` or `yes`, is the second.
+    /// Those that training has, as they are written. Of two, the second is the positive one.
     pub classes: Vec<String>,
     /// For a regression, which learns in standard units.
     pub scale: Option<Scale>,
 }
 
 impl Targets {
-    /// Fits the labels of `graphs`, as the problem `kind` if that is given.
-    pub fn fit(graphs: &Graphs, kind: Option<Target>) -> Result<Self, String> {
+    /// Fits the labels of the examples that are in `training`, as the problem `kind` and with the
+    /// `positive` class if those are given.
+    pub fn fit(
+        graphs: &Graphs,
+        training: &[bool],
+        kind: Option<Target>,
+        positive: Option<&str>,
+    ) -> Result<Self, String> {
         let labels = &graphs.labels;
         if labels.is_empty() {
             return Err("there are no labels; name their column with data.label, or predict links with gcn-link.toml".into());
         }
-        let kind = kind.unwrap_or_else(|| Target::of(labels));
+        let kind = kind.unwrap_or_else(|| Target::of(labels, training));
         if labels.len() > 1 && matches!(kind, Target::Binary | Target::MultiClass) {
             return Err(format!(
                 "a {} target is one column, but there are {}",
@@ -119,8 +127,46 @@ impl Targets {
                 labels.len()
             ));
         }
-        let outputs = labels.iter().map(|label| Output::fit(label, kind));
-        Ok(Self { kind, outputs: outputs.collect::<Result<_, _>>()? })
+        let outputs = labels.iter().map(|label| Output::fit(label, training, kind, positive));
+        let targets = Self { kind, outputs: outputs.collect::<Result<_, _>>()? };
+        positive.map_or(Ok(()), |positive| targets.require_positive(positive)).map(|()| targets)
+    }
+
+    /// Fails unless this is the positive class of some output.
+    pub fn require_positive(&self, positive: &str) -> Result<(), String> {
+        if !self.has_positives() {
+            return Err(format!(
+                "task.positive is for two classes, but the target is {}",
+                self.kind.name()
+            ));
+        } else if self.outputs.iter().any(|output| position(&output.classes, positive) == Some(1)) {
+            return Ok(());
+        }
+        let Output { name, classes, .. } = &self.outputs[0];
+        Err(format!(
+            "task.positive is `{positive}`, but `{name}` has `{}` and the positive class `{}`",
+            classes[0], classes[1]
+        ))
+    }
+
+    /// Whether each output tells a positive class from a negative one.
+    pub fn has_positives(&self) -> bool {
+        matches!(self.kind, Target::Binary | Target::MultiLabel)
+    }
+
+    /// Names a class of `graphs` that training lacks, if there is one.
+    pub fn unknown_class(&self, graphs: &Graphs) -> Option<String> {
+        self.outputs.iter().filter(|output| output.scale.is_none()).find_map(|output| {
+            let label = graphs.labels.iter().find(|label| label.name == output.name)?;
+            let Values::Categories(labels, _) = label.clone().into_categories().values else {
+                return None;
+            };
+            let find = output.finder();
+            let unknown = labels.iter().find(|label| find(label).is_none())?;
+            Labels::from_iter(output.classes.iter().map(String::as_str))
+                .find("class", &unknown)
+                .err()
+        })
     }
 
     /// How many numbers a model gives for an example.
@@ -132,7 +178,8 @@ impl Targets {
         }
     }
 
-    /// `[examples, outputs]`: numbers in their own unit, or the positions of classes. NaN is missing.
+    /// `[examples, outputs]`: numbers in their own unit, or the positions of classes. NaN is missing, and a
+    /// class that training lacks comes after all others.
     pub fn values(&self, graphs: &Graphs) -> Result<Vec<f32>, String> {
         let mut values = vec![f32::NAN; graphs.ids.count() * self.outputs.len()];
         for (index, output) in self.outputs.iter().enumerate() {
@@ -146,29 +193,55 @@ impl Targets {
 }
 
 impl Output {
-    fn fit(label: &Attribute, kind: Target) -> Result<Self, String> {
-        let (name, mut classes) = (label.name.clone(), Vec::new());
+    /// The positions of its classes, in the order of their names.
+    pub fn sorted_classes(&self) -> Vec<usize> {
+        let mut positions = Vec::from_iter(0..self.classes.len());
+        positions.sort_by(|&a, &b| by_name(&self.classes[a], &self.classes[b]));
+        positions
+    }
+
+    fn fit(
+        label: &Attribute,
+        training: &[bool],
+        kind: Target,
+        positive: Option<&str>,
+    ) -> Result<Self, String> {
+        let name = label.name.clone();
         if kind == Target::Regression {
             let Values::Numbers(_, values) = &label.values else {
                 return Err(format!(
                     "the label `{name}` is not numbers, as a regression needs; only labels of two classes each can be learned together"
                 ));
             };
-            return Ok(Self { name, classes, scale: Some(Scale::of(values.iter().copied())) });
+            return Ok(Self {
+                name,
+                classes: Vec::new(),
+                scale: Some(Scale::of(among(values, training))),
+            });
         }
-        if let Values::Categories(labels, _) = label.clone().into_categories().values {
-            classes.extend(labels.iter().map(String::from));
+        let label = label.clone().into_categories();
+        let mut counted = label.categories_among(training);
+        // One of many columns may well have no positive example in training, or none at all.
+        if kind == Target::MultiLabel && counted.len() < 2 {
+            counted = label.categories_among(&vec![true; training.len()]);
+            let values = Vec::from_iter(counted.iter().map(|(class, _)| canonical(class)));
+            if values.iter().all(|value| value == "0" || value == "1") {
+                let absent =
+                    ["0", "1"].into_iter().filter(|flag| !values.iter().any(|value| value == flag));
+                counted.extend(absent.map(|flag| (flag.into(), 0)));
+            }
         }
-        // One of many columns may well have no positive example.
-        if kind == Target::MultiLabel && classes.iter().all(|class| class == "0" || class == "1") {
-            classes = vec!["0".into(), "1".into()];
+        counted.sort_by(|a, b| by_name(&a.0, &b.0));
+        let (mut classes, counts): (Vec<_>, Vec<_>) = counted.into_iter().unzip();
+        if let ([first, second], true) = (&classes[..], kind != Target::MultiClass) {
+            let chosen = positive.and_then(|positive| position(&classes, positive));
+            let is_first = match (chosen, truth(first), truth(second)) {
+                (Some(chosen), ..) => chosen == 0,
+                (None, Some(first), Some(second)) if first != second => first,
+                _ => counts[0] < counts[1],
+            };
+            classes.rotate_left(usize::from(is_first));
         }
-        let number = |class: &str| class.parse().unwrap_or(f64::INFINITY);
-        classes.sort_by(|a, b| {
-            number(a)
-                .total_cmp(&number(b))
-                .then_with(|| (a.to_lowercase(), a).cmp(&(b.to_lowercase(), b)))
-        });
         let most = if kind == Target::MultiClass { MAX_CLASSES } else { 2 };
         match classes.len() {
             count if (2..=most).contains(&count) => Ok(Self { name, classes, scale: None }),
@@ -182,15 +255,32 @@ impl Output {
         }
     }
 
+    /// Gives the position of a class, however a number is spelled.
+    fn finder(&self) -> impl Fn(&str) -> Option<usize> {
+        let texts = Labels::from_iter(self.classes.iter().map(String::as_str));
+        let numbers =
+            HashMap::from_iter(self.classes.iter().map(|class| canonical(class)).zip(0..));
+        move |label| {
+            // Runs of format 1 have rounded their classes to `f32`.
+            let rounded = || texts.id(&label.parse::<f32>().ok()?.to_string());
+            let id = texts
+                .id(label)
+                .or_else(|| numbers.get(&canonical(label)).copied())
+                .or_else(rounded);
+            id.map(|id| id as usize)
+        }
+    }
+
     fn values(&self, label: &Attribute) -> Result<Vec<f32>, String> {
         let label =
             if self.scale.is_some() { label.clone() } else { label.clone().into_categories() };
         match label.values {
             Values::Numbers(_, values) => Ok(values),
             Values::Categories(labels, ids) if self.scale.is_none() => {
-                let known = Labels::from_iter(self.classes.iter().map(String::as_str));
-                let positions = labels.iter().map(|label| known.find("class", &label));
-                let positions = positions.collect::<Result<Vec<_>, _>>()?;
+                let find = self.finder();
+                let positions = Vec::from_iter(
+                    labels.iter().map(|label| find(&label).unwrap_or(self.classes.len())),
+                );
                 Ok(ids
                     .iter()
                     .map(|&id| positions.get(id as usize).map_or(f32::NAN, |&at| at as f32))
@@ -198,5 +288,31 @@ impl Output {
             }
             _ => Err(format!("the label `{}` is not numbers", self.name)),
         }
+    }
+}
+
+fn among(values: &[f32], chosen: &[bool]) -> impl Iterator<Item = f32> + Clone {
+    values.iter().zip(chosen).filter(|(_, is_chosen)| **is_chosen).map(|(&value, _)| value)
+}
+
+/// Numbers by their value, and then text by the alphabet.
+fn by_name(a: &str, b: &str) -> Ordering {
+    let number = |class: &str| canonical(class).parse().unwrap_or(f64::INFINITY);
+    number(a).total_cmp(&number(b)).then_with(|| (a.to_lowercase(), a).cmp(&(b.to_lowercase(), b)))
+}
+
+/// Of the class that a user has named, whose letter case counts only where it decides.
+fn position(classes: &[String], name: &str) -> Option<usize> {
+    let plain = |text: &str| canonical(text).to_lowercase();
+    let exact = classes.iter().position(|class| class == name);
+    exact.or_else(|| classes.iter().position(|class| plain(class) == plain(name)))
+}
+
+/// What a class says, if it is a yes or a no.
+fn truth(class: &str) -> Option<bool> {
+    match canonical(class).to_lowercase().as_str() {
+        "1" | "true" | "t" | "yes" | "y" => Some(true),
+        "0" | "-1" | "false" | "f" | "no" | "n" => Some(false),
+        _ => None,
     }
 }

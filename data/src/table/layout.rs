@@ -10,6 +10,8 @@ pub struct Layout<const N: usize> {
     pub separator: Separator,
     /// The index of the header among the first lines. Lines above it are a title.
     pub header: Option<usize>,
+    /// The name of each column: as the header has it, or else `column 1` and so on.
+    pub names: Vec<String>,
     /// Whether that names the fields.
     pub is_named: bool,
     /// The column of each field.
@@ -60,13 +62,11 @@ impl<const N: usize> Layout<N> {
         };
         let names = header.map_or(&[][..], |header| &rows[header]);
 
+        let key = if N == 1 { "data.id" } else { "data.columns" };
         let mut columns = schema.recognise(names).unwrap_or(std::array::from_fn(Some));
         for (column, choice) in columns.iter_mut().zip(chosen.unwrap_or_default()) {
-            *column = Some(
-                choice
-                    .position(if N == 1 { "data.id" } else { "data.columns" }, names)
-                    .map_err(|cause| Error::in_file(path, cause))?,
-            );
+            *column =
+                Some(choice.position(key, names).map_err(|cause| Error::in_file(path, cause))?);
         }
         let width = match (schema.recognise(names), chosen) {
             (None, None) if schema.is_open && header.is_none() => {
@@ -88,7 +88,20 @@ impl<const N: usize> Layout<N> {
             );
             return Err(Error::at_line(path, lines[lost].number, cause));
         }
-        Ok(Self { separator, header, is_named: schema.recognise(names).is_some(), columns, width })
+        let is_named = schema.recognise(names).is_some();
+        let names: Vec<String> = match header {
+            Some(_) => names.iter().map(|name| name.to_string()).collect(),
+            None => (1..=width).map(|number| format!("column {number}")).collect(),
+        };
+        let is_past =
+            |choice: &&Column| matches!(choice, Column::Number(number) if number.get() > width);
+        if let Some(choice) = chosen.into_iter().flatten().find(is_past).filter(|_| widest > 0) {
+            return Err(Error::in_file(
+                path,
+                format!("{key} names {choice}, but the table has only {width}"),
+            ));
+        }
+        Ok(Self { separator, header, names, is_named, columns, width })
     }
 }
 

@@ -9,15 +9,20 @@ mod parquet;
 mod schema;
 mod sheet;
 mod source;
+mod split;
 mod times;
+mod write;
 
 pub use cells::Separator;
 pub use format::{Column, Format};
 pub use schema::Schema;
 pub(crate) use sheet::{Sheet, is_missing};
-pub(crate) use source::stem;
+pub(crate) use source::{stem, without_twins};
+pub(crate) use split::SplitColumns;
 pub use times::DateOrder;
 pub(crate) use times::is_date;
+pub(crate) use write::unguarded;
+pub use write::{Cell, Encoding};
 
 use crate::Error;
 use layout::Layout;
@@ -82,14 +87,27 @@ pub fn read<const N: usize>(
     format: &Format,
     mut each: impl FnMut([&str; N]) -> Result<(), String>,
 ) -> Result<Opening, Error> {
-    let mut first_line = None;
-    let (_, header) =
-        scan(path, schema, format, |layout, line, cells| {
-            first_line.get_or_insert(line);
-            each(layout.columns.map(|column| {
-                column.and_then(|column| cells.get(column)).map_or("", AsRef::as_ref)
-            }))
-        })?;
+    let format = Format { split: Some(Column::none()), ..format.clone() };
+    read_with_sides(path, schema, &format, |fields, _| each(fields))
+}
+
+/// As [`read`], and with the splits that each row is in, if the table says.
+pub(crate) fn read_with_sides<const N: usize>(
+    path: &Path,
+    schema: &Schema<N>,
+    format: &Format,
+    mut each: impl FnMut([&str; N], Option<[bool; 3]>) -> Result<(), String>,
+) -> Result<Opening, Error> {
+    let (mut first_line, mut split) = (None, None);
+    let (_, header) = scan(path, schema, format, |layout, line, cells| {
+        if first_line.is_none() {
+            first_line = Some(line);
+            split = SplitColumns::find(&layout.names, format.split.as_ref())?;
+        }
+        let cell = |column: usize| cells.get(column).map_or("", AsRef::as_ref);
+        let sides = split.as_ref().map(|split| split.sides(cell)).transpose()?;
+        each(layout.columns.map(|column| column.map_or("", cell)), sides)
+    })?;
     Ok(Opening { has_header: header.is_some(), first_line })
 }
 

@@ -1,6 +1,6 @@
 //! A whole table in memory, for readers that must see a column before they know what it holds.
 
-use super::{Column, Format, Schema, Separator, plain, scan};
+use super::{Column, Format, Schema, Separator, SplitColumns, plain, scan};
 use crate::Error;
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -42,11 +42,11 @@ impl Sheet {
             }
             Ok(())
         })?;
-        let numbered = || (1..=layout.width).map(|number| format!("column {number}")).collect();
+
         let sheet = Self {
             path: path.into(),
             has_header: header.is_some(),
-            names: header.unwrap_or_else(numbered),
+            names: layout.names,
             keys: layout.columns.into_iter().flatten().collect(),
             has_semicolons: layout.separator == Separator::Semicolon,
             text,
@@ -114,6 +114,29 @@ impl Sheet {
         self.position(chosen)
             .map(Some)
             .map_err(|()| Error::in_file(&self.path, chosen.missing(key, &self.names)))
+    }
+
+    /// The columns that say which split a row is in, if there are any.
+    pub fn split_columns(&self, chosen: Option<&Column>) -> Result<Option<SplitColumns>, Error> {
+        SplitColumns::find(&self.names, chosen).map_err(|cause| Error::in_file(&self.path, cause))
+    }
+
+    /// The positions among `rows` of those in each split.
+    pub fn splits(
+        &self,
+        columns: &SplitColumns,
+        rows: impl IntoIterator<Item = usize>,
+    ) -> Result<[Vec<u32>; 3], Error> {
+        let mut splits: [Vec<u32>; 3] = Default::default();
+        for (position, row) in (0..).zip(rows) {
+            let sides = columns.sides(|column| self.cell(row, column));
+            for (split, is_in) in
+                splits.iter_mut().zip(sides.map_err(|cause| self.error(row, cause))?)
+            {
+                split.extend(is_in.then_some(position));
+            }
+        }
+        Ok(splits)
     }
 
     /// A comma before three digits could mark thousands, and so is a decimal comma only in a file

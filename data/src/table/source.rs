@@ -3,7 +3,8 @@
 use super::lines::{Line, Lines};
 use super::{Format, Separator, ntriples, parquet};
 use crate::Error;
-use std::path::Path;
+use foldhash::HashSet;
+use std::path::{Path, PathBuf};
 
 const TEXT_ENDINGS: [&str; 5] = ["", "txt", "tsv", "csv", "tab"];
 
@@ -22,21 +23,21 @@ fn name_parts(file: &Path) -> (String, String) {
     (stem.into(), ending.into())
 }
 
-/// The lower-case name without its endings, if the file could hold a table. A table that lies there
-/// as text too counts only in that form.
+/// The lower-case name without its endings, if the file could hold a table.
 pub(crate) fn stem(file: &Path) -> Option<String> {
-    let is_text = |ending: &str| TEXT_ENDINGS.contains(&ending);
     let (stem, ending) = name_parts(file);
-    let has_text_twin = || {
-        let mut neighbours = crate::folder::files_in(file.parent().unwrap_or(file)).into_iter();
-        neighbours.any(|other| {
-            let (other_stem, ending) = name_parts(&other);
-            other_stem == stem && is_text(&ending) && other.is_file()
-        })
-    };
-    let is_table = is_text(&ending) || Source::of(file) != Source::Text && !has_text_twin();
+    let is_table = TEXT_ENDINGS.contains(&ending.as_str()) || Source::of(file) != Source::Text;
     let is_about_data = ["", "readme", "license", "licence"].contains(&stem.as_str());
     (is_table && !stem.starts_with('.') && !is_about_data).then_some(stem)
+}
+
+/// These files, but for the tables that are among them as text too.
+pub(crate) fn without_twins(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+    let is_text = |file: &PathBuf| Source::of(file) == Source::Text;
+    let texts = files.iter().filter(|file| is_text(file) && file.is_file());
+    let texts = HashSet::from_iter(texts.filter_map(|file| stem(file)));
+    files.retain(|file| is_text(file) || stem(file).is_none_or(|stem| !texts.contains(&stem)));
+    files
 }
 
 impl Source {

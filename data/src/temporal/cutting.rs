@@ -55,11 +55,12 @@ impl Cutting {
         }))
     }
 
-    /// The events of each snapshot. Those of one time arrive together.
-    pub(super) fn cut(&self, times: &[f64]) -> Result<Vec<Range<usize>>, String> {
+    /// The events of each snapshot. Those of one time arrive together, and a snapshot ends before each
+    /// of the `breaks`.
+    pub(super) fn cut(&self, times: &[f64], breaks: &[f64]) -> Result<Vec<Range<usize>>, String> {
         let (stride, first, last) = (self.stride(times), self.first(times), times[times.len() - 1]);
         // Each with the time that it ends before.
-        let ends: Vec<(usize, f64)> = match (&stride, stride.seconds().unwrap_or(0.0)) {
+        let mut ends: Vec<(usize, f64)> = match (&stride, stride.seconds().unwrap_or(0.0)) {
             (&Extent::Events(count), _) => {
                 let counts =
                     (first.unwrap_or(count)..times.len()).step_by(count).chain([times.len()]);
@@ -78,6 +79,12 @@ impl Cutting {
                 ends.map(|end| (times.partition_point(|&time| time < end), end)).collect()
             }
         };
+        for &before in breaks {
+            let end = times.partition_point(|&time| time < before);
+            if let (Err(at), 1..) = (ends.binary_search_by_key(&end, |&(end, _)| end), end) {
+                ends.insert(at, (end, before));
+            }
+        }
         if ends.len() > MAX_SNAPSHOTS {
             return Err(format!(
                 "there would be over {MAX_SNAPSHOTS} snapshots; raise graph.stride, in which a second is one unit of the file's times"

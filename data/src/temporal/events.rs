@@ -1,7 +1,8 @@
 //! Tables of who reached whom, and when.
 
+use super::Starts;
 use crate::graphs::ENDS;
-use crate::table::{self, Format, Schema, Sheet, is_date};
+use crate::table::{self, Format, Schema, Sheet, SplitColumns, is_date};
 use crate::triples::TRIPLES;
 use crate::{Error, Labels};
 use rayon::prelude::*;
@@ -20,6 +21,8 @@ pub struct Events {
     pub edges: Vec<[u32; 2]>,
     /// In seconds if they were dates, and else in the file's own unit.
     pub times: Vec<f64>,
+    /// The user's own split.
+    pub starts: Option<Starts>,
 }
 
 impl Events {
@@ -41,7 +44,10 @@ impl Events {
             return Err(Error::in_file(path, "there are no events"));
         }
         let columns = columns(&mut sheet, format)?;
-        for other in (0..sheet.names.len()).filter(|column| !columns.contains(column)) {
+        let splitting = SplitColumns::all_among(&sheet.names, format.split.as_ref());
+        for other in (0..sheet.names.len())
+            .filter(|column| !columns.contains(column) && !splitting.contains(column))
+        {
             let (path, [name, time]) =
                 (path.display(), [other, columns[2]].map(|column| &sheet.names[column]));
             tracing::warn!(
@@ -49,12 +55,14 @@ impl Events {
             );
         }
         let (mut ids, mut events) = (Labels::default(), Vec::with_capacity(sheet.len()));
-        for (row, time) in sheet.times(columns[2], format.date_order)?.into_iter().enumerate() {
+        let times = sheet.times(columns[2], format.date_order)?;
+        let starts = Starts::read(&sheet, format, &times)?;
+        for (row, time) in times.into_iter().enumerate() {
             let [source, target] =
                 [0, 1].map(|end| sheet.id(row, columns[end], None).map(|id| ids.intern(&id)));
             events.push((time, [source?, target?]));
         }
-        Ok(Self::sorted(&ids, events))
+        Ok(Self { starts, ..Self::sorted(&ids, events) })
     }
 
     pub(super) fn sorted(ids: &Labels, mut events: Vec<(f64, [u32; 2])>) -> Self {
@@ -68,7 +76,7 @@ impl Events {
         };
         let (times, edges) =
             events.into_iter().map(|(time, edge)| (time, edge.map(&mut number))).unzip();
-        Self { ids: ordered, edges, times }
+        Self { ids: ordered, edges, times, starts: None }
     }
 }
 
@@ -101,9 +109,11 @@ fn columns(sheet: &mut Sheet, format: &Format) -> Result<[usize; 3], Error> {
     let has_date = |&column: &usize| {
         sheet.number::<f64>(sheet.cell(0, column)).is_none() && is_date(sheet.cell(0, column))
     };
+    let splitting = SplitColumns::all_among(&sheet.names, format.split.as_ref());
     let when = sheet
         .column("data.columns", None, TIMES)?
         .or_else(|| all.clone().find(has_date))
+        .or_else(|| all.clone().rfind(|column| !splitting.contains(column)))
         .unwrap_or(all.end - 1);
     let ends =
         [0, 1].map(|end| sheet.column("data.columns", None, ENDS.fields[end]).ok().flatten());

@@ -1,8 +1,11 @@
 //! Signals as a problem: from a node's last values and its neighbours', what is its next?
 
-use super::{History, Signals, split};
+use super::{History, Signals, Splits};
 use crate::graphs::{Scale, Wiring};
-use std::ops::Range;
+use crate::random::Key;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use std::sync::OnceLock;
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -13,7 +16,7 @@ pub struct Forecast {
     /// The periods in a snapshot.
     pub lags: usize,
     /// The snapshots that train, valid and test predict from.
-    pub splits: [Range<usize>; 3],
+    pub splits: Splits,
     /// Of each node, over the periods of training.
     scales: Vec<Scale>,
     /// `[periods, nodes]` in standard units, with the last known value in place of a missing one.
@@ -26,22 +29,61 @@ impl Forecast {
     /// The names of [`Self::baselines`].
     pub const BASELINES: [&str; 3] = ["last_value", "mean_of_lags", "linear"];
 
-    /// `fractions` are those of valid and test.
-    pub fn new(signals: Signals, lags: usize, fractions: [f64; 2]) -> Result<Self, String> {
-        let (nodes, periods) = (signals.ids.count(), signals.times.len());
-        let splits = split(periods.saturating_sub(lags), fractions).ok_or_else(|| {
-            format!("{periods} periods leave none to train on, with {lags} graph.lags")
-        })?;
-        let seen = &signals.values[..(splits[0].end + lags) * nodes];
-        let scales = Vec::from_iter(
-            (0..nodes).map(|node| Scale::of(seen[node..].iter().step_by(nodes).copied())),
-        );
-        let mut filled = Vec::with_capacity(signals.values.len());
-        for (at, &value) in signals.values.iter().enumerate() {
-            let before = at.checked_sub(nodes).map_or(0.0, |before| filled[before]);
-            filled.push(if value.is_nan() { before } else { scales[at % nodes].apply(value) });
+    /// With no snapshot in any split yet, and still to be [standardised](Self::standardise).
+    pub fn new(signals: Signals, lags: usize) -> Result<Self, String> {
+        let periods = signals.times.len();
+        if periods < lags {
+            return Err(format!("{periods} periods are too few for {lags} graph.lags"));
         }
-        Ok(Self { signals, lags, splits, scales, filled, linear: OnceLock::new() })
+        let (splits, scales, filled, linear) = Default::default();
+        Ok(Self { signals, lags, splits, scales, filled, linear })
+    }
+
+    /// Gives each node its `known` scale, or else that of its values in the first `periods`.
+    pub fn standardise(&mut self, known: &BTreeMap<String, Scale>, periods: usize) {
+        let Signals { ids, values, .. } = &self.signals;
+        let nodes = ids.count();
+        let own =
+            |node: usize| Scale::of(values[node..periods * nodes].iter().step_by(nodes).copied());
+        let scale =
+            |(node, id): (usize, Cow<str>)| known.get(&*id).copied().unwrap_or_else(|| own(node));
+        self.scales = ids.iter().enumerate().map(scale).collect();
+        self.filled = Vec::with_capacity(values.len());
+        for (at, &value) in values.iter().enumerate() {
+            let before = at.checked_sub(nodes).map_or(0.0, |before| self.filled[before]);
+            self.filled.push(if value.is_nan() {
+                before
+            } else {
+                self.scales[at % nodes].apply(value)
+            });
+        }
+    }
+
+    /// The scale of each node, by its id.
+    pub fn scales(&self) -> BTreeMap<String, Scale> {
+        self.signals.ids.iter().map(Into::into).zip(self.scales.iter().copied()).collect()
+    }
+
+    /// The time of the period after each snapshot, or a time after all.
+    pub fn target_times(&self) -> Vec<f64> {
+        let instants = &self.signals.instants;
+        [&instants[self.lags..], &[instants[instants.len() - 1].next_up()]].concat()
+    }
+
+    /// A hash of each period before `end`, whatever the order of the nodes.
+    pub fn hashes_before(&self, end: f64) -> impl ExactSizeIterator<Item = u64> {
+        let Signals { ids, instants, values, .. } = &self.signals;
+        let hash = |(values, time): (&[f32], &f64)| {
+            let key = Key::new(time.to_bits());
+            values
+                .iter()
+                .map(|value| key.at(value.to_bits().into()).bits())
+                .fold(0, u64::wrapping_add)
+        };
+        values
+            .chunks_exact(ids.count())
+            .zip(&instants[..instants.partition_point(|&time| time < end)])
+            .map(hash)
     }
 
     /// The edges of each snapshot's last period, or of all.
@@ -71,6 +113,33 @@ impl Forecast {
             .collect()
     }
 
+    /// The features of `graph.lags` snapshots before the first, on which a recurrent state can settle.
+    ///
+    /// Their periods are backcast by the linear baseline, since a stationary series follows the same
+    /// autoregression in both directions of time (Box and Jenkins 1970).
+    pub fn lead_in(&self) -> Vec<Vec<f32>> {
+        /// In standard units. It holds a backcast that would explode.
+        const MARGIN: f32 = 3.0;
+        let (weights, intercept) = self.linear().split_at(self.lags);
+        let extend = |first: &[f32]| {
+            let [least, most] =
+                [f32::min, f32::max].map(|pick| first.iter().copied().fold(first[0], pick));
+            let mut series = first.to_vec();
+            for _ in 0..self.lags {
+                let before: f32 =
+                    weights.iter().rev().zip(&series).map(|(weight, value)| weight * value).sum();
+                series.insert(0, (before + intercept[0]).min(most + MARGIN).max(least - MARGIN));
+            }
+            series
+        };
+        let nodes = Vec::from_iter(self.features(0).chunks_exact(self.lags).map(extend));
+        (0..self.lags)
+            .map(|start| {
+                nodes.iter().flat_map(|series| &series[start..][..self.lags]).copied().collect()
+            })
+            .collect()
+    }
+
     /// Each node's next value, in the data's unit.
     pub fn targets(&self, snapshot: usize) -> &[f32] {
         &self.signals.values[(snapshot + self.lags) * self.scales.len()..][..self.scales.len()]
@@ -95,7 +164,17 @@ impl Forecast {
         let lags = self.lags;
         let last = (0..=lags).map(|lag| f32::from(lag + 1 == lags));
         let mean = (0..=lags).map(|lag| f32::from(lag < lags) / lags as f32);
-        [last.collect(), mean.collect(), self.linear.get_or_init(|| self.least_squares()).clone()]
+        [last.collect(), mean.collect(), self.linear().into()]
+    }
+
+    /// The weights of the linear baseline, which are fitted when they are first needed.
+    pub fn linear(&self) -> &[f32] {
+        self.linear.get_or_init(|| self.least_squares())
+    }
+
+    /// Takes the linear baseline that was fitted to a run's own data.
+    pub fn set_linear(&mut self, weights: Vec<f32>) {
+        self.linear = weights.into();
     }
 
     /// What one of the [`Self::baselines`] forecasts.

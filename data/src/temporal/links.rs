@@ -1,10 +1,11 @@
 //! Events as a problem: from a snapshot and its past, which pairs have an event before the next?
 
-use super::{Cutting, Events, History, split};
+use super::{Cutting, Events, History, Splits};
 use crate::graphs::Wiring;
 use crate::random::Key;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -12,31 +13,42 @@ use xxhash_rust::xxh3::Xxh3Default;
 const DECAYS: [f32; 4] = [0.0, 0.5, 0.9, 1.0];
 const COUNTS: usize = 2 * DECAYS.len();
 
+/// The nodes that a random negative's target is drawn from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Pool {
+    /// Those that have had an event by the snapshot.
+    Existing,
+    /// As in runs of format 1: all of training's in training, and all of the file's after it.
+    All,
+}
+
 /// Events in snapshots. A pair is a source and another node as its target.
 pub struct FutureLinks {
     #[allow(missing_docs)]
     pub events: Events,
     /// The snapshots that train, valid and test predict from.
-    pub splits: [Range<usize>; 3],
+    pub splits: Splits,
+    /// Where random negatives come from.
+    pub pool: Pool,
     windows: Vec<Range<usize>>,
     /// Each pair with its first event, in that order.
     firsts: IndexMap<[u32; 2], usize, RandomState>,
     /// Numbers that tell a node from others, by a hash of its id.
     marks: Vec<[f32; Self::FEATURES - COUNTS]>,
-    /// The nodes that training has met by its end, which come first.
-    trained_nodes: usize,
+    /// How many nodes have had an event by each snapshot. They come first.
+    met: Vec<usize>,
 }
 
 impl FutureLinks {
     /// Of a node at a snapshot.
     pub const FEATURES: usize = 16;
 
-    /// `fractions` are those of valid and test.
-    pub fn new(events: Events, cutting: &Cutting, fractions: [f64; 2]) -> Result<Self, String> {
-        let windows = cutting.cut(&events.times)?;
-        let splits = split(windows.len() - 1, fractions).ok_or_else(|| {
-            format!("its times give only {} snapshots, which leaves none to train on; lower graph.stride or graph.window", windows.len())
-        })?;
+    /// With no snapshot in any split yet.
+    pub fn new(events: Events, cutting: &Cutting) -> Result<Self, String> {
+        let breaks =
+            Vec::from_iter(events.starts.iter().flat_map(|starts| [starts.valid, starts.test]));
+        let windows = cutting.cut(&events.times, &breaks)?;
         let mut firsts = IndexMap::default();
         events
             .edges
@@ -48,15 +60,41 @@ impl FutureLinks {
             std::array::from_fn(|at| 2.0 * Key::new(0).named(id).at(at as u64).unit() - 1.0)
         };
         let marks = events.ids.iter().map(|id| mark(&id)).collect();
-        let met = events.edges[..windows[splits[0].end].end].as_flattened().iter().max();
-        Ok(Self {
-            trained_nodes: met.map_or(0, |&last| last as usize + 1),
+        let mut links = Self {
             events,
-            splits,
+            splits: Splits::default(),
+            pool: Pool::Existing,
             windows,
             firsts,
             marks,
-        })
+            met: Vec::new(),
+        };
+        let met = (0..links.count()).scan(0, |met, snapshot| {
+            *met = links
+                .arrivals(snapshot)
+                .as_flattened()
+                .iter()
+                .fold(*met, |met, &node| met.max(node as usize + 1));
+            Some(*met)
+        });
+        links.met = met.collect();
+        Ok(links)
+    }
+
+    /// The time of the first event after each snapshot, or a time after all.
+    pub fn target_times(&self) -> Vec<f64> {
+        let times = &self.events.times;
+        let after = times[times.len() - 1].next_up();
+        self.windows.iter().map(|window| times.get(window.end).copied().unwrap_or(after)).collect()
+    }
+
+    /// A hash of each event before `end`.
+    pub fn hashes_before(&self, end: f64) -> impl ExactSizeIterator<Item = u64> {
+        let Events { ids, edges, times, .. } = &self.events;
+        let hash = |(&[source, target], time): (&[u32; 2], &f64)| {
+            Key::new(time.to_bits()).named(&ids.label(source)).named(&ids.label(target)).bits()
+        };
+        edges.iter().zip(&times[..times.partition_point(|&time| time < end)]).map(hash)
     }
 
     /// The edges of its snapshots.
@@ -129,17 +167,27 @@ impl FutureLinks {
         pairs
     }
 
-    /// For each of the `positives`, its source with a random target. Training draws only nodes that it
-    /// will have met.
+    /// For each of the `positives`, its source with a random target from the pool.
+    ///
+    /// Nodes that have had no event yet all look alike. So a pair with such a target is its own rival,
+    /// and counts as a tie: against a node that exists, being new would give it away.
     pub fn random_negatives(
         &self,
         snapshot: usize,
         positives: &[[u32; 2]],
         key: Key,
     ) -> Vec<[u32; 2]> {
-        let nodes =
-            if self.splits[0].contains(&snapshot) { self.trained_nodes } else { self.marks.len() };
-        negatives(positives, key, |[source, _], key| Some([source, key.below(nodes as u64) as u32]))
+        let nodes = match self.pool {
+            Pool::Existing => self.met[snapshot],
+            Pool::All if self.splits[0].contains(&snapshot) => self.met[self.splits[0].end],
+            Pool::All => self.marks.len(),
+        };
+        let is_old = |[_, target]: [u32; 2]| (target as usize) < nodes;
+        let draw = |pair: [u32; 2], key: Key| {
+            is_old(pair).then(|| [pair[0], key.below(nodes as u64) as u32])
+        };
+        let ties = positives.iter().copied().filter(|&pair| !is_old(pair));
+        negatives(positives, key, draw).into_iter().chain(ties).collect()
     }
 
     /// For each of them, a pair that had an event by this snapshot, but has none up to the next.
@@ -158,11 +206,6 @@ impl FutureLinks {
     /// Whether a pair has had an event by this snapshot.
     pub fn remembers(&self, snapshot: usize, pair: [u32; 2]) -> bool {
         self.firsts.get(&pair).is_some_and(|&first| first < self.windows[snapshot].end)
-    }
-
-    /// All pairs that have had one.
-    pub fn pairs(&self) -> Vec<[u32; 2]> {
-        self.firsts.keys().copied().collect()
     }
 
     /// A hash of its events and snapshots.

@@ -7,19 +7,21 @@ mod history;
 mod links;
 mod sample;
 mod signals;
+mod split;
 
 pub use cutting::{Cutting, Extent};
 pub use events::Events;
 pub use forecast::Forecast;
 pub use history::History;
-pub use links::FutureLinks;
+pub use links::{FutureLinks, Pool};
 pub use signals::Signals;
+pub use split::{Splits, Starts};
 
 use crate::table::{self, Column, Format};
-use crate::{Error, Labels, folder::files_in};
+use crate::{Error, Labels, Location};
 use serde::Serialize;
 use std::fmt;
-use std::ops::Range;
+
 use std::path::{Path, PathBuf};
 
 /// The most snapshots.
@@ -40,13 +42,13 @@ enum Files {
 }
 
 impl Files {
-    fn find(path: &Path) -> Option<Self> {
+    fn find(data: &Location) -> Option<Self> {
         let is_json = |file: &Path| {
             file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"))
         };
-        let mut files = if path.is_dir() { files_in(path) } else { vec![path.into()] };
+        let mut files = data.files();
         files.retain(|file| {
-            file == path || file.is_file() && (is_json(file) || table::stem(file).is_some())
+            *file == data.path || file.is_file() && (is_json(file) || table::stem(file).is_some())
         });
         let named = |name: &str| {
             files.iter().find(|file| table::stem(file).is_some_and(|stem| stem == name)).cloned()
@@ -61,26 +63,36 @@ impl Files {
 }
 
 impl Series {
-    /// Whether `path` holds signals, or a table that looks like events more than like triples.
-    pub fn is_at(path: &Path, format: &Format) -> bool {
-        match Files::find(path) {
+    /// Whether it holds signals, or a table that looks like events more than like triples.
+    pub fn is_at(data: &Location, format: &Format) -> bool {
+        match Files::find(data) {
             Some(Files::Events(file)) => Events::are_in(&file, format),
             files => files.is_some(),
         }
     }
 
     /// Reads the file or the folder. The `ignored` columns of a table of signals are no nodes.
-    pub fn read(path: &Path, format: &Format, ignored: &[Column]) -> Result<Self, Error> {
-        match Files::find(path) {
+    pub fn read(data: &Location, format: &Format, ignored: &[Column]) -> Result<Self, Error> {
+        data.require_whole()?;
+        match Files::find(data) {
             Some(Files::Events(file)) => Events::read(&file, format).map(Self::Events),
             Some(Files::Json(file)) => Signals::read_json(&file).map(Self::Signals),
             Some(Files::Tables(files)) => {
                 Signals::read_tables(&files, format, ignored).map(Self::Signals)
             }
             None => Err(Error::in_file(
-                path,
+                &data.path,
                 "expected one table of events, one JSON file, or signals.csv and edges.csv",
             )),
+        }
+    }
+
+    /// The files that [`Self::read`] reads.
+    pub fn files(data: &Location) -> Vec<PathBuf> {
+        match Files::find(data) {
+            Some(Files::Events(file) | Files::Json(file)) => vec![file],
+            Some(Files::Tables(files)) => files.into(),
+            None => Vec::new(),
         }
     }
 
@@ -125,12 +137,4 @@ impl fmt::Display for Inspection {
             None => write!(f, "{nodes} nodes, {events} events"),
         }
     }
-}
-
-/// Train, valid and test, in the order of time, among so many snapshots that have a next.
-fn split(count: usize, [valid, test]: [f64; 2]) -> Option<[Range<usize>; 3]> {
-    let share = |fraction: f64| (fraction * count as f64 - 1e-9).ceil() as usize;
-    let test = count.checked_sub(share(test))?;
-    let valid = test.checked_sub(share(valid)).filter(|&start| start > 0)?;
-    Some([0..valid, valid..test, test..count])
 }

@@ -50,6 +50,8 @@ impl Signals {
         Self {
             ids: Labels::numbered(GAUGES),
             times,
+            instants: (0..PERIODS).map(|period| period as f64).collect(),
+            starts: None,
             values,
             graphs: vec![edges.collect()],
             is_directed: true,

@@ -1,9 +1,10 @@
 //! A number for each node and period, as tables or as PyTorch Geometric Temporal's JSON.
 
+use super::Starts;
 use super::events::TIMES;
 use super::history::Weighted;
 use crate::graphs::{open_edges, settle_header};
-use crate::table::{Column, Format, Schema, Sheet, is_missing};
+use crate::table::{Column, Format, Schema, Sheet, SplitColumns, is_missing};
 use crate::{Error, Labels};
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,6 +17,10 @@ pub struct Signals {
     pub ids: Labels,
     /// The name of each period, in order.
     pub times: Vec<String>,
+    /// The time of each period, as a number.
+    pub(super) instants: Vec<f64>,
+    /// The user's own split.
+    pub starts: Option<Starts>,
     /// `[periods, nodes]`. NaN is missing.
     pub values: Vec<f32>,
     /// The edges of each period, or of all.
@@ -115,7 +120,8 @@ impl Json {
             false if names.is_empty() => Labels::numbered(nodes),
             false => return Err(format!("`node_ids` must name each of the {nodes} nodes once")),
         };
-        Ok(Signals { ids, times, values, graphs, is_directed: true })
+        let instants = (0..times.len()).map(|period| period as f64).collect();
+        Ok(Signals { ids, times, instants, starts: None, values, graphs, is_directed: true })
     }
 }
 
@@ -142,7 +148,12 @@ impl Signals {
             .iter()
             .map(|column| sheet.column("data.ignore", Some(column), &[]))
             .collect::<Result<Vec<_>, _>>()?;
-        let is_node = |&column: &usize| column != sheet.keys[0] && !ignored.contains(&Some(column));
+        let splitting = SplitColumns::all_among(&sheet.names, format.split.as_ref());
+        let is_node = |&column: &usize| {
+            column != sheet.keys[0]
+                && !splitting.contains(&column)
+                && !ignored.contains(&Some(column))
+        };
         let columns = Vec::from_iter((0..sheet.names.len()).filter(is_node));
         if columns.is_empty() || columns.iter().any(|&column| sheet.names[column].is_empty()) {
             return Err(Error::in_file(
@@ -151,8 +162,9 @@ impl Signals {
             ));
         }
         let name = |row| sheet.cell(row, sheet.keys[0]);
-        let mut rows =
-            Vec::from_iter(sheet.times(sheet.keys[0], format.date_order)?.into_iter().zip(0..));
+        let instants = sheet.times(sheet.keys[0], format.date_order)?;
+        let starts = Starts::read(&sheet, format, &instants)?;
+        let mut rows = Vec::from_iter(instants.into_iter().zip(0..));
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         if let Some([first, again]) = rows.array_windows().find(|[a, b]| a.0 == b.0) {
             return Err(
@@ -172,6 +184,8 @@ impl Signals {
             values: cells.map(value).collect::<Result<_, _>>()?,
             graphs: vec![read_edges(edges, format, &ids)?],
             times: rows.iter().map(|&(_, row)| name(row).into()).collect(),
+            instants: rows.iter().map(|&(time, _)| time).collect(),
+            starts,
             is_directed: false,
             ids,
         })

@@ -1,26 +1,27 @@
 //! Finds the files of a data set.
 
 use super::Split;
-use crate::{Error, Features, table};
-use std::path::{Path, PathBuf};
+use crate::{Error, Features, Location, table};
+use std::path::PathBuf;
 
 pub enum Files {
     /// All triples, still to be split.
     One(PathBuf),
+    /// The same, in the training file of a folder, with the names of the tables that are not read.
+    TrainOnly(PathBuf, String),
     /// The file of each [`Split`]. There is one for training.
     Splits([Option<PathBuf>; 3]),
 }
 
 impl Files {
-    pub fn find(path: &Path) -> Result<Self, Error> {
+    pub fn find(data: &Location) -> Result<Self, Error> {
+        let path = &data.path;
         if !path.is_dir() {
             return Ok(Self::One(path.into()));
         }
-        let entries =
-            path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut files: Vec<PathBuf> = entries.map_err(|error| Error::in_file(path, error))?;
+        let mut files = data.files();
         files.retain(|file| file.is_file() && table::stem(file).is_some());
-        files.sort();
+
         if files.len() > 1 {
             files.retain(|file| table::stem(file).is_none_or(|stem| stem != Features::NAMES_STEM));
         }
@@ -43,11 +44,8 @@ impl Files {
         }
         match splits {
             [Some(train), None, None] => {
-                let others = names(files.iter().filter(|file| **file != train).take(10));
-                tracing::warn!(
-                    "no file is named valid or test, so the training file is split; not read: {others}"
-                );
-                Ok(Self::One(train))
+                files.retain(|file| *file != train);
+                Ok(Self::TrainOnly(train, names(files.iter().take(10))))
             }
             [Some(_), ..] => Ok(Self::Splits(splits)),
             [None, ..] => {

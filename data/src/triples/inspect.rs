@@ -1,5 +1,6 @@
 //! Counts a graph, and looks for what would make its metrics mislead.
 
+use super::inverses::Inverses;
 use super::{Graph, Protocol, Seen, Split, Triple, Triples};
 use serde::Serialize;
 
@@ -39,6 +40,8 @@ pub struct Faults {
     pub leaked: usize,
     /// Other held-out triples that are training triples with head and tail swapped.
     pub leaked_reversed: usize,
+    /// Others whose reverse is in training under the inverse of their relation.
+    pub leaked_inverse: usize,
     /// Labels that look like another, and may be meant as the same.
     pub lookalikes: usize,
     /// A sentence, with an example, for each of those that occurs.
@@ -125,6 +128,15 @@ impl Faults {
             "held-out triples whose reverse is in training, which are easy if the relation is symmetric",
             &mut held_out().filter(|&[h, r, t]| trains(&[t, r, h]) && !trains(&[h, r, t])),
         );
+        let inverses = graph.has_own_split.then(|| Inverses::of(graph));
+        let leaked_inverse = warn(
+            "held-out triples that are in training under the inverse relation, a leak which inflates the metrics",
+            &mut held_out().filter(|&[h, r, t]| {
+                inverses.as_ref().is_some_and(|inverses| inverses.give_away([h, r, t]))
+                    && !trains(&[h, r, t])
+                    && !trains(&[t, r, h])
+            }),
+        );
         let mut similar = graph.entities.lookalikes().chain(graph.relations.lookalikes());
         let lookalikes = similar.next().map_or(0, |[first, second]| {
             let count = 1 + similar.count();
@@ -138,6 +150,7 @@ impl Faults {
             unseen_triples,
             leaked,
             leaked_reversed,
+            leaked_inverse,
             lookalikes,
             warnings,
         }

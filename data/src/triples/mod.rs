@@ -4,6 +4,7 @@ mod by_relation;
 mod exam;
 mod files;
 mod inspect;
+mod inverses;
 mod known;
 mod list;
 mod ogbl;
@@ -20,7 +21,7 @@ pub use known::KnownAnswers;
 pub use list::Triples;
 pub(crate) use read::TRIPLES;
 pub use sampler::{Batch, Queries, Sampler, SamplerConfig, Sampling};
-pub use split::Splitter;
+pub use split::{Hashes, Splitter};
 
 use crate::{Features, Labels};
 use std::borrow::Cow;
@@ -72,6 +73,8 @@ pub struct Graph {
     pub protocol: Protocol,
     /// A row for each entity.
     pub features: Option<Features>,
+    /// Whether the files say which split a triple is in, and no [`Splitter`] did.
+    pub has_own_split: bool,
 }
 
 impl Graph {
@@ -99,17 +102,27 @@ impl Graph {
             == (&other.entities, &other.relations, &other.splits)
     }
 
-    /// Takes the triples of `other` under this graph's ids, or names a label that it lacks.
-    pub fn adopt(&mut self, other: &Self) -> Result<(), String> {
+    /// The splits of `other` under this graph's ids, or else a label that this one lacks.
+    pub fn translate(&self, other: &Self) -> Result<[Vec<Triple>; 3], String> {
         let ids = |kind, ours: &Labels, theirs: &Labels| -> Result<Vec<u32>, String> {
-            theirs.iter().map(|label| ours.find(kind, &label)).collect()
+            theirs.iter().map(|label| ours.find_asked(kind, &label)).collect()
         };
         let entities = ids("entity", &self.entities, &other.entities)?;
         let relations = ids("relation", &self.relations, &other.relations)?;
-        let adopt =
+        let own =
             |[h, r, t]: Triple| [entities[h as usize], relations[r as usize], entities[t as usize]];
-        self.splits = other.splits.each_ref().map(|triples| triples.iter().map(adopt).collect());
-        Ok(())
+        Ok(other.splits.each_ref().map(|triples| triples.iter().map(own).collect()))
+    }
+
+    /// Whether `other` has the same triples, in any order and any split.
+    pub fn has_triples_of(&self, other: &Self) -> bool {
+        let sorted = |graph: &Self| {
+            let all = graph.splits.iter().flat_map(Triples::iter);
+            let mut hashes = Vec::from_iter(all.map(|triple| graph.hashes(triple).triple));
+            hashes.sort_unstable();
+            hashes
+        };
+        sorted(self) == sorted(other)
     }
 
     fn intern(&mut self, [head, relation, tail]: [&str; 3]) -> Triple {

@@ -73,7 +73,7 @@ pub fn read(folder: &Path) -> Result<Graph, Error> {
         }
     }
     let protocol = Protocol::Negatives([valid.1, test.1]);
-    Ok(Graph { entities, relations, splits: splits.map(Into::into), protocol, features: None })
+    Ok(Graph { entities, relations, splits: splits.map(Into::into), protocol, ..Graph::default() })
 }
 
 /// The one folder in `split/`, which is named for the way that the triples were split.

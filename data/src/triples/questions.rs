@@ -21,14 +21,14 @@ impl Graph {
                 return Err("a query has a head or a tail, and `?` or nothing for the other".into());
             }
         };
-        let anchor = self.entities.find("entity", anchor)?;
-        Ok(Query { anchor, relation: self.relations.find("relation", relation)?, missing })
+        let anchor = self.entities.find_asked("entity", anchor)?;
+        Ok(Query { anchor, relation: self.relations.find_asked("relation", relation)?, missing })
     }
 
     /// The triple with these labels.
     pub fn triple(&self, [head, relation, tail]: [&str; 3]) -> Result<Triple, String> {
-        let entity = |label| self.entities.find("entity", label);
-        Ok([entity(head)?, self.relations.find("relation", relation)?, entity(tail)?])
+        let entity = |label| self.entities.find_asked("entity", label);
+        Ok([entity(head)?, self.relations.find_asked("relation", relation)?, entity(tail)?])
     }
 
     /// Reads rows of head, relation and tail, where the end to predict is `?` or left out.

@@ -2,12 +2,14 @@
 
 use super::{Graph, Seen, Split, Triple, Triples};
 use crate::random::Key;
+use foldhash::HashSet;
 
-/// Gives each triple a side that does not depend on its position, so repeats stay together, and
-/// a triple keeps its side when the file is sorted or grows.
+/// Gives one side to all triples between two entities, whatever their relation and direction, since
+/// a reverse or an inverse in training would give a held-out triple away. The side does not depend on
+/// a triple's position, so it stays when the file is sorted or grows.
 ///
-/// The exception is a triple with an entity or relation that training would never see: it trains,
-/// until the file gains another triple that does.
+/// The exception is a pair with an entity or relation that training would never see: it trains,
+/// until the file gains another pair that does.
 #[derive(Clone, Copy, Debug)]
 pub struct Splitter {
     /// The run's seed.
@@ -18,11 +20,28 @@ pub struct Splitter {
     pub test_fraction: f64,
 }
 
+/// What knows a triple again in another graph, by its labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Hashes {
+    /// Of its two entities, in either order.
+    pub pair: u64,
+    /// Of all three labels.
+    pub triple: u64,
+}
+
+impl Graph {
+    /// The hashes of one of its triples.
+    pub fn hashes(&self, triple: Triple) -> Hashes {
+        let [head, relation, tail] = &self.labels(triple);
+        let pair = Key::new(0).named(head.min(tail)).named(head.max(tail));
+        Hashes { pair: pair.bits(), triple: pair.named(relation).named(head).bits() }
+    }
+}
+
 impl Splitter {
-    /// The side of whatever these labels name.
-    pub(crate) fn side(&self, labels: &[impl AsRef<str>]) -> Split {
-        let key = Key::new(self.seed).named("split");
-        match f64::from(labels.iter().fold(key, |key, label| key.named(label.as_ref())).unit()) {
+    /// The side of the pair with these labels, in either order.
+    pub(crate) fn side(&self, a: &str, b: &str) -> Split {
+        match f64::from(Key::new(self.seed).named("split").named(a.min(b)).named(a.max(b)).unit()) {
             // From opposite ends, so that changing one share leaves the other side alone.
             draw if draw < self.test_fraction => Split::Test,
             draw if draw >= 1.0 - self.valid_fraction => Split::Valid,
@@ -31,14 +50,30 @@ impl Splitter {
     }
 
     pub(super) fn split(&self, graph: &Graph, triples: Vec<Triple>) -> [Triples; 3] {
-        let sides: Vec<_> =
-            triples.iter().map(|&triple| self.side(&graph.labels(triple))).collect();
+        self.split_around(graph, triples, |_| None)
+    }
+
+    /// Splits `triples`, where a pair keeps the side that is `settled` for its triples, if any is.
+    pub fn split_around(
+        &self,
+        graph: &Graph,
+        triples: Vec<Triple>,
+        settled: impl Fn(Triple) -> Option<Split>,
+    ) -> [Triples; 3] {
+        let side = |&triple: &Triple| {
+            let [head, _, tail] = graph.labels(triple);
+            settled(triple).unwrap_or_else(|| self.side(&head, &tail))
+        };
+        let sides: Vec<_> = triples.iter().map(side).collect();
         let training = triples.iter().zip(&sides).filter(|(_, side)| **side == Split::Train);
         let seen = Seen::in_triples(graph, training.map(|(&triple, _)| triple));
-
+        let pair = |&[head, _, tail]: &Triple| [head.min(tail), head.max(tail)];
+        let needed =
+            HashSet::from_iter(triples.iter().filter(|triple| !seen.covers(triple)).map(pair));
         let mut splits: [Vec<Triple>; 3] = Default::default();
         for (triple, side) in triples.into_iter().zip(sides) {
-            splits[if seen.covers(&triple) { side } else { Split::Train } as usize].push(triple);
+            splits[if needed.contains(&pair(&triple)) { Split::Train } else { side } as usize]
+                .push(triple);
         }
         splits.map(Triples::from)
     }

@@ -171,7 +171,7 @@ impl Bench {
         let (Self { config, workers, files }, plan) = (self, &Plan::new(&self.config, task));
         let placement =
             Placement { config, plan, workers, free: Room::free(&files.folder), is_filed: false };
-        let homes = placement.homes(&task.tables())?;
+        let homes = placement.homes(task)?;
         Weights::placed(
             task.untouched(config, worker),
             &homes,

@@ -10,7 +10,7 @@ use graphburn_data::triples::Inspection;
 
 /// A single table is an edge list if the config says so, or if it has just two columns.
 pub fn run(config: &Config, output: Output) -> Result<()> {
-    let (data, read) = (&config.data, || gnn::dataset::read(config, None));
+    let (data, read) = (&config.data, || gnn::dataset::read(config));
     let print =
         |inspection: graphs::Inspection| output.print(&inspection, || inspection.to_string());
     if !data.is_sample() {
@@ -21,10 +21,10 @@ pub fn run(config: &Config, output: Output) -> Result<()> {
         return print(graph.inspect(&labelling.signature.encoding)?);
     }
     let is_named = config.model.layer().is_some() || data.nodes.is_some() || data.edges.is_some();
-    if config.model.cell().is_none() && (is_named || graphs::is_at(&data.path)) {
+    if config.model.cell().is_none() && (is_named || graphs::is_at(&data.location())) {
         return print(read()?.inspect());
     }
-    if config.model.cell().is_some() || Series::is_at(&data.path, &data.format()) {
+    if config.model.cell().is_some() || Series::is_at(&data.location(), &data.format()) {
         let inspection = gnn::temporal::dataset::read(config)?.inspect();
         return output.print(&inspection, || inspection.to_string());
     }

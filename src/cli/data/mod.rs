@@ -2,9 +2,11 @@ mod generate;
 mod inspect;
 mod partition;
 
-use super::Output;
+use super::{Output, flags::ForceFlag};
 use crate::config::{Config, Layers};
 use crate::error::{Error, Result};
+use crate::job::inputs;
+use crate::run::output::{Contents, Folder};
 use crate::{fetch, link};
 use generate::Kind;
 use graphburn_data::{fetch::DataSet, triples::Graph};
@@ -35,9 +37,8 @@ pub enum Command {
     Split {
         /// A file of triples
         path: PathBuf,
-        /// The folder to write
-        #[arg(long, value_name = "DIR")]
-        out: PathBuf,
+        #[command(flatten)]
+        out: Out,
         #[command(flatten)]
         settings: Settings,
     },
@@ -48,22 +49,38 @@ pub enum Command {
         /// How many parts to make
         #[arg(long, value_name = "N")]
         parts: usize,
-        /// The folder to write
-        #[arg(long, value_name = "DIR")]
-        out: PathBuf,
+        #[command(flatten)]
+        out: Out,
         #[command(flatten)]
         settings: Settings,
     },
     /// Write a generated data set
     Generate {
         kind: Kind,
-        /// The folder to write
-        #[arg(long, value_name = "DIR")]
-        out: PathBuf,
+        #[command(flatten)]
+        out: Out,
         /// How many entities or nodes to generate; the sample may get a few more
         #[arg(long, visible_alias = "nodes", value_name = "N", default_value_t = Graph::SAMPLE_ENTITIES, value_parser = count)]
         entities: usize,
     },
+}
+
+#[derive(clap::Args)]
+pub struct Out {
+    /// The folder to write
+    #[arg(long = "out", value_name = "DIR")]
+    folder: PathBuf,
+    #[command(flatten)]
+    force: ForceFlag,
+}
+
+impl Out {
+    /// For a command that reads what `config` names, if it has one.
+    fn check(&self, config: Option<&Config>, contents: Contents) -> Result<Folder> {
+        self.force
+            .guard(config.map(inputs::of_config).unwrap_or_default())
+            .folder(&self.folder, contents)
+    }
 }
 
 /// A whole number, which may be written as `5_000_000` or `5,000,000`.
@@ -102,7 +119,8 @@ impl Command {
             Self::Fetch { name, yes } => fetch_named(&name, yes, output),
             Self::Inspect { path, settings } => inspect::run(&settings.config(&path)?, output),
             Self::Split { path, out, settings } => {
-                generate::write_splits(&settings.read(&path)?, &out, output)
+                let config = settings.config(&path)?;
+                generate::write_splits(Some(&config), &link::source::read(&config)?, &out, output)
             }
             Self::Partition { path, parts, out, mut settings } => {
                 settings.config.get_or_insert("sage-sampled.toml".into());

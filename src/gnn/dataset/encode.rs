@@ -3,7 +3,11 @@
 use super::{Dataset, Examples, Store, layer, metric};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use graphburn_data::graphs::{Encoded, Encoding, Graphs, Level, Links, Signature, Targets, Wiring};
+use crate::eval::Origin;
+use graphburn_data::graphs::{
+    Encoded, Encoding, Graphs, Level, Links, Signature, Targets, Visible, Wiring,
+};
+use std::collections::HashSet;
 
 impl Dataset {
     /// To train on. A graph that `is_sampled` is encoded alike for every kind of layer.
@@ -15,60 +19,52 @@ impl Dataset {
         tracing::info!("data: {}{}", origin.unwrap_or_default(), graphs.inspect());
         let fault = |cause: String| Error::in_file(&config.data.path, cause);
         let level = config.task.kind.unwrap_or(graphs.level);
-        prepare(&mut graphs, level, is_sampled).map_err(fault)?;
-        let targets = (level != Level::Link).then(|| Targets::fit(&graphs, config.task.target));
-        let targets = targets.transpose().map_err(fault)?;
-        let metric = metric(config, targets.as_ref().map(|targets| targets.kind), graphs.metric)?;
         let reads_edges = layer(config).reads_edges();
         if !reads_edges && !graphs.edge_attributes.is_empty() {
             tracing::warn!("the edges have features, which only gin and graphnet read");
         }
-        let encoding = Encoding::fit(&graphs, level, targets, reads_edges || is_sampled);
-        let data =
-            Self::new(graphs, Signature { encoding, metric, digest: 0 }, config, is_sampled)?;
-        match &data.examples {
-            Examples::Unlabelled(cause) => Err(fault(cause.clone())),
-            _ if data.counts()[0] == 0 => {
-                Err(fault("there is nothing labelled to train on".into()))
-            }
+        prepare(&mut graphs, level, is_sampled, reads_edges || is_sampled).map_err(fault)?;
+        let contents = if level == Level::Link { Vec::new() } else { graphs.content_hashes() };
+        let (targets, examples, visible) = if level == Level::Link {
+            let links = Links::new(&graphs, &config.splitter());
+            warn_of_leaks("pairs of nodes", links.leaks().count());
+            let edges = graphs.edges.iter().map(|&edge| !links.is_held_out(edge)).collect();
+            (None, Examples::Links(links), Visible { nodes: vec![true; graphs.nodes()], edges })
+        } else {
+            let (targets, splits) = fit_labels(&graphs, &contents, config).map_err(fault)?;
+            let values = targets.values(&graphs).map_err(fault)?;
+            let visible = graphs.visible(&splits);
+            (Some(targets), Examples::Labelled { values, splits }, visible)
+        };
+        let metric = metric(config, targets.as_ref().map(|targets| targets.kind), graphs.metric)?;
+        let signature = Signature {
+            encoding: Encoding::fit(&graphs, level, targets, &visible),
+            metric,
+            digest: 0,
+        };
+        let data = Self::new(&graphs, signature, examples, contents, config, is_sampled)?;
+        match data.counts()[0] {
+            0 => Err(fault("there is nothing labelled to train on".into())),
             _ => Ok(data),
         }
     }
 
-    pub(super) fn apply(
-        mut graphs: Graphs,
-        run: Signature,
-        config: &Config,
-        is_sampled: bool,
-    ) -> Result<Self> {
-        let fault = |cause| Error::in_file(&config.data.path, cause);
-        prepare(&mut graphs, run.encoding.level, is_sampled).map_err(fault)?;
-        Self::new(graphs, run, config, is_sampled)
-    }
-
-    fn new(
-        graphs: Graphs,
+    pub(super) fn new(
+        graphs: &Graphs,
         mut signature: Signature,
+        examples: Examples,
+        contents: Vec<u64>,
         config: &Config,
         is_sampled: bool,
     ) -> Result<Self> {
         let layer = layer(config);
-        let examples = match &signature.encoding.targets {
-            None => Examples::Links(Links::new(&graphs, &config.splitter())),
-            Some(targets) => targets.values(&graphs).map_or_else(Examples::Unlabelled, |values| {
-                Examples::Labelled {
-                    splits: graphs.split(targets, &values, &config.splitter()),
-                    values,
-                }
-            }),
-        };
         let wiring = Wiring {
             is_directed: config.data.directed,
             has_loops: layer.needs_loops() && !is_sampled,
         };
         let carries =
             |edge| !matches!(&examples, Examples::Links(links) if links.is_held_out(edge));
-        let encoded = Encoded::new(&graphs, &signature.encoding, wiring, carries);
+        let encoded = Encoded::new(graphs, &signature.encoding, wiring, carries);
         let encoded = encoded.map_err(|cause| Error::in_file(&config.data.path, cause))?;
         signature.digest = encoded.digest(&match &examples {
             Examples::Labelled { values, splits: [a, b, c] } => {
@@ -79,20 +75,86 @@ impl Dataset {
             }
             Examples::Unlabelled(_) => Vec::new(),
         });
-        let has_own_split = graphs.splits.is_some();
         Ok(Self {
             signature,
             layer,
-            ids: graphs.ids,
+            ids: graphs.ids.clone(),
             graphs: Store::Whole(encoded),
             examples,
-            has_own_split,
+            contents,
+            origin: Origin::Same,
+            is_format_1: false,
         })
     }
 }
 
-/// Sampled nodes with no features get rows of a large table, and so need none.
-fn prepare(graphs: &mut Graphs, level: Level, is_sampled: bool) -> Result<(), String> {
+/// The targets as training alone shows them, and the examples of each split.
+fn fit_labels(
+    graphs: &Graphs,
+    contents: &[u64],
+    config: &Config,
+) -> Result<(Targets, [Vec<u32>; 3]), String> {
+    let flags = |examples: &[u32]| {
+        let mut flags = vec![false; graphs.ids.count()];
+        examples.iter().for_each(|&example| flags[example as usize] = true);
+        flags
+    };
+    if graphs.splits.as_ref().is_some_and(|[train, ..]| train.is_empty()) {
+        return Err("its split leaves nothing to train on".into());
+    }
+    // Where the split is still to be made, it needs the classes of all.
+    let known = graphs
+        .splits
+        .as_ref()
+        .map_or_else(|| vec![true; graphs.ids.count()], |[train, ..]| flags(train));
+    let first = Targets::fit(graphs, &known, config.task.target, None)?;
+    let splits = graphs.split(&first, &first.values(graphs)?, contents, &config.splitter());
+    let targets = Targets::fit(
+        graphs,
+        &flags(&splits[0]),
+        Some(first.kind),
+        config.task.positive.as_deref(),
+    )?;
+    if let Some(cause) = targets.unknown_class(graphs) {
+        tracing::warn!("a class that training lacks counts as a wrong answer: {cause}");
+    }
+    if let Some([_, valid, _]) = &graphs.splits {
+        if config.eval.enabled && !valid.is_empty() && splits[1].is_empty() {
+            return Err(format!(
+                "none of the {} valid examples has a label; label some, or set eval.enabled = false",
+                valid.len()
+            ));
+        }
+        let is_graphs = graphs.level == Level::Graph;
+        let identity =
+            |&example: &u32| if is_graphs { contents[example as usize] } else { example.into() };
+        let trained: HashSet<_> = splits[0].iter().map(identity).collect();
+        let leaks =
+            splits[1..].iter().flatten().filter(|example| trained.contains(&identity(example)));
+        warn_of_leaks(if is_graphs { "graphs" } else { "nodes" }, leaks.count());
+    }
+    Ok((targets, splits))
+}
+
+pub(super) fn warn_of_leaks(examples: &str, count: usize) {
+    if count > 0 {
+        tracing::warn!(
+            "held-out {examples} that leak from training, which inflates the metrics: {count}"
+        );
+    }
+}
+
+/// Leaves the attributes that the network reads. Sampled nodes with no features get rows of a large
+/// table, and so need none.
+pub(super) fn prepare(
+    graphs: &mut Graphs,
+    level: Level,
+    is_sampled: bool,
+    reads_edges: bool,
+) -> Result<(), String> {
+    if !reads_edges {
+        graphs.edge_attributes.clear();
+    }
     if !is_sampled {
         graphs.ensure_attributes();
     } else if level != Level::Node {

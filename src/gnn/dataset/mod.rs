@@ -2,26 +2,24 @@
 
 mod encode;
 mod parts;
+mod reopen;
+mod stored;
 
 pub use parts::Spread;
+pub use stored::FILE;
 
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::run::archive;
+use crate::eval::{Origin, Reopening};
 use graphburn_data::Labels;
 use graphburn_data::graphs::partition::Partition;
 use graphburn_data::graphs::{
-    self, Encoded, Encoding, Graphs, Level, Links, Metric, Options, Signature, Target, Targets,
+    self, Encoded, Graphs, Level, Links, Metric, Options, Signature, SplitTable, Target, Targets,
 };
 use graphburn_models::network::Layer;
-use std::path::Path;
-
-pub const FILE: &str = "graphs.bin";
-
-/// What a run keeps of its data.
-pub fn stored(run: &Path) -> Result<Signature> {
-    Ok(archive::Reader::open(&run.join(FILE))?.0)
-}
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use stored::Stored;
 
 pub struct Dataset {
     pub signature: Signature,
@@ -30,8 +28,11 @@ pub struct Dataset {
     pub ids: Labels,
     pub graphs: Store,
     pub examples: Examples,
-    /// Whether the files themselves say which split an example is in.
-    pub has_own_split: bool,
+    /// A hash of each node or graph, where that is needed to know it again.
+    contents: Vec<u64>,
+    pub origin: Origin,
+    /// Such a run has let its held-out examples shape its batches and its negatives.
+    pub is_format_1: bool,
 }
 
 #[allow(clippy::large_enum_variant)]
@@ -52,26 +53,48 @@ pub enum Examples {
     Unlabelled(String),
 }
 
-/// The files as they are. A run's `encoding` settles what their columns hold.
-pub fn read(config: &Config, encoding: Option<&Encoding>) -> Result<Graphs> {
-    let data = &config.data;
-    if data.is_sample() {
+/// The files as they are.
+pub fn read(config: &Config) -> Result<Graphs> {
+    read_for(config, None)
+}
+
+/// The same, where a `run` settles what their columns hold.
+fn read_for(config: &Config, run: Option<&Stored>) -> Result<Graphs> {
+    if config.data.is_sample() {
         return Ok(Graphs::sample(sample_level(config)));
     }
-    crate::fetch::ensure(&data.path)?;
-    let options = Options {
+    crate::fetch::ensure(&config.data.path)?;
+    Ok(graphs::read(&config.data.location(), &options(config, run))?)
+}
+
+/// The files and folders that [`read`] reads.
+pub fn files(config: &Config) -> Result<Vec<PathBuf>> {
+    let path = &config.data.path;
+    match Partition::entries(path) {
+        Some(names) => Ok(names.iter().map(|name| path.join(name)).collect()),
+        None => Ok(graphs::files(&config.data.location(), &options(config, None))?),
+    }
+}
+
+fn options<'a>(config: &'a Config, run: Option<&'a Stored>) -> Options<'a> {
+    let data = &config.data;
+    let split_table = match run {
+        Some(Stored { split: None, .. }) => SplitTable::LabelsWithoutMasks,
+        _ if config.task.kind == Some(Level::Link) => SplitTable::Edges,
+        _ => SplitTable::Labels,
+    };
+    Options {
         format: data.format(),
         files: [&data.nodes, &data.edges, &data.graphs].map(Option::as_deref),
         features: data.features.as_deref(),
         id: data.id.as_ref(),
         graph: data.graph.as_ref(),
-        split: data.split.as_ref(),
+        split_table,
         labels: &data.label,
         categorical: &data.categorical,
         ignored: &data.ignore,
-        encoding,
-    };
-    Ok(graphs::read(&data.path, &options)?)
+        encoding: run.map(|run| &run.signature.encoding),
+    }
 }
 
 pub fn sample_level(config: &Config) -> Level {
@@ -80,8 +103,10 @@ pub fn sample_level(config: &Config) -> Level {
 }
 
 impl Dataset {
-    /// The data that `config` names: to train on, or as a run with this signature sees it.
-    pub fn open(config: &Config, run: Option<Signature>, spread: Spread) -> Result<Self> {
+    /// The data that `config` names: to train on, or as a run sees it.
+    pub fn open(config: &Config, reopening: Option<Reopening>, spread: Spread) -> Result<Self> {
+        let stored = reopening.map(|reopening| Stored::open(reopening.run)).transpose()?;
+        let run = stored.as_ref().zip(reopening);
         let is_partition = !config.data.is_sample() && Partition::is_in(&config.data.path);
         let is_sampled = is_partition || !config.sampling.fanouts.is_empty();
         if is_sampled
@@ -92,9 +117,9 @@ impl Dataset {
         } else if is_partition {
             return Self::partitioned(config, run);
         }
-        let graphs = read(config, run.as_ref().map(|run| &run.encoding))?;
+        let graphs = read_for(config, stored.as_ref())?;
         let data = match run {
-            Some(run) => Self::apply(graphs, run, config, is_sampled),
+            Some((stored, reopening)) => Self::apply(graphs, stored, reopening, config, is_sampled),
             None => Self::fit(graphs, config, is_sampled),
         }?;
         if is_sampled { data.into_parts(spread) } else { Ok(data) }
@@ -107,10 +132,6 @@ impl Dataset {
     /// Unless it predicts links.
     pub fn targets(&self) -> Option<&Targets> {
         self.signature.encoding.targets.as_ref()
-    }
-
-    pub fn write_signature(&self, run: &Path) -> Result<()> {
-        archive::write(&run.join(FILE), &self.signature, |_| Ok(()))
     }
 
     /// The labelled examples of training.
@@ -145,7 +166,19 @@ impl Dataset {
             let first = &targets.outputs[0];
             let label = match (targets.outputs.len(), first.classes.len()) {
                 (1, 0) => format!("`{}`", first.name),
+                (1, _) if targets.has_positives() => {
+                    format!("`{}` (positive class `{}`)", first.name, first.classes[1])
+                }
                 (1, classes) => format!("`{}` ({classes} classes)", first.name),
+                (count, _) if targets.has_positives() => {
+                    let positives = BTreeSet::from_iter(
+                        targets.outputs.iter().map(|output| output.classes[1].as_str()),
+                    );
+                    format!(
+                        "{count} labels (positive: `{}`)",
+                        Vec::from_iter(positives).join("`, `")
+                    )
+                }
                 (count, _) => format!("{count} labels"),
             };
             let level = if self.level() == Level::Graph { "graph" } else { "node" };

@@ -1,11 +1,13 @@
 //! One graph in parts, to be sampled from: read from a partition, or split as it is loaded.
 
+use super::stored::Stored;
 use super::{Dataset, Examples, Store, layer, metric};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::eval::{Origin, Reopening};
 use crate::group::Workers;
+use graphburn_data::graphs::Level;
 use graphburn_data::graphs::partition::{self, InMemory, Labelling, Partition};
-use graphburn_data::graphs::{Level, Signature};
 
 /// Who will hold a graph that is sampled from.
 #[derive(Clone, Copy)]
@@ -25,7 +27,7 @@ impl Spread {
 }
 
 impl Dataset {
-    pub(super) fn partitioned(config: &Config, run: Option<Signature>) -> Result<Self> {
+    pub(super) fn partitioned(config: &Config, run: Option<(&Stored, Reopening)>) -> Result<Self> {
         let (path, (graph, labelling)) = (&config.data.path, Partition::open(&config.data.path)?);
         let Labelling { mut signature, ids, values, splits } = labelling;
         let kind = signature.encoding.targets.as_ref().map(|targets| targets.kind);
@@ -37,7 +39,15 @@ impl Dataset {
                 "a partition serves only the task that it was made for; give the original data",
             ));
         }
-        signature.metric = match run {
+        if let (Some(targets), Some(positive)) =
+            (&signature.encoding.targets, &config.task.positive)
+        {
+            let advice = |cause| {
+                Error::in_file(path, format!("{cause}; `data partition` takes that key too"))
+            };
+            targets.require_positive(positive).map_err(advice)?;
+        }
+        signature.metric = match run.map(|(stored, _)| &stored.signature) {
             Some(run) if run.encoding != signature.encoding => {
                 return Err(Error::in_file(
                     path,
@@ -54,14 +64,22 @@ impl Dataset {
             graph.count()
         );
         let (layer, examples) = (layer(config), Examples::Labelled { values, splits });
-        Ok(Self {
+        let mut data = Self {
             signature,
             layer,
             ids,
             graphs: Store::Parts(graph),
             examples,
-            has_own_split: true,
-        })
+            contents: Vec::new(),
+            origin: Origin::Same,
+            is_format_1: false,
+        };
+        if let Some((stored, reopening)) =
+            run.filter(|(stored, _)| stored.signature != data.signature)
+        {
+            data.settle(stored.split.as_ref(), reopening, true);
+        }
+        Ok(data)
     }
 
     /// Its one whole graph, and all else that a partition of it holds.
@@ -77,8 +95,9 @@ impl Dataset {
     }
 
     /// Every process chooses the same parts, and keeps its own.
-    pub(super) fn into_parts(self, Spread { workers, own }: Spread) -> Result<Self> {
-        let (layer, has_own_split) = (self.layer, self.has_own_split);
+    pub(super) fn into_parts(mut self, Spread { workers, own }: Spread) -> Result<Self> {
+        let Self { layer, origin, is_format_1, .. } = self;
+        let contents = std::mem::take(&mut self.contents);
         let unlabelled = if let Examples::Unlabelled(cause) = &self.examples {
             Some(Examples::Unlabelled(cause.clone()))
         } else {
@@ -105,7 +124,9 @@ impl Dataset {
             ids,
             graphs,
             examples: unlabelled.unwrap_or(Examples::Labelled { values, splits }),
-            has_own_split,
+            contents,
+            origin,
+            is_format_1,
         })
     }
 }

@@ -71,9 +71,9 @@ impl Sampled<'_> {
             );
             let rounds =
                 group.all_gather(vec![chunks.len()])?.concat().into_iter().fold(1, usize::max);
-            let folder = std::env::temp_dir();
-            let writing = |error| Error::writing(&folder, error);
-            let (mut file, mut width) = (tempfile::tempfile().map_err(writing)?, 0);
+            let writing =
+                |error| Error::writing("a temporary file; TMPDIR says where".as_ref(), error);
+            let (mut file, mut width) = (crate::machine::spill_file().map_err(writing)?, 0);
             for round in 0..rounds {
                 group
                     .agree(watch((layer as f64 + round as f64 / rounds as f64) / layers as f64))?;

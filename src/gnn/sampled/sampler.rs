@@ -1,7 +1,7 @@
 //! Samples the neighbourhoods of a worker's seeds, wherever their edges live.
 
-use crate::error::{Error, Result};
-use crate::group::{Group, Route};
+use crate::error::Result;
+use crate::group::{Group, Route, thread_pool};
 use graphburn_data::graphs::partition::{Block, Draw, Fanout, Frontier, Partition, Side, Source};
 use graphburn_data::random::Key;
 use rayon::ThreadPool;
@@ -23,10 +23,7 @@ pub struct Sample {
 impl<'a> Sampler<'a> {
     /// Opens the parts of this worker, which are those at its rank and then one in each `group.size`.
     pub fn new(graph: &'a Partition, group: &Group) -> Result<Self> {
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
-        let pool =
-            pool.map_err(|error| Error::Failure(format!("cannot start threads: {error}")))?;
+        let pool = thread_pool(rayon::current_num_threads())?;
         graph.open_parts((group.rank..graph.count()).step_by(group.size))?;
         Ok(Self { graph, pool, frontier: Mutex::new(Frontier::new(graph.nodes())) })
     }

@@ -3,11 +3,13 @@
 //! An epoch goes through the training snapshots in order, `train.batch_size` at a step. Gradients flow
 //! within a step. The nodes' state flows on from step to step, as a table that checkpoints hold.
 
+mod aim;
 pub mod dataset;
 mod judging;
 mod store;
 
-pub use dataset::{Aim, TemporalData};
+pub use aim::Aim;
+pub use dataset::TemporalData;
 pub use store::Store;
 
 use super::lesson::Lesson;
@@ -15,7 +17,7 @@ use super::parameters::Parameters;
 use crate::config::Config;
 use crate::error::Result;
 use crate::group::Worker;
-use crate::learner::{Metrics, Task, Watch};
+use crate::learner::{Metrics, Task, Validation, Watch};
 use crate::placement::require_tensor;
 use crate::rows::{TableSpec, matrix};
 use crate::tape::Tape;
@@ -23,7 +25,7 @@ use crate::weights::Weights;
 use burn::tensor::Tensor;
 use graphburn_data::{random::Key, triples::Split};
 use graphburn_kernels::{Adjacency, Place, dropout};
-use graphburn_models::network::RecurrentConfig;
+use graphburn_models::network::{Cell, RecurrentConfig};
 use std::sync::OnceLock;
 
 pub struct TemporalTask<'a> {
@@ -176,6 +178,17 @@ impl Task for TemporalTask<'_> {
         self.data.aim.splits()[0].len().div_ceil(self.config.train.batch_size) as u64
     }
 
+    fn step_floats(&self) -> usize {
+        let RecurrentConfig { dim, inputs, hops, .. } = self.network;
+        let snapshots = self.config.train.batch_size.min(self.data.aim.splits()[0].len());
+        // What a snapshot keeps for the backward pass, as measured on the CPU.
+        let per_node = match self.data.cell {
+            Cell::Tgcn => 9 * dim + 4 * inputs,
+            Cell::GConvGru => (12 + 5 * hops) * dim + (2 + 2 * hops) * inputs,
+        };
+        snapshots * self.data.aim.ids().count() * per_node
+    }
+
     fn batch(&self, step: u64) -> Result<Window> {
         let (len, key) = (self.config.train.batch_size, Key::new(self.config.seed));
         let first = (step % self.steps_per_epoch()) as usize * len;
@@ -218,8 +231,14 @@ impl Task for TemporalTask<'_> {
         !self.data.aim.splits()[Split::Valid as usize].is_empty()
     }
 
-    fn validate(&self, weights: &Weights, watch: impl Watch) -> Result<Metrics> {
-        self.evaluate(weights, Split::Valid, watch)
+    fn require_metric(&self, split: Split) -> Result<()> {
+        self.require_examples(split)
+    }
+
+    fn validate(&self, weights: &Weights, watch: impl Watch) -> Result<Validation> {
+        let judged = self.judge(weights, Split::Valid, watch)?;
+        let validation = judged.own.validation(self.data.metric);
+        Ok(Validation { metrics: judged.beside(validation.metrics), ..validation })
     }
 
     fn assess(

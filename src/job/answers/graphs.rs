@@ -1,7 +1,8 @@
 //! The labels of nodes and graphs.
 
 use super::Question;
-use super::links::sigmoid;
+use crate::eval::{Calibration, sigmoid};
+
 use super::table::{Cell, Table};
 use crate::display::Display;
 use crate::error::Result;
@@ -26,8 +27,10 @@ impl Question<'_> {
         let split = self.named_split()?;
         workers.run(|worker| {
             let (task, weights) = trained.model(worker)?;
-            let examples =
-                if split.is_some() { task.labelled(split)?.0 } else { task.all_examples() };
+            let examples = match split {
+                Some(split) => task.labelled(split)?.into(),
+                None => task.all_examples(),
+            };
             let rows = task.outputs(
                 &weights,
                 Stage::Result,
@@ -37,11 +40,15 @@ impl Question<'_> {
             match (&data.examples, data.targets()) {
                 (Examples::Links(links), _) => {
                     let known = links.splits.iter().flatten().flat_map(|&[a, b]| [[a, b], [b, a]]);
-                    self.links(rows, &data.ids, known.collect(), worker)
+                    self.links(rows, &weights.calibration, &data.ids, known.collect(), worker)
                 }
-                (_, targets) => {
-                    Ok(labels(targets.expect("these are no links"), &data.ids, &examples, &rows))
-                }
+                (_, targets) => Ok(labels(
+                    targets.expect("these are no links"),
+                    &data.ids,
+                    &examples,
+                    &rows,
+                    &weights.calibration,
+                )),
             }
         })
     }
@@ -52,9 +59,11 @@ fn labels<'a>(
     ids: &'a Labels,
     examples: &[u32],
     rows: &Outputs,
+    calibration: &Calibration,
 ) -> Table<'a> {
     let (classes, outputs) = (&targets.outputs[0].classes, &targets.outputs);
-    let listed = if classes.len() <= MAX_CLASS_COLUMNS { classes.len() } else { 0 };
+    let listed =
+        if classes.len() <= MAX_CLASS_COLUMNS { outputs[0].sorted_classes() } else { Vec::new() };
     let names: Vec<String> = match targets.kind {
         Target::Regression if outputs.len() == 1 => vec!["prediction".into()],
         Target::Regression => outputs.iter().map(|output| output.name.clone()).collect(),
@@ -64,7 +73,7 @@ fn labels<'a>(
             .collect(),
         _ => ["prediction".into(), "probability".into()]
             .into_iter()
-            .chain(classes[..listed].iter().map(|class| format!("p({class})")))
+            .chain(listed.iter().map(|&class| format!("p({})", classes[class])))
             .collect(),
     };
     let mut table = Table::new(["id".into()].into_iter().chain(names));
@@ -72,15 +81,19 @@ fn labels<'a>(
         let (row, cells) = (rows.row(at), &mut table.cells);
         cells.push(Cell::Text(ids.label(example)));
         if let Target::Binary | Target::MultiClass = targets.kind {
-            let logits = if targets.kind == Target::Binary { &[0.0, row[0]] } else { row };
-            let best = best_class(logits);
-            let powers = logits.iter().map(|logit| (logit - logits[best]).exp());
-            let sum: f32 = powers.clone().sum();
+            let logits = match targets.kind {
+                Target::Binary => vec![0.0, calibration.apply(0, row[0])],
+                _ => row.iter().map(|&logit| calibration.apply(0, logit)).collect(),
+            };
+            let best = best_class(if targets.kind == Target::Binary { &logits } else { row });
+            let power = |class: usize| (logits[class] - logits[best]).exp();
+            let sum: f32 = (0..logits.len()).map(power).sum();
             cells.extend([Cell::Text(classes[best].as_str().into()), Cell::Number(1.0 / sum)]);
-            cells.extend(powers.take(listed).map(|power| Cell::Number(power / sum)));
+            cells.extend(listed.iter().map(|&class| Cell::Number(power(class) / sum)));
             continue;
         }
-        for (output, &value) in outputs.iter().zip(row) {
+        for (index, (output, &value)) in outputs.iter().zip(row).enumerate() {
+            let value = calibration.apply(index, value);
             match output.scale {
                 Some(scale) => cells.push(Cell::Number(scale.undo(value))),
                 None => cells.extend([

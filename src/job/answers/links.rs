@@ -4,20 +4,18 @@ use super::Question;
 use super::table::{Cell, Table};
 use crate::display::Display;
 use crate::error::{Error, Result};
+use crate::eval::{Calibration, sigmoid};
 use crate::gnn::Outputs;
 use crate::group::Worker;
 use crate::stop::Stop;
 use graphburn_data::{Labels, graphs::read_pairs};
-
-pub fn sigmoid(logit: f32) -> f32 {
-    1.0 / (1.0 + (-logit).exp())
-}
 
 impl Question<'_> {
     /// `rows` has each node once, or as a source and then as a target.
     pub(super) fn links<'a>(
         &self,
         rows: Outputs,
+        calibration: &Calibration,
         ids: &'a Labels,
         known: Vec<[u32; 2]>,
         worker: &Worker,
@@ -28,7 +26,7 @@ impl Question<'_> {
                 Cell::Text(ids.label(source)),
                 Cell::Text(ids.label(target)),
                 Cell::Number(logit),
-                Cell::Number(sigmoid(logit)),
+                Cell::Number(sigmoid(calibration.apply(0, logit))),
             ]
         };
         let header = ["source", "target", "score", "probability"];
@@ -42,7 +40,7 @@ impl Question<'_> {
             });
         }
         let nodes = match self.head.or(self.tail) {
-            Some(id) => vec![ids.find("node", id).map_err(Error::Input)?],
+            Some(id) => vec![ids.find_asked("node", id).map_err(Error::Input)?],
             None => (0..ids.count() as u32).collect(),
         };
         let (known, stop) = (if self.include_known { Vec::new() } else { known }, Stop::default());

@@ -1,20 +1,11 @@
 //! Predictions as rows.
 
 use graphburn_data::Names;
+pub use graphburn_data::table::Cell;
 use serde::ser::{Serialize, Serializer};
-use std::borrow::Cow;
 
 /// The columns that hold labels.
 const LABELLED: [&str; 7] = ["head", "relation", "tail", "entity", "id", "source", "target"];
-
-#[derive(Clone, serde::Serialize)]
-#[serde(untagged)]
-pub enum Cell<'a> {
-    Text(Cow<'a, str>),
-    Number(f32),
-    Count(usize),
-    Flag(bool),
-}
 
 pub struct Table<'a> {
     pub header: Vec<String>,
@@ -32,6 +23,11 @@ impl<'a> Table<'a> {
 
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &[Cell<'a>]> {
         self.cells.chunks_exact(self.header.len())
+    }
+
+    /// Whether a file with this header could hold answers at all, which shows before any are computed.
+    pub fn could_have(header: &[String]) -> bool {
+        header.first().is_some_and(|first| first == "time" || LABELLED.contains(&first.as_str()))
     }
 
     /// With a further column for each of labels, which a terminal shows in its place.

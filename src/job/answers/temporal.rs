@@ -22,10 +22,12 @@ impl Question<'_> {
         let ((task, weights), ids, watch) =
             (trained.model(&worker)?, aim.ids(), Display::watch("predicting", &stop));
         Ok(match (aim, self.named_split()?) {
-            (Aim::Links(links), _) => self.links(
+            // Most events repeat an earlier pair, and the metrics count those too.
+            (Aim::Links(_), _) => self.links(
                 task.latest(&weights, Stage::Result, watch)?,
+                &weights.calibration,
                 ids,
-                links.pairs(),
+                Vec::new(),
                 &worker,
             )?,
             (Aim::Forecast(forecast), None) => {

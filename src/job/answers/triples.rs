@@ -40,8 +40,10 @@ impl Trained<Graph> {
     }
 
     pub fn nearest(&self, label: &str, top: usize, workers: &Workers) -> Result<Scored> {
-        let (entity, worker) =
-            (self.data.entities.find("entity", label).map_err(Error::Input)?, workers.alone());
+        let (entity, worker) = (
+            self.data.entities.find_asked("entity", label).map_err(Error::Input)?,
+            workers.alone(),
+        );
         let (task, weights) = self.model(&worker)?;
         task.nearest(&weights, entity, top, Display::watch("searching", &Stop::default()))
     }

@@ -3,11 +3,13 @@
 use super::suggestion;
 use crate::config::Config;
 use crate::error::Result;
+use crate::eval::{Origin, Reopening};
 use crate::gnn::temporal::{self, TemporalData, TemporalTask};
 use crate::gnn::{Dataset, GnnTask, Spread, dataset};
 use crate::group::{Worker, Workers};
 use crate::learner::Task;
-use crate::link::{self, LinkTask};
+use crate::link::{self, Ancestry, LinkTask};
+use crate::run::Run;
 use crate::weights::Inheritance;
 use graphburn_data::graphs::Level;
 use graphburn_data::triples::{Graph, Inspection, Triples};
@@ -17,15 +19,25 @@ pub trait Problem: Sync + Sized {
     /// What [`Self::store`] may write.
     const FILES: &[&str];
 
-    /// Reads the data, and says what it found.
-    fn read(config: &Config, workers: &Workers) -> Result<Self>;
+    /// Reads the data, as the `earlier` run has if that goes on, and says what it found.
+    fn read(config: &Config, workers: &Workers, earlier: Option<&Run>) -> Result<Self>;
+
+    /// The same for data that is in memory already.
+    fn prepared(self, _: &Config, _earlier: Option<&Run>) -> Result<Self> {
+        Ok(self)
+    }
+
+    /// Whether `run` can go on without its data.
+    fn has_copy(_run: &Run) -> bool {
+        false
+    }
 
     fn task<'a>(&'a self, config: &'a Config, worker: &'a Worker) -> Result<impl Task + 'a>;
 
     /// Numbers that differ if the data does.
     fn digest(&self) -> Vec<u64>;
 
-    fn store(&self, run: &Path) -> Result<()>;
+    fn store(&self, run: &Path, config: &Config) -> Result<()>;
 
     /// How it differs from what `run` has stored, if it does.
     fn first_change(&self, run: &Path) -> Result<Option<String>>;
@@ -47,8 +59,11 @@ pub trait Problem: Sync + Sized {
 impl Problem for Graph {
     const FILES: &[&str] = &link::store::FILES;
 
-    fn read(config: &Config, _: &Workers) -> Result<Self> {
-        let graph = link::source::read(config)?;
+    fn read(config: &Config, _: &Workers, earlier: Option<&Run>) -> Result<Self> {
+        let graph = match earlier {
+            Some(run) => link::source::resumed(run, config, None)?,
+            None => link::source::read(config)?.prepared(config, None)?,
+        };
         let inspection = Inspection::of(&graph);
         if config.data.is_sample() {
             tracing::info!("data: a generated catalogue of clothes, with {inspection}");
@@ -57,6 +72,18 @@ impl Problem for Graph {
             inspection.warn();
         }
         Ok(graph)
+    }
+
+    fn prepared(mut self, config: &Config, earlier: Option<&Run>) -> Result<Self> {
+        if let Some(run) = earlier {
+            return link::source::resumed(run, config, Some(self));
+        }
+        Ancestry::of(config)?.inspect(|ancestry| ancestry.split(&mut self, config));
+        Ok(self)
+    }
+
+    fn has_copy(run: &Run) -> bool {
+        link::store::FILES.iter().all(|name| run.folder().join(name).exists())
     }
 
     fn task<'a>(&'a self, config: &'a Config, worker: &'a Worker) -> Result<impl Task + 'a> {
@@ -74,12 +101,13 @@ impl Problem for Graph {
             .collect()
     }
 
-    fn store(&self, run: &Path) -> Result<()> {
-        link::store::write(run, self)
+    fn store(&self, run: &Path, config: &Config) -> Result<()> {
+        let inherited = Ancestry::of(config)?.map(|ancestry| ancestry.beyond(self));
+        link::store::write(run, self, &inherited.unwrap_or_default())
     }
 
     fn first_change(&self, run: &Path) -> Result<Option<String>> {
-        Ok(link::store::Stored::open(run)?.first_change(self))
+        link::store::Stored::open(run)?.first_change(self)
     }
 
     fn inheritance(&self, config: &Config) -> Result<Option<Inheritance>> {
@@ -99,8 +127,12 @@ impl Problem for Graph {
 impl Problem for Dataset {
     const FILES: &[&str] = &[dataset::FILE];
 
-    fn read(config: &Config, workers: &Workers) -> Result<Self> {
-        let data = Self::open(config, None, Spread::over(workers))?;
+    fn read(config: &Config, workers: &Workers, earlier: Option<&Run>) -> Result<Self> {
+        let data = Self::open(
+            config,
+            earlier.map(|run| Reopening::to_resume(run.folder())),
+            Spread::over(workers),
+        )?;
         tracing::info!("task: {}", data.task());
         if workers.count() > 1
             && data.level() != Level::Graph
@@ -124,21 +156,21 @@ impl Problem for Dataset {
         vec![self.signature.digest, parts]
     }
 
-    fn store(&self, run: &Path) -> Result<()> {
-        self.write_signature(run)
+    fn store(&self, run: &Path, _: &Config) -> Result<()> {
+        self.write(run)
     }
 
-    fn first_change(&self, run: &Path) -> Result<Option<String>> {
-        let is_changed = dataset::stored(run)? != self.signature;
-        Ok(is_changed.then(|| "its features, edges, labels or split differ".into()))
+    fn first_change(&self, _: &Path) -> Result<Option<String>> {
+        Ok((self.origin != Origin::Same)
+            .then(|| "its features, edges, labels or split differ".into()))
     }
 }
 
 impl Problem for TemporalData {
     const FILES: &[&str] = &[temporal::dataset::FILE];
 
-    fn read(config: &Config, workers: &Workers) -> Result<Self> {
-        let data = Self::open(config, None)?;
+    fn read(config: &Config, workers: &Workers, earlier: Option<&Run>) -> Result<Self> {
+        let data = Self::open(config, earlier.map(|run| Reopening::to_resume(run.folder())))?;
         tracing::info!("task: {}", data.task());
         if workers.count() > 1 {
             tracing::warn!(
@@ -156,12 +188,12 @@ impl Problem for TemporalData {
         vec![self.signature.digest]
     }
 
-    fn store(&self, run: &Path) -> Result<()> {
-        self.write_signature(run)
+    fn store(&self, run: &Path, _: &Config) -> Result<()> {
+        self.write(run)
     }
 
-    fn first_change(&self, run: &Path) -> Result<Option<String>> {
-        let is_changed = temporal::dataset::stored(run)? != self.signature;
-        Ok(is_changed.then(|| "its events, signals, edges or split differ".into()))
+    fn first_change(&self, _: &Path) -> Result<Option<String>> {
+        Ok((self.origin != Origin::Same)
+            .then(|| "its events, signals, edges or split differ".into()))
     }
 }

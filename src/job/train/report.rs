@@ -29,6 +29,19 @@ pub struct Report {
 }
 
 impl Report {
+    /// How to get the metrics of all queries, for each split that has only those of a sample.
+    pub fn advice(&self) -> String {
+        let splits = [("valid", &self.valid), ("test", &self.test)];
+        let sampled = splits.into_iter().filter(|(_, metrics)| {
+            metrics.as_ref().is_some_and(|metrics| metrics.sample.is_some())
+        });
+        let line = |(split, _)| {
+            let command = super::suggestion::command(&["evaluate", &self.run, "--split", split]);
+            format!("only a sample of {split} was ranked; for all of it: {command}\n")
+        };
+        sampled.map(line).collect()
+    }
+
     pub fn text(&self) -> String {
         let Self { run, steps, best_step, seconds, .. } = self;
         let mut text = format!(
@@ -45,6 +58,6 @@ impl Report {
             self.padding
                 .map(|wasted| format!("padding took {:.1}% of the node slots\n", 100.0 * wasted)),
         );
-        text + &self.suggestion
+        text + &self.advice() + &self.suggestion
     }
 }

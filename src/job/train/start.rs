@@ -1,14 +1,16 @@
 //! Settles where a run is and where it goes on from. Of several processes, the lead does.
 
-use super::{problem::Problem, resume};
+use super::{Training, problem::Problem, resume};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::group::{Group, Workers};
+use crate::job::inputs;
 use crate::learner::{Plan, Task};
 use crate::placement::{Home, Placement, Room};
-use crate::run::{Checkpoints, LockedRun, Progress, Run};
+use crate::run::{Checkpoints, LockedRun, Manifest, Progress, Results, Run, output::Guard};
+use crate::{files, link};
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// What every worker needs to start.
 #[derive(Serialize, Deserialize)]
@@ -16,6 +18,8 @@ pub struct Start {
     pub folder: PathBuf,
     pub homes: Vec<Home>,
     pub progress: Progress,
+    /// What the run has measured, if it has finished before.
+    pub results: Results,
 }
 
 /// The run's folder, with the run that it already holds.
@@ -23,13 +27,27 @@ pub struct Claim(PathBuf, Option<LockedRun>);
 
 impl Claim {
     /// It comes before the data is read, which can take minutes.
-    pub fn of(folder: &Path, resume: bool) -> Result<Self> {
-        let earlier = match (Run::exists(folder), resume) {
-            (true, true) => Some(LockedRun::lock(Run::open(folder)?)?),
-            (true, false) => return Err(LockedRun::occupied(folder)),
-            (false, _) => None,
-        };
-        Ok(Self(folder.into(), earlier))
+    pub fn of<P: Problem>(training: &Training) -> Result<Self> {
+        let &Training { folder, config, resume, force, .. } = training;
+        if Run::exists(folder) {
+            return match resume {
+                true => Ok(Self(folder.into(), Some(LockedRun::lock(Run::open(folder)?)?))),
+                false => Err(LockedRun::occupied(folder)),
+            };
+        }
+        if !force
+            && !config.data.is_sample()
+            && files::resolved(folder) == files::resolved(&config.data.path)
+        {
+            let cause = "this is the data, among which a run's files would be taken for more; choose another --out";
+            return Err(Error::in_file(folder, cause));
+        }
+        // Triples from memory are nowhere but in the run itself.
+        let is_own = config.data.path
+            == std::path::absolute(folder.join(link::store::TRIPLES)).unwrap_or_default();
+        let inputs = if is_own { config.files.clone() } else { inputs::of_config(config) };
+        LockedRun::check_free(folder, P::FILES, &Guard { force, inputs })?;
+        Ok(Self(folder.into(), None))
     }
 
     pub fn has_steps(&self) -> bool {
@@ -46,7 +64,7 @@ impl Claim {
         let Self(folder, earlier) = self;
         let restored = earlier
             .as_ref()
-            .map(|run| resume::checkpoint(run, config, data, task))
+            .map(|earlier| resume::checkpoint(&earlier.run, config, data, task))
             .transpose()?
             .flatten();
         let placement = Placement {
@@ -56,13 +74,14 @@ impl Claim {
             free: Room::free(&Checkpoints::of(&folder).folder),
             is_filed: restored.as_ref().is_some_and(|checkpoint| checkpoint.is_filed()),
         };
-        let homes = placement.homes(&task.tables())?;
+        let homes = placement.homes(task)?;
+        let manifest = Manifest::new(config, &inputs::data_files(config));
         let run = match earlier {
-            Some(run) => run.store_config(config).map(|()| run)?,
-            None => LockedRun::create(&folder, config, P::FILES, || data.store(&folder))?,
+            Some(mut run) => run.update(config, manifest).map(|()| run)?,
+            None => LockedRun::create(&folder, config, manifest, || data.store(&folder, config))?,
         };
         let progress = restored.map_or_else(Progress::default, |checkpoint| checkpoint.progress);
-        Ok((Start { folder, homes, progress }, run))
+        Ok((Start { results: Results::read(&folder), folder, homes, progress }, run))
     }
 }
 

@@ -74,9 +74,11 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
     let mut node_attributes = attribute(features, nodes)?;
     node_attributes
         .extend(bag.filter(|bag| bag.height() == nodes).map(|bag| Attribute::bag("attr", bag)));
+    let codes = labels.as_ref().and_then(Array::whole_numbers);
     let labels = labels.map(|array| array.numbers(nodes)).transpose()?;
-    let [train, valid, test] = MASKS
-        .map(|names| find(names)?.map(|masks| members(&masks, nodes, options.split)).transpose());
+    let [train, valid, test] = MASKS.map(|names| {
+        find(names)?.map(|masks| members(&masks, nodes, options.format.split.as_ref())).transpose()
+    });
     let (valid, test) = (valid?.unwrap_or_default(), test?.unwrap_or_default());
     Ok(Graphs {
         ids: Labels::numbered(nodes),
@@ -91,7 +93,16 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
             {
                 values.iter_mut().filter(|value| **value < 0.0).for_each(|value| *value = f32::NAN);
             }
-            numbers::labels(width, values)
+            // An `f32` would round large codes.
+            let exact =
+                codes.filter(|codes| codes.iter().any(|code| code.unsigned_abs() > 1 << 24));
+            match exact {
+                Some(codes) => vec![
+                    Attribute::numbers("label", 1, values)
+                        .written_as(codes.iter().map(i64::to_string)),
+                ],
+                None => numbers::labels(width, values),
+            }
         }),
         splits: train?.map(|train| [train, valid, test]),
         edges,
@@ -109,6 +120,7 @@ fn members(masks: &Array, nodes: usize, choice: Option<&Column>) -> Result<Vec<u
     };
     let mask = match choice {
         None => 0,
+        Some(column) if column.is_none() => 0,
         Some(Column::Number(number)) if number.get() <= count => number.get() - 1,
         Some(_) => {
             return Err(masks.error(format!("data.split must be a number from 1 to {count}")));

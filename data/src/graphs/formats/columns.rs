@@ -5,7 +5,6 @@ use crate::Error;
 use crate::graphs::encoding::{Code, Rule};
 use crate::graphs::{Attribute, Values};
 use crate::table::{Column, Sheet, is_missing};
-use crate::triples::Split;
 
 /// A table, with the order that its rows take in the data set.
 pub struct Columns<'a> {
@@ -76,25 +75,9 @@ impl Columns<'_> {
 
     pub fn label(&self, column: usize) -> Result<Attribute, Error> {
         let is_text = self.is_among(column, self.options.categorical);
-        self.detect(column, if is_text { str::is_empty } else { is_missing })
-    }
-
-    /// The examples of each split. One with an empty cell is in none.
-    pub fn splits(&self, column: usize) -> Result<[Vec<u32>; 3], Error> {
-        let mut splits: [Vec<u32>; 3] = Default::default();
-        for ((example, cell), &row) in (0..).zip(self.cells(column)).zip(&self.rows) {
-            match Split::named(cell) {
-                Some(split) => splits[split as usize].push(example),
-                None if is_missing(cell) => {}
-                None => {
-                    return Err(self.sheet.error(
-                        row,
-                        format!("`{cell}` is none of the splits train, valid and test"),
-                    ));
-                }
-            }
-        }
-        Ok(splits)
+        Ok(self
+            .detect(column, if is_text { str::is_empty } else { is_missing })?
+            .written_as(self.cells(column)))
     }
 
     /// Numbers if most cells are, so that a slip among them is an error and not a category. Codes

@@ -12,9 +12,9 @@ pub(crate) use tables::edges::{ENDS, open as open_edges, settle_header};
 pub use tables::read_pairs;
 
 use super::{Encoding, Graphs};
-use crate::Error;
-use crate::folder::{files_in, name};
+use crate::folder::name;
 use crate::table::{Column, Format};
+use crate::{Error, Location};
 use std::path::{Path, PathBuf};
 
 /// What the user says about the files. Whatever is left unset is worked out from them.
@@ -30,8 +30,8 @@ pub struct Options<'a> {
     pub id: Option<&'a Column>,
     /// The column of a node's graph.
     pub graph: Option<&'a Column>,
-    /// The column of an example's split, or which of several splits to take.
-    pub split: Option<&'a Column>,
+    /// The table that the split is read from, if it has one.
+    pub split_table: SplitTable,
     /// The columns to predict.
     pub labels: &'a [Column],
     /// Columns of categories, even if they look like numbers.
@@ -40,6 +40,18 @@ pub struct Options<'a> {
     pub ignored: &'a [Column],
     /// How a run read its training data, which settles what the columns are.
     pub encoding: Option<&'a Encoding>,
+}
+
+/// Where a user's tables may say which split an example is in.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum SplitTable {
+    /// That of the labels, in a column or in masks.
+    #[default]
+    Labels,
+    /// The same with no masks, as runs of format 1 were trained.
+    LabelsWithoutMasks,
+    /// That of the edges, for links.
+    Edges,
 }
 
 enum Layout {
@@ -52,8 +64,11 @@ enum Layout {
 }
 
 impl Layout {
-    fn of(path: &Path) -> Self {
-        let files = if path.is_dir() { files_in(path) } else { vec![path.into()] };
+    fn of(data: &Location, options: &Options) -> Self {
+        if options.files.iter().any(Option::is_some) {
+            return Self::Tables;
+        }
+        let (path, files) = (&data.path, data.files());
         let start = |ending: &str| {
             files.iter().find_map(|file| Some(file.to_str()?.strip_suffix(ending)?.into()))
         };
@@ -64,7 +79,7 @@ impl Layout {
             Self::Planetoid(start)
         } else if let Some(start) = start("_A.txt") {
             Self::Tu(start)
-        } else if let ([archive], false) = (&archives[..], tables::are_in(path)) {
+        } else if let ([archive], false) = (&archives[..], tables::are_in(data)) {
             Self::Arrays(archive.into())
         } else {
             Self::Tables
@@ -73,27 +88,41 @@ impl Layout {
 }
 
 /// Whether `path` can be nothing but graphs. A single table could also be triples.
-pub fn is_at(path: &Path) -> bool {
-    match Layout::of(path) {
-        Layout::Tables => tables::are_in(path),
-        Layout::Arrays(archive) => archive == path || files_in(path).len() == 1,
+pub fn is_at(data: &Location) -> bool {
+    match Layout::of(data, &Options::default()) {
+        Layout::Tables => tables::are_in(data),
+        Layout::Arrays(_) => data.files().len() == 1,
         _ => true,
     }
 }
 
+/// The files and folders that [`read`] reads.
+pub fn files(data: &Location, options: &Options) -> Result<Vec<PathBuf>, Error> {
+    Ok(match Layout::of(data, options) {
+        Layout::Ogb => ["raw", "split"].map(|name| data.path.join(name)).into(),
+        Layout::Planetoid(start) => planetoid::files(&start),
+        Layout::Tu(start) => tu::files(&start),
+        Layout::Arrays(file) => vec![file],
+        Layout::Tables => tables::Files::find(data, options)?.all(),
+    })
+}
+
 /// Reads the file or the folder.
-pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
-    let layout =
-        if options.files.iter().any(Option::is_some) { Layout::Tables } else { Layout::of(path) };
-    let mut graphs = match layout {
+pub fn read(data: &Location, options: &Options) -> Result<Graphs, Error> {
+    data.require_whole()?;
+    let path = &data.path;
+    let mut graphs = match Layout::of(data, options) {
         Layout::Ogb => ogb::read(path, options),
         Layout::Planetoid(start) => planetoid::read(&start),
         Layout::Tu(start) => tu::read(&start),
         Layout::Arrays(file) => arrays::read(&file, options),
-        Layout::Tables => tables::read(path, options),
+        Layout::Tables => tables::read(data, options),
     }?;
     if options.features == Some(Path::new("none")) {
         graphs.node_attributes.clear();
+    }
+    if options.format.split.as_ref().is_some_and(Column::is_none) {
+        graphs.splits = None;
     }
     match graphs.nodes() {
         0 => Err(Error::in_file(path, "there are no nodes")),

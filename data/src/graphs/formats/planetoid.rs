@@ -7,6 +7,13 @@ use std::path::PathBuf;
 
 const VALID: usize = 500;
 
+/// The files that [`read`] reads.
+pub fn files(start: &str) -> Vec<PathBuf> {
+    ["allx", "tx", "ally", "ty", "y", "test.index", "graph"]
+        .map(|part| format!("{start}.{part}").into())
+        .into()
+}
+
 /// `start` is the path of the files up to their endings.
 pub fn read(start: &str) -> Result<Graphs, Error> {
     let path = |part: &str| PathBuf::from(format!("{start}.{part}"));

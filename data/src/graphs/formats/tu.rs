@@ -5,6 +5,16 @@ use crate::graphs::{Attribute, Graphs, Level, Metric};
 use crate::{Error, Labels};
 use std::path::PathBuf;
 
+/// The files that [`read`] reads, if they are there.
+pub fn files(start: &str) -> Vec<PathBuf> {
+    let attributes = ["node", "edge", "graph"]
+        .map(|owner| ["labels", "attributes"].map(|part| format!("{owner}_{part}")));
+    let parts = ["A", "graph_indicator"]
+        .into_iter()
+        .chain(attributes.as_flattened().iter().map(String::as_str));
+    parts.map(|part| format!("{start}_{part}.txt").into()).collect()
+}
+
 /// `start` is the path of the files up to their name's last part.
 pub fn read(start: &str) -> Result<Graphs, Error> {
     let path = |part: &str| PathBuf::from(format!("{start}_{part}.txt"));
@@ -59,8 +69,8 @@ pub fn read(start: &str) -> Result<Graphs, Error> {
         edge_attributes: attributes("edge", edges.len())?,
         labels: attributes("graph", sizes.len())?,
         metric: Some(Metric::Accuracy),
-        splits: None,
         sizes,
         edges,
+        ..Graphs::default()
     })
 }

@@ -99,12 +99,26 @@ impl Partition {
         folder.join(BOOK).exists()
     }
 
+    /// The names of the files and folders that the one in `folder` has, as far as its book tells.
+    pub fn entries(folder: &Path) -> Option<Vec<String>> {
+        let book: Book = serde_json::from_slice(&std::fs::read(folder.join(BOOK)).ok()?).ok()?;
+        let entry = |name: &String| {
+            name.split_once('/').map_or(format!("{name}.npy"), |(part, _)| part.into())
+        };
+        let mut names = Vec::from_iter(book.receipts.keys().map(entry));
+        names.dedup();
+        names.extend(book.ids.map(|_| IDS.into()));
+        names.push(BOOK.into());
+        Some(names)
+    }
+
     /// Reads the book, and no part.
     pub fn open(folder: &Path) -> Result<(Self, Labelling), Error> {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
         }
+        crate::Location::from(folder).require_whole()?;
         let path = folder.join(BOOK);
         let text = std::fs::read(&path).map_err(|error| Error::in_file(&path, error))?;
         let damaged = |error| Error::in_file(&path, format!("the file is damaged: {error}"));

@@ -11,7 +11,8 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-/// Larger features are checked by their length alone, so that opening them does not read them.
+/// Larger features are hashed only if their file is newer than the book, so that opening them does
+/// not read them.
 const MAX_CHECKED: usize = 1 << 28;
 
 /// A type of value, with NumPy's name for it.
@@ -117,9 +118,11 @@ impl Shelf {
             (folder.join(name).with_extension("npy"), npy_header(T::NAME, &[]).len());
         let bytes = File::open(&path).and_then(|file| Mapped::new(&file));
         let bytes = bytes.map_err(|error| Error::in_file(&path, error))?;
+        let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+        let is_untouched =
+            name.ends_with("features") && modified(&path) <= modified(&folder.join(super::BOOK));
         let is_whole = |(values, &Receipt(len, hash)): (&[u8], &Receipt)| {
-            values.len() == len
-                && (len > MAX_CHECKED && name.ends_with("features") || xxh3_64(values) == hash)
+            values.len() == len && (len > MAX_CHECKED && is_untouched || xxh3_64(values) == hash)
         };
         if !bytes.streamed().get(start..).zip(self.receipts.get(name)).is_some_and(is_whole) {
             return Err(Error::in_file(

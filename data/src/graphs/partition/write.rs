@@ -5,7 +5,7 @@ use super::{BOOK, Book, FORMAT, IDS, Labelling, Packing, Partition, SPLITS, Side
 use crate::Labels;
 use indexmap::IndexSet;
 use rayon::prelude::*;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -35,9 +35,7 @@ impl Partition {
             book.ids = Some(xxhash_rust::xxh3::xxh3_64(text.as_bytes()));
         }
         book.receipts = shelf.receipts;
-        let partial = folder.join(BOOK).with_added_extension("partial");
-        write(&partial, &serde_json::to_vec(&book)?)?;
-        fs::rename(partial, folder.join(BOOK))
+        write(&folder.join(BOOK), &serde_json::to_vec(&book)?)
     }
 
     /// The same in memory, with only the parts that `keeps` accepts.

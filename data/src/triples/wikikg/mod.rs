@@ -4,7 +4,7 @@ mod generate;
 mod submission;
 
 pub use generate::Generator;
-pub use submission::{TOP, submission_name, write_submission};
+pub use submission::{TOP, is_submission_by, submission_name, write_submission};
 
 use super::{Exam, Graph, Missing, Protocol, Query, Triples};
 use crate::{Array, Error, Labels};
@@ -25,6 +25,13 @@ pub(crate) fn find(path: &Path) -> Option<PathBuf> {
     folders
         .into_iter()
         .find(|folder| [TRAIN, VALID_QUERIES].iter().any(|name| folder.join(name).exists()))
+}
+
+/// The files that [`read`] opens in this folder of arrays.
+pub(super) fn files(folder: &Path) -> Vec<PathBuf> {
+    let hidden = Exam::HIDDEN.map(|name| folder.join(format!("{name}_hr.npy")));
+    let names = [TRAIN, ENTITY_FEATURES, RELATION_FEATURES, VALID_QUERIES, VALID_ANSWERS];
+    names.iter().map(|name| folder.join(name)).chain(hidden).collect()
 }
 
 pub(super) fn read(folder: &Path) -> Result<Graph, Error> {
@@ -65,6 +72,6 @@ pub(super) fn read(folder: &Path) -> Result<Graph, Error> {
             valid.collect(),
             Triples::default(),
         ],
-        features: None,
+        ..Graph::default()
     })
 }

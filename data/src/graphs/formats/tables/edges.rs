@@ -2,8 +2,8 @@
 
 use super::{GRAPH, Nodes};
 use crate::graphs::Graphs;
-use crate::graphs::formats::{Options, columns::Columns};
-use crate::table::{Format, Schema, Sheet};
+use crate::graphs::formats::{Options, SplitTable, columns::Columns};
+use crate::table::{Format, Schema, Sheet, SplitColumns, unguarded};
 use crate::{Error, Labels};
 use std::path::Path;
 
@@ -27,7 +27,7 @@ pub fn read_pairs(path: &Path, format: &Format, ids: &Labels) -> Result<Vec<[u32
         settle_header(&mut sheet, Some(ids));
     }
     let end = |row, end: usize| {
-        ids.find("node", &sheet.id(row, sheet.keys[end], None)?)
+        ids.find_asked("node", &sheet.id(row, sheet.keys[end], None)?)
             .map_err(|cause| sheet.error(row, cause))
     };
     (0..sheet.len()).map(|row| Ok([end(row, 0)?, end(row, 1)?])).collect()
@@ -43,7 +43,9 @@ pub fn settle_header(sheet: &mut Sheet, nodes: Option<&Labels>) {
     let (first, mut others) = (ends(0), (1..sheet.len()).flat_map(ends));
     let is_header = !first.iter().any(is_number)
         && match nodes {
-            Some(nodes) => first.iter().all(|cell| nodes.id(cell).is_none()),
+            Some(nodes) => first
+                .iter()
+                .all(|cell| nodes.id(cell).or_else(|| nodes.id(unguarded(cell)?)).is_none()),
             None => sheet.len() > 1 && others.clone().all(|cell| is_number(&cell)),
         };
     let is_apart = nodes.is_none()
@@ -89,7 +91,16 @@ pub(super) fn read(
         }
         graphs.edges.push(edge);
     }
-    let taken = Vec::from_iter(sheet.keys.iter().copied().chain(owner));
+    let is_split = options.split_table == SplitTable::Edges;
+    let chosen = options.format.split.as_ref().filter(|_| is_split);
+    let split = match sheet.split_columns(chosen) {
+        // New data needs no split.
+        Err(_) if options.encoding.is_some() => None,
+        split => split?.filter(|_| is_split),
+    };
+    graphs.edge_splits = split.map(|columns| sheet.splits(&columns, 0..sheet.len())).transpose()?;
+    let mut taken = SplitColumns::all_among(&sheet.names, chosen);
+    taken.extend(sheet.keys.iter().copied().chain(owner));
     let table = Columns { sheet, rows: (0..sheet.len()).collect(), options };
     graphs.edge_attributes = table.features(&taken, options.encoding.map(|run| &run.edges[..]))?;
     Ok(())

@@ -1,9 +1,9 @@
 //! Finds the tables in a folder.
 
-use crate::Error;
-use crate::folder::{files_in, name};
+use crate::folder::name;
 use crate::graphs::formats::Options;
 use crate::table;
+use crate::{Error, Location};
 use std::path::{Path, PathBuf};
 
 /// How the names of the tables end, or start.
@@ -21,23 +21,29 @@ pub struct Files {
     pub features: Option<PathBuf>,
 }
 
-fn tables_named(folder: &Path, words: &[&str]) -> Vec<PathBuf> {
+fn tables_named(files: &[PathBuf], words: &[&str]) -> Vec<PathBuf> {
     let is_named = |stem: String| {
         let mut parts = stem.split(|letter: char| !letter.is_alphanumeric());
         [parts.clone().next(), parts.next_back()].iter().flatten().any(|part| words.contains(part))
     };
-    files_in(folder).into_iter().filter(|file| table::stem(file).is_some_and(is_named)).collect()
+    files.iter().filter(|file| table::stem(file).is_some_and(is_named)).cloned().collect()
 }
 
 /// Whether the folder has tables of both edges and nodes.
-pub fn are_in(folder: &Path) -> bool {
-    [EDGES, &[NODES, TARGETS].concat()].iter().all(|words| !tables_named(folder, words).is_empty())
+pub fn are_in(data: &Location) -> bool {
+    let files = data.files_in(&data.path);
+    [EDGES, &[NODES, TARGETS].concat()].iter().all(|words| !tables_named(&files, words).is_empty())
 }
 
 impl Files {
+    pub fn all(self) -> Vec<PathBuf> {
+        [Some(self.edges), self.nodes, self.graphs, self.features].into_iter().flatten().collect()
+    }
+
     /// A `path` that is a file is the table of edges, and only the config can add others to it.
-    pub fn find(path: &Path, options: &Options) -> Result<Self, Error> {
-        let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+    pub fn find(data: &Location, options: &Options) -> Result<Self, Error> {
+        let (path, folder) = (&data.path, data.folder());
+        let within = data.files_in(path);
         let one = |key: &str, given: Option<&Path>, found: Vec<PathBuf>| match (given, &found[..]) {
             (Some(name), _) => Ok(Some(folder.join(name))),
             (None, [] | [_]) => Ok(found.into_iter().next()),
@@ -55,28 +61,31 @@ impl Files {
             name(file).ends_with("features.npy") || name(file).ends_with("features.json")
         };
         let (mut nodes, mut found) =
-            (one("nodes", nodes, tables_named(path, NODES))?, files_in(path));
-        let targets =
-            if nodes.is_none() { one("nodes", None, tables_named(path, TARGETS))? } else { None };
+            (one("nodes", nodes, tables_named(&within, NODES))?, within.clone());
+        let targets = if nodes.is_none() {
+            one("nodes", None, tables_named(&within, TARGETS))?
+        } else {
+            None
+        };
         found
             .retain(|file| is_features(file) || targets.is_some() && name(file).ends_with(".json"));
         let features = one("features", options.features, found)?
             .filter(|_| options.features != Some(Path::new("none")));
         let are_targets = targets.is_some()
             || features.as_ref().is_some_and(|file| name(file).ends_with(".json"))
-                && nodes
-                    .as_ref()
-                    .is_some_and(|nodes| tables_named(folder, TARGETS).contains(nodes));
+                && nodes.as_ref().is_some_and(|nodes| {
+                    tables_named(&data.files_in(folder), TARGETS).contains(nodes)
+                });
         nodes = nodes.or(targets);
 
-        let mut tables = if path.is_dir() { files_in(path) } else { vec![path.into()] };
+        let mut tables = data.files();
         tables.retain(|file| !path.is_dir() || file.is_file() && table::stem(file).is_some());
-        let edges = one("edges", edges, tables_named(path, EDGES))?.or(tables
+        let edges = one("edges", edges, tables_named(&within, EDGES))?.or(tables
             .first()
             .filter(|_| tables.len() == 1 && tables.first() != nodes.as_ref())
             .cloned());
         let edges = edges.ok_or_else(|| Error::in_file(path, "expected edges.csv and nodes.csv, or one of the layouts of OGB, Planetoid or TU; data.edges and data.nodes name other files"))?;
-        let graphs = one("graphs", graphs, tables_named(path, GRAPHS))?;
+        let graphs = one("graphs", graphs, tables_named(&within, GRAPHS))?;
         if let (Some(graphs), None) = (&graphs, &nodes) {
             return Err(Error::in_file(
                 graphs,

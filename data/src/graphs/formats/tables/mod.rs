@@ -5,14 +5,14 @@ mod files;
 mod json;
 
 pub use edges::read_pairs;
-pub use files::are_in;
+pub use files::{Files, are_in};
 
-use super::Options;
 use super::columns::Columns;
+use super::{Options, SplitTable};
 use crate::graphs::{Attribute, Graphs, Level};
-use crate::table::{Column, Format, Schema, Sheet};
-use crate::{Array, Error, Labels};
-use files::Files;
+use crate::table::{Column, Format, Schema, Sheet, SplitColumns};
+use crate::{Array, Error, Labels, Location};
+
 use std::path::Path;
 
 const NODES: Schema<1> = Schema::open([&["id", "node", "vertex"]]);
@@ -30,8 +30,8 @@ struct Nodes {
     owners: Vec<u32>,
 }
 
-pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
-    let files = Files::find(path, options)?;
+pub fn read(data: &Location, options: &Options) -> Result<Graphs, Error> {
+    let files = Files::find(data, options)?;
     let mut links = edges::open(&files.edges, &options.format)?;
     let load = |path: &Path, schema, id: Option<&Column>| {
         let columns = id.map(|id| vec![id.clone()]);
@@ -41,7 +41,7 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
         files.nodes.as_deref().map(|path| load(path, &NODES, options.id)).transpose()?;
     let graph_sheet = files.graphs.as_deref().map(|path| load(path, &GRAPHS, None)).transpose()?;
     let sheets = [node_sheet.as_ref(), graph_sheet.as_ref(), Some(&links)];
-    require_known(path, options, &Vec::from_iter(sheets.into_iter().flatten()))?;
+    require_known(&data.path, options, &Vec::from_iter(sheets.into_iter().flatten()))?;
 
     let (mut graphs, mut nodes) = (Graphs::default(), Nodes::default());
     if let Some(sheet) = &node_sheet {
@@ -201,12 +201,17 @@ fn read_labels(
     graphs: &mut Graphs,
 ) -> Result<Vec<usize>, Error> {
     let Columns { sheet, options, .. } = table;
-    let is_new = options.encoding.is_some();
-    let split = sheet
-        .column("data.split", options.split, &["split"])
-        .or_else(|error| if is_new { Ok(None) } else { Err(error) })?;
-    graphs.splits = split.map(|column| table.splits(column)).transpose()?;
-    let mut taken = Vec::from_iter(split);
+    let chosen = options.format.split.as_ref();
+    let split = match (sheet.split_columns(chosen), options.split_table) {
+        (_, SplitTable::Edges)
+        | (Ok(Some(SplitColumns::Masks(_))), SplitTable::LabelsWithoutMasks) => None,
+        // New data needs no split.
+        (Err(_), _) if options.encoding.is_some() => None,
+        (split, _) => split?,
+    };
+    graphs.splits =
+        split.map(|columns| sheet.splits(&columns, table.rows.iter().copied())).transpose()?;
+    let mut taken = SplitColumns::all_among(&sheet.names, chosen);
     if let Some(run) = options.encoding {
         for output in run.targets.iter().flat_map(|targets| &targets.outputs) {
             if let Ok(column) = sheet.position(&Column::Name(output.name.clone())) {
@@ -221,7 +226,7 @@ fn read_labels(
     }
     if labels.is_empty() {
         let last = (0..sheet.names.len())
-            .rfind(|&column| is_for_labels && Some(column) != split && column != sheet.keys[0]);
+            .rfind(|&column| is_for_labels && !taken.contains(&column) && column != sheet.keys[0]);
         labels.extend(sheet.column("data.label", None, LABEL)?.or(last));
     }
     graphs.labels = labels.iter().map(|&column| table.label(column)).collect::<Result<_, _>>()?;

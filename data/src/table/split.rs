@@ -1,0 +1,83 @@
+//! The user's own split, as one column of names or as a mask for each part.
+
+use super::{Column, is_missing, plain};
+use crate::triples::Split;
+
+/// The columns that say which split a row is in.
+pub(crate) enum SplitColumns {
+    Names(usize),
+    /// Of train, valid and test.
+    Masks([Option<usize>; 3]),
+}
+
+impl SplitColumns {
+    /// The `chosen` column, or else `split`, or else masks such as `train_mask` and `is_test`.
+    pub fn find(names: &[String], chosen: Option<&Column>) -> Result<Option<Self>, String> {
+        let Some(chosen) = chosen else { return Ok(Self::detect(names)) };
+        if chosen.is_none() {
+            return Ok(None);
+        }
+        match chosen.position("data.split", names)? {
+            column if column >= names.len() => Err(chosen.missing("data.split", names)),
+            column if mask_of(&names[column]).is_some() => Ok(Self::masks(names)),
+            column => Ok(Some(Self::Names(column))),
+        }
+    }
+
+    fn detect(names: &[String]) -> Option<Self> {
+        let named = names.iter().position(|name| plain(name) == "split");
+        named.map(Self::Names).or_else(|| Self::masks(names))
+    }
+
+    /// `is_train` alone could be about railways, and so needs the mask of another split beside it.
+    fn masks(names: &[String]) -> Option<Self> {
+        let masks =
+            Split::ALL.map(|split| names.iter().position(|name| mask_of(name) == Some(split)));
+        let is_plain = plain(&names[masks[0]?]).contains("mask") || masks[1..] != [None; 2];
+        is_plain.then_some(Self::Masks(masks))
+    }
+
+    /// The columns that are about the split, and so are no data, whether or not they are used.
+    pub fn all_among(names: &[String], chosen: Option<&Column>) -> Vec<usize> {
+        let found =
+            [Self::find(names, chosen).ok().flatten(), Self::detect(names), Self::masks(names)];
+        let columns = |found: Self| match found {
+            Self::Names(column) => [Some(column), None, None],
+            Self::Masks(masks) => masks,
+        };
+        found.into_iter().flatten().flat_map(columns).flatten().collect()
+    }
+
+    /// Whether the row with these cells is in train, in valid and in test.
+    pub fn sides<'a>(&self, cell: impl Fn(usize) -> &'a str) -> Result<[bool; 3], String> {
+        const ADVICE: &str = "data.split = \"none\" makes a split from the seed instead";
+        match *self {
+            Self::Names(column) => match (cell(column), Split::named(cell(column))) {
+                (name, None) if !is_missing(name) => {
+                    Err(format!("`{name}` is none of the splits train, valid and test; {ADVICE}"))
+                }
+                (_, own) => Ok(Split::ALL.map(|split| own == Some(split))),
+            },
+            Self::Masks(masks) => {
+                let [train, valid, test] = masks.map(|column| {
+                    let flag = column.map_or("", &cell);
+                    match flag.to_lowercase().as_str() {
+                        "1" | "1.0" | "true" | "t" | "yes" | "y" => Ok(true),
+                        "0" | "0.0" | "false" | "f" | "no" | "n" => Ok(false),
+                        _ if is_missing(flag) => Ok(false),
+                        _ => Err(format!(
+                            "`{flag}` is neither true nor false, as a mask needs; {ADVICE}"
+                        )),
+                    }
+                });
+                Ok([train?, valid?, test?])
+            }
+        }
+    }
+}
+
+fn mask_of(name: &str) -> Option<Split> {
+    let name = plain(name);
+    let rests = [name.strip_suffix("mask"), name.strip_prefix("mask"), name.strip_prefix("is")];
+    rests.into_iter().flatten().find_map(Split::named)
+}

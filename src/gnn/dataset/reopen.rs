@@ -1,0 +1,120 @@
+//! Encodes data as a run did, and settles which of its examples may judge that run.
+
+use super::encode::{prepare, warn_of_leaks};
+use super::stored::{Stored, StoredSplit};
+use super::{Dataset, Examples};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::eval::{Origin, Purpose, Reopening};
+use graphburn_data::graphs::{Graphs, Level, Links, Targets};
+
+impl Dataset {
+    pub(super) fn apply(
+        mut graphs: Graphs,
+        stored: &Stored,
+        reopening: Reopening,
+        config: &Config,
+        is_sampled: bool,
+    ) -> Result<Self> {
+        let encoding = &stored.signature.encoding;
+        prepare(&mut graphs, encoding.level, is_sampled, encoding.has_edge_features())
+            .map_err(|cause| Error::in_file(&config.data.path, cause))?;
+        let encode = |examples| {
+            Self::new(&graphs, stored.signature.clone(), examples, Vec::new(), config, is_sampled)
+        };
+        let mut data = encode(match &encoding.targets {
+            None => Examples::Links(Links::new(&graphs, &config.splitter())),
+            Some(targets) => labelled(&graphs, targets, stored.split.as_ref(), config),
+        })?;
+        data.is_format_1 = stored.split.is_none();
+        if data.signature == stored.signature {
+            return Ok(data);
+        }
+        encoding.warn_of_unseen(&graphs);
+        let Some(targets) = &encoding.targets else {
+            stored.split.iter().for_each(|split| split.remove_trained(&mut data));
+            if let (Purpose::Predict, Examples::Links(links)) =
+                (reopening.purpose, &mut data.examples)
+            {
+                links.hold_nothing_out();
+            }
+            let origin = if reopening.is_elsewhere { Origin::Other } else { Origin::Edited };
+            return Ok(Self { origin, ..encode(data.examples)? });
+        };
+        data.contents = graphs.content_hashes();
+        data.settle(stored.split.as_ref(), reopening, graphs.splits.is_some());
+        match targets.unknown_class(&graphs) {
+            Some(cause) if data.origin == Origin::Edited => {
+                tracing::warn!("a class that training lacks counts as a wrong answer: {cause}");
+            }
+            Some(cause) => data.examples = Examples::Unlabelled(cause),
+            None => {}
+        }
+        Ok(data)
+    }
+
+    /// Finds the origin of labelled data that is not the run's own, and splits it accordingly.
+    pub(super) fn settle(
+        &mut self,
+        run: Option<&StoredSplit>,
+        reopening: Reopening,
+        has_own_split: bool,
+    ) {
+        self.origin =
+            match !reopening.is_elsewhere || run.is_some_and(|run| run.is_continued_by(self)) {
+                true => Origin::Edited,
+                false if has_own_split => Origin::Other,
+                false => Origin::Whole,
+            };
+        if !has_own_split {
+            let mut is_new =
+                Vec::from_iter((0..self.ids.count() as u32).map(|example| self.has_label(example)));
+            let Examples::Labelled { splits, .. } = &mut self.examples else { return };
+            if self.origin == Origin::Whole {
+                *splits = Default::default();
+            }
+            splits[..2].iter().flatten().for_each(|&example| is_new[example as usize] = false);
+            splits[2] = (0..)
+                .zip(is_new)
+                .filter_map(|(example, is_new)| is_new.then_some(example))
+                .collect();
+        }
+        match (run, &self.examples) {
+            (Some(run), _) if self.origin == Origin::Edited => run.remove_trained(self),
+            (Some(run), Examples::Labelled { splits, .. })
+                if self.level() == Level::Graph && reopening.purpose == Purpose::Evaluate =>
+            {
+                let trained = run.trained_contents();
+                let held_out = splits[1..].iter().flatten();
+                warn_of_leaks(
+                    "graphs",
+                    held_out
+                        .filter(|&&graph| trained.contains(&self.contents[graph as usize]))
+                        .count(),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn has_label(&self, example: u32) -> bool {
+        self.labels(example).iter().any(|label| !label.is_nan())
+    }
+}
+
+/// The labels, with the split that the files give or else the run's.
+fn labelled(
+    graphs: &Graphs,
+    targets: &Targets,
+    run: Option<&StoredSplit>,
+    config: &Config,
+) -> Examples {
+    targets.values(graphs).map_or_else(Examples::Unlabelled, |values| {
+        let splits = match (graphs.own_split(targets, &values), run) {
+            (Some(own), _) => own,
+            (None, Some(run)) => run.find(&graphs.ids),
+            (None, None) => graphs.split_of_format_1(targets, &values, &config.splitter()),
+        };
+        Examples::Labelled { values, splits }
+    })
+}

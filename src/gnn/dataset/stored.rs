@@ -1,0 +1,136 @@
+//! `graphs.bin`: how a run has encoded its data, and which examples it has learned from.
+
+use super::{Dataset, Examples};
+use crate::error::Result;
+use crate::run::archive;
+use graphburn_data::graphs::{Level, Signature};
+use graphburn_data::{Labels, random::Key};
+use serde::{Deserialize, Serialize};
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+pub const FILE: &str = "graphs.bin";
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    #[serde(flatten)]
+    signature: Signature,
+    /// The examples of each split. Format 1 has none, and makes its split again from the seed.
+    examples: Option<[usize; 3]>,
+}
+
+pub struct Stored {
+    pub signature: Signature,
+    /// Unless the run has format 1.
+    pub split: Option<StoredSplit>,
+}
+
+/// For each example of each split, the hash of its id and that of its content. The second is 0 for
+/// links and in a partition.
+pub struct StoredSplit([Vec<[u64; 2]>; 3]);
+
+impl Stored {
+    pub fn open(run: &Path) -> Result<Self> {
+        let (Header { signature, examples }, mut reader) = archive::Reader::open(&run.join(FILE))?;
+        let mut split = examples.map(|counts| counts.map(|count| vec![[0; 2]; count]));
+        split.iter_mut().flatten().try_for_each(|examples| reader.array(examples))?;
+        Ok(Self { signature, split: split.map(StoredSplit) })
+    }
+}
+
+fn id_hash(ids: &Labels, example: u32) -> u64 {
+    Key::new(0).named(&ids.label(example)).bits()
+}
+
+fn pair_hash(ids: &Labels, pair: [u32; 2]) -> u64 {
+    id_hash(ids, pair[0]).wrapping_add(id_hash(ids, pair[1]))
+}
+
+impl StoredSplit {
+    /// The examples among `ids` that each split has had.
+    pub fn find(&self, ids: &Labels) -> [Vec<u32>; 3] {
+        let sides = self
+            .0
+            .iter()
+            .enumerate()
+            .flat_map(|(side, own)| own.iter().map(move |&[id, _]| (id, side)));
+        let sides: HashMap<_, _> = sides.rev().collect();
+        let mut splits: [Vec<u32>; 3] = Default::default();
+        for example in 0..ids.count() as u32 {
+            sides.get(&id_hash(ids, example)).inspect(|&&side| splits[side].push(example));
+        }
+        splits
+    }
+
+    /// Whether `data` continues the run's own, and does not just use the same ids: most of the training
+    /// examples that it names still have their content.
+    pub fn is_continued_by(&self, data: &Dataset) -> bool {
+        let trained: HashMap<_, _> = self.0[0].iter().map(|&[id, content]| (id, content)).collect();
+        let (mut named, mut kept) = (0, 0);
+        for example in 0..data.ids.count() as u32 {
+            if let Some(&before) = trained.get(&id_hash(&data.ids, example)) {
+                let now = data.content(example);
+                named += 1;
+                kept += usize::from(before == now || before == 0 || now == 0);
+            }
+        }
+        2 * kept > named
+    }
+
+    /// The contents of the training examples.
+    pub fn trained_contents(&self) -> HashSet<u64> {
+        self.0[0].iter().map(|&[_, content]| content).collect()
+    }
+
+    /// Takes what the run has learned from out of the valid and test splits of `data`.
+    pub fn remove_trained(&self, data: &mut Dataset) {
+        let ids: HashSet<_> = self.0[0].iter().map(|&[id, _]| id).collect();
+        let graphs =
+            if data.level() == Level::Graph { self.trained_contents() } else { HashSet::new() };
+        let Dataset { ids: labels, examples, contents, .. } = data;
+        match examples {
+            Examples::Labelled { splits, .. } => {
+                let is_copy = |example: u32| {
+                    contents.get(example as usize).is_some_and(|own| graphs.contains(own))
+                };
+                let is_new =
+                    |&example: &u32| !ids.contains(&id_hash(labels, example)) && !is_copy(example);
+                splits[1..].iter_mut().for_each(|split| split.retain(is_new));
+            }
+            Examples::Links(links) => {
+                let [train, held_out @ ..] = &mut links.splits;
+                for split in held_out {
+                    train.extend(
+                        split.extract_if(.., |pair| ids.contains(&pair_hash(labels, *pair))),
+                    );
+                }
+                train.sort_unstable();
+            }
+            Examples::Unlabelled(_) => {}
+        }
+    }
+}
+
+impl Dataset {
+    fn content(&self, example: u32) -> u64 {
+        self.contents.get(example as usize).copied().unwrap_or(0)
+    }
+
+    pub fn write(&self, run: &Path) -> Result<()> {
+        let header = Header { signature: self.signature.clone(), examples: Some(self.counts()) };
+        archive::write(&run.join(FILE), &header, |writer| match &self.examples {
+            Examples::Labelled { splits, .. } => {
+                let mut examples = splits.iter().flatten();
+                examples.try_for_each(|&example| {
+                    writer.array(&[id_hash(&self.ids, example), self.content(example)])
+                })
+            }
+            Examples::Links(links) => links
+                .splits
+                .iter()
+                .flatten()
+                .try_for_each(|&pair| writer.array(&[pair_hash(&self.ids, pair), 0])),
+            Examples::Unlabelled(_) => Ok(()),
+        })
+    }
+}
