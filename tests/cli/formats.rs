@@ -27,6 +27,11 @@ fn format_1() {
     assert!((number(&scratch.json("evaluate old/run")["mrr"]) - 0.775_680).abs() < 1e-6);
     let resumed = scratch.json("train --out old/run --resume --set train.epochs=22");
     assert!((number(&resumed["loss"]) - 0.270_105).abs() < 1e-4, "{resumed}");
+    assert!(
+        scratch
+            .read("old/run/run.json")
+            .starts_with(r#"{"format":2,"data":[{"name":"clock.tsv"}]"#)
+    );
 }
 
 /// The same with features, and with some of its rows in a file, in `f16`.
@@ -52,6 +57,30 @@ fn format_1_of_networks() {
     ] {
         let report = scratch.json(&format!("evaluate old/{run}"));
         assert!((number(&report[metric]) - value).abs() < 1e-4, "{run}: {report}");
+        let resumed = scratch.json(&format!("train --out old/{run} --resume --set train.epochs=3"));
+        assert!((number(&resumed["loss"]) - loss).abs() < 1e-4, "{run}: {resumed}");
+    }
+}
+
+/// Each task again, on the data of format 1. The run on triples has ancestors, and its file is gone.
+#[test]
+fn format_2() {
+    let scratch = with("format-1-networks");
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-2"), &scratch, "old");
+    for (run, metric, value, probability, loss) in [
+        ("triples-2", "mrr", 0.244_048, None, 3.052_605),
+        ("nodes-2", "average_precision", 0.638_889, Some(0.580_725), 0.738_716),
+        ("links-2", "average_precision", 0.732_143, Some(0.765_908), 0.714_474),
+        ("graphs-2", "rmse", 7.029_532, None, 1.000_031),
+        ("events-2", "average_precision", 0.394_643, Some(0.599_074), 0.721_457),
+        ("signals-2", "mse", 4.588_191, None, 1.961_526),
+    ] {
+        let report = scratch.json(&format!("evaluate old/{run}"));
+        assert!((number(&report[metric]) - value).abs() < 1e-4, "{run}: {report}");
+        if let Some(probability) = probability {
+            let first = &scratch.json(&format!("predict old/{run}"))["predictions"][0];
+            assert!((number(&first["probability"]) - probability).abs() < 1e-4, "{run}: {first}");
+        }
         let resumed = scratch.json(&format!("train --out old/{run} --resume --set train.epochs=3"));
         assert!((number(&resumed["loss"]) - loss).abs() < 1e-4, "{run}: {resumed}");
     }

@@ -80,6 +80,14 @@ fn a_column_or_masks_split_triples_and_an_inverse_is_a_leak() {
     assert_eq!(scratch.json("data inspect masks.csv"), report);
     assert_eq!(scratch.json("data inspect masks.csv --set data.split=none")["leaked_inverse"], 0);
 
+    scratch.write(
+        "one.csv",
+        lines("head,relation,tail,test_mask", 100, |at| format!("{},{}", triple(at), at < 30)),
+    );
+    assert_eq!(
+        ["train", "test"].map(|field| scratch.json("data inspect one.csv")[field].clone()),
+        [70, 30]
+    );
     scratch.fails("data inspect names.csv --set data.split=part", 2, "data.split names `part`");
     scratch.fails("data inspect data --set data.split=fold", 2, "split already");
     scratch.write("gap.csv", "head,relation,tail,split\na,r,b,train\nb,r,c,\n");

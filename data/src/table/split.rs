@@ -6,7 +6,7 @@ use crate::triples::Split;
 /// The columns that say which split a row is in.
 pub(crate) enum SplitColumns {
     Names(usize),
-    /// Of train, valid and test.
+    /// Of train, valid and test. With no mask of training, the rest trains; with no other, it is the test.
     Masks([Option<usize>; 3]),
 }
 
@@ -19,7 +19,9 @@ impl SplitColumns {
         }
         match chosen.position("data.split", names)? {
             column if column >= names.len() => Err(chosen.missing("data.split", names)),
-            column if mask_of(&names[column]).is_some() => Ok(Self::masks(names)),
+            column if mask_of(&names[column]).is_some() => {
+                Ok(Some(Self::Masks(mask_columns(names))))
+            }
             column => Ok(Some(Self::Names(column))),
         }
     }
@@ -31,9 +33,10 @@ impl SplitColumns {
 
     /// `is_train` alone could be about railways, and so needs the mask of another split beside it.
     fn masks(names: &[String]) -> Option<Self> {
-        let masks =
-            Split::ALL.map(|split| names.iter().position(|name| mask_of(name) == Some(split)));
-        let is_plain = plain(&names[masks[0]?]).contains("mask") || masks[1..] != [None; 2];
+        let masks = mask_columns(names);
+        let present = Vec::from_iter(masks.iter().flatten());
+        let is_plain = present.len() > 1
+            || present.iter().any(|&&column| plain(&names[column]).contains("mask"));
         is_plain.then_some(Self::Masks(masks))
     }
 
@@ -70,10 +73,19 @@ impl SplitColumns {
                         )),
                     }
                 });
-                Ok([train?, valid?, test?])
+                let [train, valid, test] = [train?, valid?, test?];
+                Ok(match masks {
+                    [None, ..] => [!valid && !test, valid, test],
+                    [_, None, None] => [train, false, !train],
+                    _ => [train, valid, test],
+                })
             }
         }
     }
+}
+
+fn mask_columns(names: &[String]) -> [Option<usize>; 3] {
+    Split::ALL.map(|split| names.iter().position(|name| mask_of(name) == Some(split)))
 }
 
 fn mask_of(name: &str) -> Option<Split> {

@@ -79,18 +79,14 @@ impl Dataset {
                 .filter_map(|(example, is_new)| is_new.then_some(example))
                 .collect();
         }
-        match (run, &self.examples) {
-            (Some(run), _) if self.origin == Origin::Edited => run.remove_trained(self),
-            (Some(run), Examples::Labelled { splits, .. })
-                if self.level() == Level::Graph && reopening.purpose == Purpose::Evaluate =>
-            {
-                let trained = run.trained_contents();
-                let held_out = splits[1..].iter().flatten();
+        match run {
+            Some(run) if self.origin == Origin::Edited => run.remove_trained(self),
+            Some(run) if reopening.purpose == Purpose::Evaluate => {
+                let is_trained = run.finder(self);
+                let examples = if self.level() == Level::Graph { "graphs" } else { "nodes" };
                 warn_of_leaks(
-                    "graphs",
-                    held_out
-                        .filter(|&&graph| trained.contains(&self.contents[graph as usize]))
-                        .count(),
+                    examples,
+                    self.held_out().filter(|&example| is_trained(example)).count(),
                 );
             }
             _ => {}

@@ -62,39 +62,42 @@ impl StoredSplit {
         splits
     }
 
-    /// Whether `data` continues the run's own, and does not just use the same ids: most of the training
-    /// examples that it names still have their content.
+    /// Whether `data` continues the run's own, and does not just use the same ids: it has most of the
+    /// training examples, with the content that they had.
     pub fn is_continued_by(&self, data: &Dataset) -> bool {
-        let trained: HashMap<_, _> = self.0[0].iter().map(|&[id, content]| (id, content)).collect();
-        let (mut named, mut kept) = (0, 0);
-        for example in 0..data.ids.count() as u32 {
-            if let Some(&before) = trained.get(&id_hash(&data.ids, example)) {
-                let now = data.content(example);
-                named += 1;
-                kept += usize::from(before == now || before == 0 || now == 0);
-            }
-        }
-        2 * kept > named
+        let is_trained = self.finder(data);
+        2 * (0..data.ids.count() as u32).filter(|&example| is_trained(example)).count()
+            > self.0[0].len()
     }
 
-    /// The contents of the training examples.
-    pub fn trained_contents(&self) -> HashSet<u64> {
-        self.0[0].iter().map(|&[_, content]| content).collect()
+    /// Tells whether the run has trained on an example of `data`: a graph that is equal, or a node with
+    /// the same id and features.
+    pub fn finder(&self, data: &Dataset) -> impl Fn(u32) -> bool {
+        let is_graphs = data.level() == Level::Graph;
+        let trained: HashMap<_, _> = self.0[0]
+            .iter()
+            .map(|&[id, content]| (if is_graphs { content } else { id }, content))
+            .collect();
+        move |example| {
+            let now = data.content(example);
+            let before = trained.get(&if is_graphs { now } else { id_hash(&data.ids, example) });
+            before.is_some_and(|&before| before == now || before == 0 || now == 0)
+        }
     }
 
     /// Takes what the run has learned from out of the valid and test splits of `data`.
     pub fn remove_trained(&self, data: &mut Dataset) {
         let ids: HashSet<_> = self.0[0].iter().map(|&[id, _]| id).collect();
-        let graphs =
-            if data.level() == Level::Graph { self.trained_contents() } else { HashSet::new() };
-        let Dataset { ids: labels, examples, contents, .. } = data;
+        let copies: HashSet<_> = {
+            let is_trained = self.finder(data);
+            data.held_out().filter(|&example| is_trained(example)).collect()
+        };
+        let Dataset { ids: labels, examples, .. } = data;
         match examples {
             Examples::Labelled { splits, .. } => {
-                let is_copy = |example: u32| {
-                    contents.get(example as usize).is_some_and(|own| graphs.contains(own))
+                let is_new = |&example: &u32| {
+                    !ids.contains(&id_hash(labels, example)) && !copies.contains(&example)
                 };
-                let is_new =
-                    |&example: &u32| !ids.contains(&id_hash(labels, example)) && !is_copy(example);
                 splits[1..].iter_mut().for_each(|split| split.retain(is_new));
             }
             Examples::Links(links) => {
@@ -112,6 +115,13 @@ impl StoredSplit {
 }
 
 impl Dataset {
+    /// The labelled examples of valid and test.
+    pub(super) fn held_out(&self) -> impl Iterator<Item = u32> {
+        let splits =
+            if let Examples::Labelled { splits, .. } = &self.examples { &splits[1..] } else { &[] };
+        splits.iter().flatten().copied()
+    }
+
     fn content(&self, example: u32) -> u64 {
         self.contents.get(example as usize).copied().unwrap_or(0)
     }
