@@ -74,6 +74,23 @@ fn a_split_gives_each_class_its_share_and_follows_the_seed() {
     assert!(split(0) == split(0) && split(0) != split(1));
 }
 
+#[test]
+fn equal_graphs_stay_together_and_are_held_out_no_more_often_than_others() {
+    let graphs = Graphs::sample(Level::Graph);
+    let targets = Targets::fit(&graphs, &[true; 600], None, None).unwrap();
+    let values = targets.values(&graphs).unwrap();
+    // The first ten are equal, and so are the last half.
+    let contents = Vec::from_iter((0..600).map(|graph| graph.clamp(9, 300)));
+    let trains = |seed| {
+        let splitter = Splitter { seed, valid_fraction: 0.1, test_fraction: 0.1 };
+        let [train, ..] = graphs.split(&targets, &values, &contents, &splitter);
+        let first = train.iter().filter(|&&graph| graph < 10).count();
+        assert!(first % 10 == 0 && (300..600).all(|graph| train.contains(&graph)));
+        first / 10
+    };
+    assert!((45..90).contains(&(0..100).map(trains).sum::<usize>()));
+}
+
 fn wired(edges: &[[u32; 2]], is_directed: bool, has_loops: bool) -> Vec<[u32; 2]> {
     let mut graphs = Graphs {
         ids: graphburn_data::Labels::numbered(3),

@@ -44,16 +44,21 @@ pub fn write_people(scratch: &Scratch, folder: &str) {
 }
 
 /// Chains with the ids 0, 1, … in each. `long` is missing for some, and one has a single node.
-/// Their weights differ by a trace, so that a split does not keep those of one length together.
+/// Their places differ by a trace, so that a split does not keep those of one length together.
 pub fn write_chains(scratch: &Scratch, folder: &str, count: usize) {
-    let mut files = ["graph,id,kind\n", "graph,source,target,weight\n", "id,length,long,odd\n"]
-        .map(String::from);
+    let mut files =
+        ["graph,id,kind,place\n", "graph,source,target,weight\n", "id,length,long,odd\n"]
+            .map(String::from);
     for graph in 0..count {
         let len = 1 + graph * 5 % 12;
-        files[0].extend((0..len).map(|node| format!("g{graph},{node},{}\n", ["a", "b"][node % 2])));
-        files[1].extend((1..len).map(|node| {
-            format!("g{graph},{},{node},{}\n", node - 1, node as f32 / 4.0 + graph as f32 * 1e-5)
-        }));
+        files[0].extend(
+            (0..len).map(|node| {
+                format!("g{graph},{node},{},{node}.00{graph:03}\n", ["a", "b"][node % 2])
+            }),
+        );
+        files[1].extend(
+            (1..len).map(|node| format!("g{graph},{},{node},{}\n", node - 1, node as f32 / 4.0)),
+        );
         let long = if graph % 5 == 0 {
             ""
         } else if len > 6 {

@@ -58,7 +58,8 @@ impl Graphs {
                 classify_by_rarest_label(&mut groups, rows);
             }
             if self.level == Level::Graph {
-                groups = merged(groups, contents);
+                let share = splitter.valid_fraction.max(splitter.test_fraction);
+                groups = merged(groups, contents, share);
             }
             deal(groups, targets.kind, splitter, 1)
         })
@@ -128,8 +129,10 @@ fn classify_by_rarest_label(groups: &mut [Group], rows: Rows) {
     }
 }
 
-/// Joins examples with equal contents, under the class and the draw of the one with the lowest draw.
-fn merged(mut singletons: Vec<Group>, contents: &[u64]) -> Vec<Group> {
+/// Joins examples with equal contents, under the class of the one with the lowest draw. A group that
+/// would overfill a held-out `share` comes last in its class, and so trains if any other can be held out.
+fn merged(mut singletons: Vec<Group>, contents: &[u64], share: f64) -> Vec<Group> {
+    let room = share * singletons.len() as f64;
     singletons.sort_unstable_by_key(|group| group.draw);
     let mut groups = HashMap::<u64, Group>::default();
     for group in singletons {
@@ -139,7 +142,13 @@ fn merged(mut singletons: Vec<Group>, contents: &[u64]) -> Vec<Group> {
             .and_modify(|first| first.members.push(example))
             .or_insert(group);
     }
-    groups.into_values().collect()
+    let redraw = |group: Group| {
+        // The lowest of many draws is low, and would send the largest groups to the test.
+        let draw = Key::new(group.draw).at(0).bits() >> 1
+            | u64::from(group.members.len() as f64 > room) << 63;
+        Group { draw, ..group }
+    };
+    groups.into_values().map(redraw).collect()
 }
 
 /// Where the classes are few enough for that, each gives at `least` so many groups to a held-out split.
