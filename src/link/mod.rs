@@ -19,7 +19,7 @@ pub use metrics::{Ranks, RelationMetrics};
 pub use ranking::Scored;
 
 use crate::config::{Config, LossKind, Policy, Projection};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::eval::Calibration;
 use crate::group::{Group, Share, Worker};
 use crate::learner::{Metrics, Task, Validation, Watch};
@@ -256,6 +256,14 @@ impl Task for LinkTask<'_> {
 
     fn can_validate(&self) -> bool {
         !self.graph.triples(Split::Valid).is_empty()
+    }
+
+    fn require_metric(&self, split: Split) -> Result<()> {
+        let cause = "the valid split is empty; fill or remove its file or mask, or set eval.enabled = false";
+        match split == Split::Valid && self.graph.declares_valid && !self.can_validate() {
+            true => Err(Error::in_file(&self.config.data.path, cause)),
+            false => Ok(()),
+        }
     }
 
     /// Ranks the same sample of the validation triples every time.

@@ -47,7 +47,7 @@ mod mpi {
             };
             let report = json(&format!("train --config {config} --out {run}"));
             assert!(number(&report["bytes_sent"]) > 0.0);
-            assert_eq!(scratch.metrics(&run), report["test"]);
+            assert_eq!(scratch.metrics(run), report["test"]);
             assert_eq!(without_split(json(&format!("evaluate {run}"))), report["test"]);
             json(&format!("predict {run} {question} --out {run}.csv"));
             assert_eq!(

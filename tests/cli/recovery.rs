@@ -143,6 +143,12 @@ fn a_validation_with_no_examples_is_refused_before_the_run_is_made() {
         2,
         "none of the 10 valid examples has a label",
     );
+    let node = |at| format!("n{at},{at},{},{},0", at % 2, u8::from(at < 20));
+    scratch.write("g/nodes.csv", lines("id,x,label,train_mask,val_mask", 30, node));
+    scratch.write("data/valid.txt", "");
+    for config in ["gcn --data g", "small.toml"] {
+        scratch.fails(&format!("train --config {config} --out run"), 2, "the valid split is empty");
+    }
     scratch.fails(
         "train --config tgcn --data events.csv --out run --set data.columns=[1,2,4]",
         2,

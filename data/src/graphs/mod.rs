@@ -64,6 +64,8 @@ pub struct Graphs {
     pub splits: Option<[Vec<u32>; 3]>,
     /// The same for the edges, as positions in their list.
     pub edge_splits: Option<[Vec<u32>; 3]>,
+    /// Whether the files have a mask for validation, which may still be empty.
+    pub declares_valid: bool,
     /// What its publisher judges it by, where the labels do not tell.
     pub metric: Option<Metric>,
 }

@@ -48,6 +48,8 @@ pub struct Opening {
     pub has_header: bool,
     /// The line of the first row of data, if there was any.
     pub first_line: Option<u64>,
+    /// Whether it has a mask for validation.
+    pub declares_valid: bool,
 }
 
 /// Calls `each` with the cells of every row that is not empty, in a file whose layout is fixed.
@@ -108,7 +110,8 @@ pub(crate) fn read_with_sides<const N: usize>(
         let sides = split.as_ref().map(|split| split.sides(cell)).transpose()?;
         each(layout.columns.map(|column| column.map_or("", cell)), sides)
     })?;
-    Ok(Opening { has_header: header.is_some(), first_line })
+    let declares_valid = split.is_some_and(|split| split.declares_valid());
+    Ok(Opening { has_header: header.is_some(), first_line, declares_valid })
 }
 
 /// The first rows of a table, and whether a header above them names the schema's fields.

@@ -51,6 +51,11 @@ impl SplitColumns {
         found.into_iter().flatten().flat_map(columns).flatten().collect()
     }
 
+    /// Whether there is a mask for validation, even one that no row is in.
+    pub fn declares_valid(&self) -> bool {
+        matches!(self, Self::Masks([_, Some(_), _]))
+    }
+
     /// Whether the row with these cells is in train, in valid and in test.
     pub fn sides<'a>(&self, cell: impl Fn(usize) -> &'a str) -> Result<[bool; 3], String> {
         const ADVICE: &str = "data.split = \"none\" makes a split from the seed instead";

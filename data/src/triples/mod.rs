@@ -75,6 +75,8 @@ pub struct Graph {
     pub features: Option<Features>,
     /// Whether the files say which split a triple is in, and no [`Splitter`] did.
     pub has_own_split: bool,
+    /// Whether they have a file or a mask for validation, which may still be empty.
+    pub declares_valid: bool,
 }
 
 impl Graph {

@@ -138,6 +138,7 @@ impl Graph {
                 refuse_split_key(&data.path, format)?;
                 let format = &Format { split: Some(Column::none()), ..format.clone() };
                 graph.has_own_split = true;
+                graph.declares_valid = files[Split::Valid as usize].is_some();
                 for (split, file) in Split::ALL.into_iter().zip(files) {
                     if let Some(file) = file {
                         graph.splits[split as usize] =
@@ -163,7 +164,8 @@ impl Graph {
             return Ok(());
         }
         // Labels are numbered as if the splits were three files, so no held-out row changes an id of training.
-        let read = std::mem::replace(self, Self { has_own_split: true, ..empty });
+        let declares_valid = self.declares_valid;
+        let read = std::mem::replace(self, Self { has_own_split: true, declares_valid, ..empty });
         for split in 0..3 {
             let own = triples.iter().zip(&sides).filter(|(_, sides)| sides[split]);
             self.splits[split] = own
@@ -191,6 +193,7 @@ impl Graph {
             sides.extend(own);
             self.add(labels).map(|triple| triples.push(triple))
         })?;
+        self.declares_valid |= opening.declares_valid;
         match (split, opening.first_line) {
             (Split::Train, None) => Err(Error::in_file(path, "the file has no triples")),
             (Split::Train, Some(line))

@@ -43,8 +43,12 @@ impl Dataset {
             digest: 0,
         };
         let data = Self::new(&graphs, signature, examples, contents, config, is_sampled)?;
-        match data.counts()[0] {
-            0 => Err(fault("there is nothing labelled to train on".into())),
+        match data.counts() {
+            [0, ..] => Err(fault("there is nothing labelled to train on".into())),
+            [_, 0, _] if graphs.declares_valid && config.eval.enabled => Err(fault(
+                "the valid split is empty; fill or remove its mask, or set eval.enabled = false"
+                    .into(),
+            )),
             _ => Ok(data),
         }
     }

@@ -158,12 +158,13 @@ fn judged_splits(config: &Config) -> impl Iterator<Item = Split> {
 
 /// Refuses a run that could not be judged as its config asks.
 fn require_metrics(task: &impl Task, config: &Config) -> Result<()> {
+    judged_splits(config).try_for_each(|split| task.require_metric(split))?;
     if config.eval.enabled && !task.can_validate() {
         tracing::warn!(
             "there is nothing to validate on, so the run keeps its last model and cannot stop early"
         );
     }
-    judged_splits(config).try_for_each(|split| task.require_metric(split))
+    Ok(())
 }
 
 /// The final metrics of valid and test. Those that `results` lack are measured, and stored with them.

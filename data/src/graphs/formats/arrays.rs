@@ -79,6 +79,7 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
     let [train, valid, test] = MASKS.map(|names| {
         find(names)?.map(|masks| members(&masks, nodes, options.format.split.as_ref())).transpose()
     });
+    let declares_valid = matches!(valid, Ok(Some(_)));
     let (valid, test) = (valid?.unwrap_or_default(), test?.unwrap_or_default());
     Ok(Graphs {
         ids: Labels::numbered(nodes),
@@ -104,6 +105,7 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
                 None => numbers::labels(width, values),
             }
         }),
+        declares_valid,
         splits: train?.map(|train| [train, valid, test]),
         edges,
         ..Graphs::default()

@@ -55,7 +55,7 @@ pub fn read(folder: &Path, options: &Options) -> Result<Graphs, Error> {
             .iter()
             .any(|set| name(folder).ends_with(set))
             .then_some(Metric::AveragePrecision),
-        edge_splits: None,
+        ..Graphs::default()
     })
 }
 

@@ -98,6 +98,7 @@ pub(super) fn read(
         Err(_) if options.encoding.is_some() => None,
         split => split?.filter(|_| is_split),
     };
+    graphs.declares_valid |= split.as_ref().is_some_and(SplitColumns::declares_valid);
     graphs.edge_splits = split.map(|columns| sheet.splits(&columns, 0..sheet.len())).transpose()?;
     let mut taken = SplitColumns::all_among(&sheet.names, chosen);
     taken.extend(sheet.keys.iter().copied().chain(owner));

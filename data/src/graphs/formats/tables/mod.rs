@@ -209,6 +209,7 @@ fn read_labels(
         (Err(_), _) if options.encoding.is_some() => None,
         (split, _) => split?,
     };
+    graphs.declares_valid |= split.as_ref().is_some_and(SplitColumns::declares_valid);
     graphs.splits =
         split.map(|columns| sheet.splits(&columns, table.rows.iter().copied())).transpose()?;
     let mut taken = SplitColumns::all_among(&sheet.names, chosen);
