@@ -58,10 +58,15 @@ impl Ancestry {
         if graph.has_own_split {
             return self.warn_of_leaks(graph);
         }
-        let held_out = |side| hashes(&self.graphs[0], side).map(move |hashes| (hashes.pair, side));
+        let held_out = |side, share: f64| {
+            hashes(&self.graphs[0], side)
+                .filter(move |_| share > 0.0)
+                .map(move |hashes| (hashes.pair, side))
+        };
+        let test = held_out(Split::Test, config.data.test_fraction);
+        let valid = held_out(Split::Valid, config.data.valid_fraction);
         let trained = self.trained().map(|hashes| (hashes.pair, Split::Train));
-        let sides: HashMap<_, _> =
-            held_out(Split::Test).chain(held_out(Split::Valid)).chain(trained).collect();
+        let sides: HashMap<_, _> = test.chain(valid).chain(trained).collect();
         let triples = graph.splits.iter().flat_map(Triples::iter).collect();
         let settled = |triple| sides.get(&graph.hashes(triple).pair).copied();
         graph.splits = config.splitter().split_around(graph, triples, settled);

@@ -217,7 +217,7 @@ fn the_metrics_of_graphs_are_those_of_ogb() {
     {
         let report = scratch
             .json(&format!("train --config gin --data '{data}' --out {run} --set train.epochs=1"));
-        scratch.succeeds(&format!("predict {run} --split test --out test.csv"));
+        scratch.succeeds(&format!("predict {run} --split test --out test.csv --force"));
         let theirs =
             judged(&scratch, [judge, &format!("{data}/raw/graph-label.csv{ending}"), "test.csv"]);
         assert!(

@@ -1,6 +1,7 @@
 //! One thing that is known of each node, edge or graph.
 
 use super::Matrix;
+use super::classes::canonical;
 use crate::Labels;
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -105,15 +106,5 @@ impl Attribute {
         // Adding 0 turns −0 into 0.
         let text = |value: &f32| (!value.is_nan()).then(|| (value + 0.0).to_string());
         Self::texts(&self.name, values.iter().map(text))
-    }
-}
-
-/// The one spelling of a number that `1`, `1.0` and `1,0` share. Whole numbers keep all their digits.
-pub(super) fn canonical(number: &str) -> String {
-    let number = number.replacen(',', ".", 1);
-    let whole = number.split_once('.').filter(|(_, rest)| rest.bytes().all(|digit| digit == b'0'));
-    match whole.map_or(&*number, |(whole, _)| whole).parse::<i128>() {
-        Ok(whole) => whole.to_string(),
-        Err(_) => number.parse::<f64>().map_or(number, |value| value.to_string()),
     }
 }

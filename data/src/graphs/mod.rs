@@ -2,6 +2,7 @@
 
 mod attribute;
 mod batching;
+mod classes;
 mod encoding;
 mod formats;
 mod hashes;

@@ -1,12 +1,11 @@
 //! What a run predicts, as worked out from the labels.
 
-use super::attribute::canonical;
+use super::classes::{by_name, canonical, position, truth};
 use super::encoding::Scale;
 use super::{Attribute, Graphs, Values};
 use crate::Labels;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
-use std::cmp::Ordering;
 
 /// Whole numbers of up to so many values are taken for classes.
 const MAX_NUMBERED_CLASSES: usize = 20;
@@ -293,26 +292,4 @@ impl Output {
 
 fn among(values: &[f32], chosen: &[bool]) -> impl Iterator<Item = f32> + Clone {
     values.iter().zip(chosen).filter(|(_, is_chosen)| **is_chosen).map(|(&value, _)| value)
-}
-
-/// Numbers by their value, and then text by the alphabet.
-fn by_name(a: &str, b: &str) -> Ordering {
-    let number = |class: &str| canonical(class).parse().unwrap_or(f64::INFINITY);
-    number(a).total_cmp(&number(b)).then_with(|| (a.to_lowercase(), a).cmp(&(b.to_lowercase(), b)))
-}
-
-/// Of the class that a user has named, whose letter case counts only where it decides.
-fn position(classes: &[String], name: &str) -> Option<usize> {
-    let plain = |text: &str| canonical(text).to_lowercase();
-    let exact = classes.iter().position(|class| class == name);
-    exact.or_else(|| classes.iter().position(|class| plain(class) == plain(name)))
-}
-
-/// What a class says, if it is a yes or a no.
-fn truth(class: &str) -> Option<bool> {
-    match canonical(class).to_lowercase().as_str() {
-        "1" | "true" | "t" | "yes" | "y" => Some(true),
-        "0" | "-1" | "false" | "f" | "no" | "n" => Some(false),
-        _ => None,
-    }
 }
