@@ -56,7 +56,7 @@ impl Room {
 }
 
 /// Bytes that a job needs.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Need {
     memory: u64,
     disk: u64,

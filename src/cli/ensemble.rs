@@ -5,7 +5,6 @@ use crate::error::{Error, Result};
 use crate::job::Trained;
 use crate::learner::Metrics;
 use crate::link::{Ensemble, Ranks};
-
 use crate::stop::Stop;
 use clap::builder::PossibleValuesParser;
 use graphburn_data::triples::Exam;

@@ -41,7 +41,7 @@ impl Args {
         } else {
             &gnn::EXPORT_FILES
         };
-        let earlier = Contents::of(earlier_export(&self.out), true).names;
+        let earlier = earlier_export(&self.out).iter().map(ToString::to_string).collect();
         let guard = self.force.guard(opening.inputs(std::slice::from_ref(&self.run))?);
         let folder = guard.folder(&self.out, Contents { earlier, ..Contents::of(names, false) })?;
         let stop = Stop::default();

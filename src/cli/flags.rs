@@ -53,7 +53,7 @@ impl NamesFlag {
     }
 }
 
-#[derive(clap::Args, Clone, Copy, Default)]
+#[derive(clap::Args, Clone, Copy)]
 pub struct ForceFlag {
     /// Also replace files that are no earlier output of this command; never an input or a run's file
     #[arg(long)]

@@ -84,12 +84,14 @@ impl Args {
             ..self.names.add_to(self.data.opening())
         };
         let mut trained = AnyTrained::open(&self.run, &opening, Spread::over(&workers))?;
-        let guard =
-            self.force.guard([opening.inputs(std::slice::from_ref(&self.run))?, tables].concat());
+        let guard = || -> Result<_> {
+            let inputs = opening.inputs(std::slice::from_ref(&self.run))?;
+            Ok(self.force.guard([inputs, tables].concat()))
+        };
         if let Some(folder) = &self.submission {
-            return self.submit(&trained, folder, guard, &workers, output);
+            return self.submit(&trained, folder, guard()?, &workers, output);
         }
-        let out = self.out.as_deref().map(|path| TableFile::new(path, guard)).transpose()?;
+        let out = self.out.as_deref().map(|path| TableFile::new(path, guard()?)).transpose()?;
         let names = trained.read_names()?;
         let question = Question {
             head: self.head.as_deref(),

@@ -5,7 +5,6 @@ use crate::error::{Error, Result};
 use crate::job::{Cell, Table};
 use crate::run::output::Guard;
 use graphburn_data::table::Encoding;
-
 use std::path::Path;
 
 /// A file for a table of answers.

@@ -3,7 +3,7 @@
 use super::metrics::{Outcome, Outcomes};
 use super::{Examples, GnnTask};
 use crate::error::{Error, Result};
-use crate::learner::{Metrics, Validation, Watch};
+use crate::learner::{Metrics, Watch};
 use crate::weights::Weights;
 use burn::tensor::Tensor;
 use graphburn_data::graphs::{Links, Target};
@@ -181,18 +181,15 @@ impl GnnTask<'_> {
     }
 
     pub fn evaluate(&self, weights: &Weights, split: Split, watch: impl Watch) -> Result<Metrics> {
-        let metrics = self
-            .outcomes(weights, split, watch)?
-            .metrics(self.data.signature.metric, &weights.calibration);
-        if metrics.values.is_empty() {
+        let metric = self.data.signature.metric;
+        let metrics = self.outcomes(weights, split, watch)?.metrics(metric, &weights.calibration);
+        let Some((first, _)) = metrics.values.first() else {
             let cause = format!("there are no labelled {} examples", split.name());
             return Err(Error::in_file(&self.config.data.path, cause));
+        };
+        if first != metric.name() {
+            self.missing_metric(split)?.inspect(|cause| tracing::warn!("{cause}"));
         }
-        self.missing_metric(split)?.inspect(|cause| tracing::warn!("{cause}"));
         Ok(metrics)
-    }
-
-    pub(super) fn validation(&self, weights: &Weights, watch: impl Watch) -> Result<Validation> {
-        Ok(self.outcomes(weights, Split::Valid, watch)?.validation(self.data.signature.metric))
     }
 }

@@ -168,7 +168,7 @@ impl Task for GnnTask<'_> {
     }
 
     fn validate(&self, weights: &Weights, watch: impl Watch) -> Result<Validation> {
-        self.validation(weights, watch)
+        Ok(self.outcomes(weights, Split::Valid, watch)?.validation(self.data.signature.metric))
     }
 
     fn assess(

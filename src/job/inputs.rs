@@ -35,11 +35,7 @@ pub fn of_config(config: &Config) -> Vec<PathBuf> {
 /// The files of a run, and those that it was trained from.
 pub fn of_run(run: &Run) -> Result<Vec<PathBuf>> {
     let config = run.config()?;
-    let location = config.data.location();
-    let data = match &run.manifest.data {
-        Some(files) => files.iter().map(|file| location.folder().join(&file.name)).collect(),
-        None => data_files(&config),
-    };
+    let data = run.manifest.data_paths(&config.data).unwrap_or_else(|| data_files(&config));
     Ok([data, run.files(), run.manifest.configs.clone(), Vec::from_iter(config.data.names)]
         .concat())
 }

@@ -30,14 +30,15 @@ pub struct Opening {
 }
 
 impl Opening {
-    fn config(&self, run: &Run) -> Result<Config> {
+    /// `own` is the config that the run was trained with.
+    fn config(&self, run: &Run, own: &Config) -> Result<Config> {
         let mut layers = run.layers()?;
         layers.assignments(&self.layout)?.data(self.data.as_deref())?;
         layers.path("data.names", "--names", self.names.as_deref())?;
         inputs::adapt_layout(run, &mut layers)?;
         let mut config = layers.resolve()?;
         // Other triples may well have a split more than the run's.
-        if !config.model.has_score() || config.data.is_where(&run.config()?.data) {
+        if !config.model.has_score() || config.data.is_where(&own.data) {
             run.recognise(&mut config.data);
         }
         Ok(config)
@@ -47,7 +48,8 @@ impl Opening {
     pub fn inputs(&self, folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let of_run = |folder: &PathBuf| {
             let run = Run::open(folder)?;
-            let given = self.data.is_some().then(|| self.config(&run)).transpose()?;
+            let given =
+                self.data.is_some().then(|| self.config(&run, &run.config()?)).transpose()?;
             Ok([
                 inputs::of_run(&run)?,
                 given.map_or(Vec::new(), |config| inputs::data_files(&config)),
@@ -77,7 +79,7 @@ impl AnyTrained {
     pub fn open(folder: &Path, opening: &Opening, spread: Spread) -> Result<Self> {
         let run = Run::open(folder)?;
         let own = run.config()?;
-        let mut config = opening.config(&run)?.plugged(&opening.plugins)?;
+        let mut config = opening.config(&run, &own)?.plugged(&opening.plugins)?;
         if let Some(names) =
             config.data.names.take_if(|names| opening.names.is_none() && !names.exists())
         {

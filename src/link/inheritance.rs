@@ -8,7 +8,6 @@ use crate::run::Run;
 use crate::weights::Inheritance;
 use graphburn_data::Labels;
 use graphburn_data::triples::Graph;
-
 use std::path::Path;
 
 /// Under other values of these, a row would mean something else.

@@ -2,7 +2,6 @@
 
 use super::{LOG, tensorboard::EventFile};
 use crate::error::{Error, Result};
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::fs::{self, File};

@@ -1,6 +1,6 @@
 //! `run.json`, which marks a folder as a run and says which files it has read.
 
-use crate::config::Config;
+use crate::config::{Config, Data};
 use crate::error::{Error, Result};
 use crate::files;
 use serde::{Deserialize, Serialize};
@@ -48,6 +48,12 @@ impl Manifest {
             data: has_all.then(|| data_files.iter().map(describe).collect()),
             configs: config.files.iter().filter(is_storable).cloned().collect(),
         }
+    }
+
+    /// Its data's files, if that is now at `data`.
+    pub fn data_paths(&self, data: &Data) -> Option<Vec<PathBuf>> {
+        let location = data.location();
+        Some(self.data.as_ref()?.iter().map(|file| location.folder().join(&file.name)).collect())
     }
 
     pub fn read(run: &Path) -> Result<Self> {

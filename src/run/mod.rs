@@ -104,10 +104,9 @@ impl Run {
 
     /// Has `data` pass over any other files, if those that the run has read are all there.
     pub fn recognise(&self, data: &mut Data) {
-        let location = data.location();
-        let files =
-            self.manifest.data.iter().flatten().map(|file| location.folder().join(&file.name));
-        data.known_files = Some(Vec::from_iter(files))
+        data.known_files = self
+            .manifest
+            .data_paths(data)
             .filter(|files| !files.is_empty() && files.iter().all(|file| file.exists()));
     }
 

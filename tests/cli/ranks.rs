@@ -138,14 +138,7 @@ mod mpi {
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
         shell(&format!("kill -USR1 {}", job.id()));
-        let output = job.wait_with_output().unwrap();
-        let newest = checkpoints(&scratch, "run").pop().unwrap();
-        let step: u64 = newest.file_stem().unwrap().to_str().unwrap()[5..].parse().unwrap();
-        assert_fails(
-            &output,
-            1,
-            &format!("stopped by a signal; the checkpoint of step {step} is kept"),
-        );
+        crate::runs::assert_saves_and_stops(&scratch, job);
     }
 
     #[test]

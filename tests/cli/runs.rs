@@ -34,6 +34,20 @@ pub fn start_and_wait(scratch: &Scratch, flags: &str) -> Child {
     child
 }
 
+/// Waits for a run that was sent a signal, and returns the step that it saved.
+#[cfg(unix)]
+pub fn assert_saves_and_stops(scratch: &Scratch, job: Child) -> u64 {
+    let output = job.wait_with_output().unwrap();
+    let newest = checkpoints(scratch, "run").pop().unwrap();
+    let step: u64 = newest.file_stem().unwrap().to_str().unwrap()[5..].parse().unwrap();
+    assert_fails(
+        &output,
+        1,
+        &format!("stopped by a signal; the checkpoint of step {step} is kept"),
+    );
+    step
+}
+
 pub fn damage(path: &PathBuf) {
     let mut bytes = fs::read(path).unwrap();
     let middle = bytes.len() / 2;
@@ -77,14 +91,7 @@ fn a_signal_saves_and_stops() {
                 .unwrap()
                 .success()
         );
-        let output = child.wait_with_output().unwrap();
-        let newest = checkpoints(&scratch, "run").pop().unwrap();
-        let step: u64 = newest.file_stem().unwrap().to_str().unwrap()[5..].parse().unwrap();
-        assert_fails(
-            &output,
-            1,
-            &format!("stopped by a signal; the checkpoint of step {step} is kept"),
-        );
+        let step = assert_saves_and_stops(&scratch, child);
         let last_line = scratch
             .read("run/metrics.jsonl")
             .lines()

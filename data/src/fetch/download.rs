@@ -231,12 +231,12 @@ impl Download<'_> {
                     || [StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS]
                         .contains(&status) =>
             {
-                let retry_after = retry_after(response);
-                let cause = match retry_after.unwrap_or_default().as_secs() {
+                let retry_after = retry_after(response).unwrap_or_default();
+                let cause = match retry_after.as_secs() {
                     0 => answer,
                     seconds => format!("{answer}, and asks to wait {seconds} s"),
                 };
-                Err(Setback::Passing { cause, retry_after: retry_after.unwrap_or_default() })
+                Err(Setback::Passing { cause, retry_after })
             }
             _ => Err(self.refusal(&answer)),
         }

@@ -12,7 +12,7 @@ pub struct Layout<const N: usize> {
     pub header: Option<usize>,
     /// The name of each column: as the header has it, or else `column 1` and so on.
     pub names: Vec<String>,
-    /// Whether that names the fields.
+    /// Whether the header names the fields.
     pub is_named: bool,
     /// The column of each field.
     pub columns: [Option<usize>; N],

@@ -5,7 +5,6 @@ use crate::graphs::{Scale, Wiring};
 use crate::random::Key;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-
 use std::sync::OnceLock;
 use xxhash_rust::xxh3::Xxh3Default;
 

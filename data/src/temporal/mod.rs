@@ -21,7 +21,6 @@ use crate::table::{self, Column, Format};
 use crate::{Error, Labels, Location};
 use serde::Serialize;
 use std::fmt;
-
 use std::path::{Path, PathBuf};
 
 /// The most snapshots.

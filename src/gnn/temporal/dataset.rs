@@ -5,9 +5,8 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::eval::{Origin, Purpose, Reopening};
 use crate::run::archive;
-use graphburn_data::table::{Column, Format};
-
 use graphburn_data::graphs::{Metric, Scale, Wiring};
+use graphburn_data::table::{Column, Format};
 use graphburn_data::temporal::{
     Cutting, Events, Extent, Forecast, FutureLinks, History, Pool, Series, Signals, Starts,
 };

@@ -1,11 +1,10 @@
 //! The labels of nodes and graphs.
 
 use super::Question;
-use crate::eval::{Calibration, sigmoid};
-
 use super::table::{Cell, Table};
 use crate::display::Display;
 use crate::error::Result;
+use crate::eval::{Calibration, sigmoid};
 use crate::gnn::{Dataset, Examples, Outputs, Stage, best_class};
 use crate::group::Workers;
 use crate::job::Trained;

@@ -87,7 +87,7 @@ impl Layout {
     }
 }
 
-/// Whether `path` can be nothing but graphs. A single table could also be triples.
+/// Whether the data can be nothing but graphs. A single table could also be triples.
 pub fn is_at(data: &Location) -> bool {
     match Layout::of(data, &Options::default()) {
         Layout::Tables => tables::are_in(data),

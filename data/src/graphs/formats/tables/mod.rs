@@ -12,7 +12,6 @@ use super::{Options, SplitTable};
 use crate::graphs::{Attribute, Graphs, Level};
 use crate::table::{Column, Format, Schema, Sheet, SplitColumns};
 use crate::{Array, Error, Labels, Location};
-
 use std::path::Path;
 
 const NODES: Schema<1> = Schema::open([&["id", "node", "vertex"]]);
