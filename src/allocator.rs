@@ -2,7 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-/// These get huge pages. A larger block is an index of a whole graph, most of which may stay untouched.
+/// The sizes of blocks that get huge pages. A larger block is an index of a whole graph, most of which may stay untouched.
 const HUGE: std::ops::Range<usize> = 4 << 20..320 << 20;
 const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, a block starts at a cache line. Otherwise each vector of 512 bits would span two.
@@ -27,7 +27,8 @@ struct Allocator;
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
     if HUGE.contains(&size) && !block.is_null() {
         let skipped = block.align_offset(HUGE_PAGE);
-        let (start, len) = (block.wrapping_add(skipped), (size - skipped) / HUGE_PAGE * HUGE_PAGE);
+        let start = block.wrapping_add(skipped);
+        let len = (size - skipped) / HUGE_PAGE * HUGE_PAGE;
         // SAFETY: the range lies within the block, and the advice changes no byte of it.
         unsafe { libc::madvise(start.cast(), len, libc::MADV_HUGEPAGE) };
     }

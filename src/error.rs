@@ -1,60 +1,111 @@
-//! Why a command failed, which decides its exit code.
+//! Why a call failed, which decides the command's exit code.
 
+use serde::Serialize;
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
+/// Why a call failed. Its text is what the command prints, and its JSON what `--json` does.
+#[derive(Debug, Serialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    #[serde(skip)]
+    pub(crate) kind: ErrorKind,
+    message: String,
+    file: Option<String>,
+    line: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ErrorKind {
     /// Bad usage, or a bad config, data set or run folder.
-    #[error("{0}")]
-    Input(String),
-    /// Anything else, such as a full disk or a failed device.
-    #[error("{0}")]
-    Failure(String),
+    Input,
     /// Training or ranking met a number that is NaN or infinite.
-    #[error("{0}")]
-    NotFinite(String),
-    /// A signal asked to stop.
-    #[error("stopped by a signal")]
+    NotFinite,
+    /// The observer gave the signal to stop.
     Interrupted,
-    /// The cause is the error of that worker.
-    #[error("another worker has failed")]
+    /// Another worker has failed, whose error is the cause.
     Abandoned,
+    /// Anything else, such as a full disk or a failed device.
+    Failure,
 }
 
 impl Error {
+    /// Whether the cause is a config, data, a label or a run folder, and not the machine.
+    pub fn is_bad_input(&self) -> bool {
+        self.kind == ErrorKind::Input
+    }
+
+    /// The file or folder at fault, if one is.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref().map(Path::new)
+    }
+
+    /// The line at fault in [`Self::file`], counted from 1.
+    pub fn line(&self) -> Option<u64> {
+        self.line
+    }
+
+    fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self { kind, message: message.to_string(), file: None, line: None }
+    }
+
+    pub(crate) fn input(message: impl Display) -> Self {
+        Self::new(ErrorKind::Input, message)
+    }
+
+    pub(crate) fn failure(message: impl Display) -> Self {
+        Self::new(ErrorKind::Failure, message)
+    }
+
+    pub(crate) fn not_finite(message: impl Display) -> Self {
+        Self::new(ErrorKind::NotFinite, message)
+    }
+
+    pub(crate) fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "stopped by a signal")
+    }
+
+    pub(crate) fn abandoned() -> Self {
+        Self::new(ErrorKind::Abandoned, "another worker has failed")
+    }
+
     /// A fault of the file or folder that the user gave.
-    pub fn in_file(path: &Path, cause: impl Display) -> Self {
+    pub(crate) fn in_file(path: &Path, cause: impl Display) -> Self {
         graphburn_data::Error::in_file(path, cause).into()
     }
 
-    pub fn writing(path: &Path, cause: impl Display) -> Self {
-        Self::Failure(format!("cannot write {}: {cause}", path.display()))
+    pub(crate) fn writing(path: &Path, cause: impl Display) -> Self {
+        Self::failure(format!("cannot write {}: {cause}", path.display())).about(path.into())
     }
 
-    pub fn exit_code(&self) -> u8 {
-        if matches!(self, Self::Input(_)) { 2 } else { 1 }
+    fn about(self, file: PathBuf) -> Self {
+        Self { file: Some(file.to_string_lossy().into()), ..self }
+    }
+
+    /// Appends `text` to the message, which keeps its kind, file and line.
+    pub(crate) fn followed_by(self, text: impl Display) -> Self {
+        Self { message: format!("{}{text}", self.message), ..self }
     }
 }
 
 impl From<graphburn_data::Error> for Error {
     fn from(error: graphburn_data::Error) -> Self {
-        Self::Input(error.to_string())
+        Self { line: error.line(), ..Self::input(&error).about(error.path().into()) }
     }
 }
 
 impl From<graphburn_data::fetch::Error> for Error {
     fn from(error: graphburn_data::fetch::Error) -> Self {
         match error {
-            graphburn_data::fetch::Error::Refused(cause) => Self::Input(cause),
-            graphburn_data::fetch::Error::Failed(cause) => Self::Failure(cause),
+            graphburn_data::fetch::Error::Refused(cause) => Self::input(cause),
+            graphburn_data::fetch::Error::Failed(cause) => Self::failure(cause),
         }
     }
 }
 
-/// Carries it through code that writes a file. [`crate::files::replace`] unwraps it.
+/// Carries an error through code that writes a file, after which it is unwrapped again.
 impl From<Error> for std::io::Error {
     fn from(error: Error) -> Self {
         Self::other(error)
@@ -65,9 +116,9 @@ impl From<graphburn_kernels::Error> for Error {
     fn from(error: graphburn_kernels::Error) -> Self {
         use graphburn_kernels::Error::*;
         match error {
-            NotFinite => Self::NotFinite(error.to_string()),
-            Unavailable(_) | Incomplete(_) | Invalid(_) => Self::Input(error.to_string()),
-            _ => Self::Failure(error.to_string()),
+            NotFinite => Self::not_finite(error),
+            Unavailable(_) | Incomplete(_) | Invalid(_) => Self::input(error),
+            _ => Self::failure(error),
         }
     }
 }

@@ -17,7 +17,7 @@ pub fn replace(
     replace_through(path, |path| path.with_added_extension(PARTIAL), fill)
 }
 
-/// The same, where `partial` names the file that is written first.
+/// Replaces `path` as [`replace`] does, where `partial` names the file that is written first.
 pub fn replace_through(
     path: &Path,
     partial: impl FnOnce(&Path) -> PathBuf,

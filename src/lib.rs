@@ -9,36 +9,50 @@
 
 mod api;
 mod cli;
+mod cluster;
 mod config;
-mod display;
 mod error;
 mod eval;
-mod fetch;
 mod files;
-mod gnn;
-mod group;
-mod job;
-mod learner;
-mod link;
 mod machine;
-mod placement;
+mod observer;
 mod report;
-mod rows;
 mod run;
 mod safetensors;
-mod stop;
-mod tape;
-mod weights;
+mod store;
+mod task;
+mod tasks;
+mod text;
+mod train;
 
-pub use api::{Engine, Error, Model, Trainer};
+pub use api::{
+    DataSource, Destination, DeviceReport, Engine, Generated, Model, Opening, PublicData,
+};
+pub use api::{Trainer, TrainingReport};
 pub use burn;
 pub use cli::main;
-pub use job::Backend;
+pub use cluster::Backend;
+pub use error::Error;
+pub use eval::{Metrics, RelationMetrics, Sample};
+pub use observer::{Event, Observer, Status};
+pub use store::Usage as CacheUsage;
+pub use task::{Answer, Cell, Evaluation, EvaluationRequest, Purpose, Question, Summary};
+pub use train::Ending;
 
 /// Score functions and layers of your own, for [`Engine::with_score`] and [`Engine::with_layer`].
 pub mod plugin {
     pub use graphburn_kernels::Metric;
-    pub use graphburn_models::{network::Convolution, scores::Score};
+    pub use graphburn_models::network::{Convolution, Needs};
+    pub use graphburn_models::scores::Score;
+
+    /// The parts that the built-in layers are made of, for [`Convolution::stack`]. Unlike the rest of
+    /// this crate, they may change in any release.
+    pub mod parts {
+        pub use graphburn_models::network::{
+            BatchNorm, Block, Embeddings, Footprint, GraphBatch, Input, Layer, LayerShape, Linear,
+            Mlp, NetworkConfig, Param, Pass, Projection, Rows, Scope, Sequential, Stack, Width,
+        };
+    }
 }
 
 /// Graphs that change on a device, and the message passing that reads them.

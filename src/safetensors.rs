@@ -4,7 +4,8 @@ use serde_json::json;
 
 /// What comes before the values of these `f32` matrices, which follow in the same order.
 pub fn header<'a>(matrices: impl IntoIterator<Item = (&'a str, [usize; 2])>) -> Vec<u8> {
-    let (mut entries, mut end) = (serde_json::Map::new(), 0);
+    let mut entries = serde_json::Map::new();
+    let mut end = 0;
     for (name, shape) in matrices {
         let offsets = [end, end + 4 * shape[0] * shape[1]];
         entries.insert(

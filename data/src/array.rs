@@ -80,7 +80,9 @@ impl Array {
 
     pub(crate) fn new(path: &Path, key: Option<&str>, extent: Extent) -> Result<Self, Error> {
         let Extent { bytes, range, element, shape, strides } = extent;
-        let (path, key, start) = (path.into(), key.map(Into::into), range.start);
+        let path = path.into();
+        let key = key.map(Into::into);
+        let start = range.start;
         let mut array = Self { path, key, bytes, start, element, shape: [0; 2], strides: [0; 2] };
         (array.shape, array.strides) = match (&shape[..], &strides[..]) {
             (&[rows], &[stride]) => ([rows, 1], [stride, 1]),
@@ -88,7 +90,8 @@ impl Array {
             _ => return Err(array.error(format!("expected a matrix, but the shape is {shape:?}"))),
         };
         // A stride of 0 could otherwise make a few bytes stand for any number of values.
-        let (mut count, mut last) = (1u128, 0u128);
+        let mut count = 1u128;
+        let mut last = 0u128;
         for (len, stride) in array.shape.into_iter().zip(array.strides) {
             count *= len as u128;
             last = last.saturating_add(len.saturating_sub(1) as u128 * stride as u128);
@@ -195,7 +198,8 @@ impl Array {
             if let Some(column) = (0..ids.len()).find(|&at| ids[at] as usize >= bound(row, at)) {
                 let mut found = vec![0; ids.len()];
                 self.integers(row..row + 1, &mut found, |integer| integer)?;
-                let (id, count) = (found[column], bound(row, column));
+                let id = found[column];
+                let count = bound(row, column);
                 return Err(self.error(format!(
                     "row {row}, counted from 0, holds the id {id}, but only the {count} from 0 exist"
                 )));
@@ -263,8 +267,8 @@ impl Array {
                 .zip(cells.as_chunks().0)
                 .for_each(|(out, &cell)| *out = convert(cell));
         }
-        let (cells, [down, across]) =
-            (self.bytes.streamed()[self.start..].as_chunks().0, self.strides);
+        let cells = self.bytes.streamed()[self.start..].as_chunks().0;
+        let [down, across] = self.strides;
         for (row, out) in rows.zip(out.chunks_exact_mut(self.shape[1])) {
             for (column, out) in out.iter_mut().enumerate() {
                 *out = convert(cells[row * down + column * across]);

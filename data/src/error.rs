@@ -21,6 +21,16 @@ impl Error {
     pub fn at_line(path: &Path, line: u64, cause: impl fmt::Display) -> Self {
         Self { line: Some(line), ..Self::in_file(path, cause) }
     }
+
+    /// The file or folder at fault.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The line at fault, counted from 1.
+    pub fn line(&self) -> Option<u64> {
+        self.line
+    }
 }
 
 impl fmt::Display for Error {

@@ -87,7 +87,9 @@ impl Features {
         let count = if rows * width <= MAX_READ { rows } else { SAMPLE.min(rows) };
         let sample = (0..count).map(|index| index * rows / count);
         array.prefetch(sample.clone());
-        let (mut hash, mut total, mut values) = (Xxh3Default::new(), 0.0, vec![0.0; width]);
+        let mut hash = Xxh3Default::new();
+        let mut total = 0.0;
+        let mut values = vec![0.0; width];
         hash.update(bytemuck::bytes_of(&[rows as u64, width as u64]));
         for row in sample {
             array.floats(row, &mut values)?;
@@ -105,7 +107,8 @@ impl Features {
     /// The entity of each row: the lines of `entities.txt` beside the file, or else their numbers.
     pub(crate) fn labels(&self) -> Result<Labels, Error> {
         let Some(path) = self.names.clone() else { return Ok(Labels::numbered(self.shape()[0])) };
-        let (mut first, mut rest) = (None, Labels::default());
+        let mut first = None;
+        let mut rest = Labels::default();
         table::rows(&path, Separator::Tab, |cells| {
             let (count, [label]) = (rest.count(), cells) else {
                 return Err(format!("expected one label a line, found {} cells", cells.len()));

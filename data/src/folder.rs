@@ -9,7 +9,7 @@ pub const UNFINISHED: &str = ".graphburn-unfinished";
 /// Where a data set is.
 #[derive(Clone, Debug)]
 pub struct Location {
-    /// Its file or its folder.
+    /// The data's file or folder.
     pub path: PathBuf,
     /// The only files that count, if they are known. Others have come since, and are passed over.
     pub known: Option<Vec<PathBuf>>,
@@ -61,7 +61,7 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// In lower case.
+/// The file name of `path`, in lower case.
 pub fn name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
 }

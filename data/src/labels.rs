@@ -41,7 +41,7 @@ impl Labels {
         number.filter(|&number| number < self.numbered).or_else(text).map(|id| id as u32)
     }
 
-    /// From now on [`Self::find`] takes these names too. It tells whether any label has one.
+    /// Lets [`Self::find`] take these names too, and tells whether any label has one.
     pub fn accept(&mut self, names: &Arc<Names>) -> bool {
         let has_any = self.iter().any(|label| names.has(&label));
         self.names = has_any.then(|| names.clone());
@@ -67,7 +67,7 @@ impl Labels {
         })
     }
 
-    /// As [`Self::find`], for a label in a question. That may come from a table of earlier answers,
+    /// The id of a label in a question, as [`Self::find`] gives it. That may come from a table of earlier answers,
     /// with the apostrophe that guards it there.
     pub fn find_asked(&self, kind: &str, label: &str) -> Result<u32, String> {
         // A search that fails compares every spelling, so the likelier form goes first.

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 pub struct Mapped {
     streamed: Arc<Mmap>,
     scattered: Arc<Mmap>,
-    /// Those of the whole process, at the last prefetch.
+    /// The disk reads of the whole process, at the last prefetch.
     reads: Arc<AtomicI64>,
 }
 
@@ -60,7 +60,8 @@ impl Mapped {
         if self.scattered.len() < WORTHWHILE || is_unchanged(disk_reads()) {
             return;
         }
-        let (map, mut ranges) = (self.scattered.clone(), Vec::from_iter(ranges));
+        let map = self.scattered.clone();
+        let mut ranges = Vec::from_iter(ranges);
         let advise = move || {
             ranges.sort_unstable_by_key(|range| range.start);
             ranges.dedup_by(|next, last| {

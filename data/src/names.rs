@@ -18,7 +18,7 @@ const NAMES: Schema<2> = Schema {
 #[derive(Debug, Default)]
 pub struct Names {
     names: HashMap<Box<str>, Box<str>>,
-    /// By each name in lower case.
+    /// The labels of each name in lower case.
     labels: HashMap<Box<str>, Vec<Box<str>>>,
 }
 
@@ -32,7 +32,8 @@ impl Names {
         };
         let mut all = Self::default();
         for row in (0..sheet.len()).filter(|&row| !sheet.cell(row, names).is_empty()) {
-            let (label, name) = (&*sheet.id(row, labels, None)?, sheet.cell(row, names));
+            let label = &*sheet.id(row, labels, None)?;
+            let name = sheet.cell(row, names);
             match all.names.insert(label.into(), name.into()) {
                 None => {
                     all.labels.entry(name.to_lowercase().into()).or_default().push(label.into())

@@ -36,7 +36,8 @@ impl Npz {
     /// Unpacks one array into memory.
     pub fn array(&mut self, key: &str) -> Result<Array, Error> {
         let mut unpack = || {
-            let (mut member, mut outcome) = (self.zip.by_name(&format!("{key}.npy"))?, Ok(()));
+            let mut member = self.zip.by_name(&format!("{key}.npy"))?;
+            let mut outcome = Ok(());
             Expansion::ARRAY.check(member.compressed_size().min(self.len), member.size())?;
             let bytes =
                 Mapped::filled(member.size() as usize, |bytes| outcome = member.read_exact(bytes))?;

@@ -55,7 +55,8 @@ impl Key {
         let mask = (1 << half) - 1;
         let mut item = index;
         loop {
-            let (mut high, mut low) = (item >> half, item & mask);
+            let mut high = item >> half;
+            let mut low = item & mask;
             for round in 0..4 {
                 (high, low) = (low, high ^ (self.at(low << 2 | round).0 & mask));
             }

@@ -51,7 +51,8 @@ fn fixture(name: &str) -> Files {
             files.sort();
             return files;
         }
-        let (mut bytes, mut plain) = (std::fs::read(path).unwrap(), Vec::new());
+        let mut bytes = std::fs::read(path).unwrap();
+        let mut plain = Vec::new();
         if flate2::read::GzDecoder::new(&bytes[..]).read_to_end(&mut plain).is_ok() {
             bytes = plain;
         }
@@ -71,7 +72,8 @@ fn damaged(bytes: &[u8], key: Key) -> Vec<u8> {
         let draw = |purpose: u64, bound: usize| key.at(purpose).below(bound as u64) as usize;
         // Headers decide the most.
         let at = draw(0, bytes.len().min([40, usize::MAX][draw(1, 2)]) + 1);
-        let (token, end) = (TOKENS[draw(2, TOKENS.len())], |len: usize| bytes.len().min(at + len));
+        let token = TOKENS[draw(2, TOKENS.len())];
+        let end = |len: usize| bytes.len().min(at + len);
         let (end, new) = match draw(3, 6) {
             0 => (end(1), vec![draw(4, 256) as u8]),
             1 => (at, token.into()),

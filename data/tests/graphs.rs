@@ -16,10 +16,11 @@ fn random_sizes(seed: u64) -> Vec<Size> {
 #[test]
 fn an_epoch_has_each_graph_once_in_batches_of_one_shape() {
     for seed in 0..60 {
-        let (sizes, mode) =
-            (random_sizes(seed), [Mode::Budget, Mode::PowerOfTwo][seed as usize % 2]);
+        let sizes = random_sizes(seed);
+        let mode = [Mode::Budget, Mode::PowerOfTwo][seed as usize % 2];
         let all = Vec::from_iter(0..sizes.len() as u32);
-        let batcher = Batcher::new(sizes, &all, mode, 1 + seed as usize % 17, [None; 3]).unwrap();
+        let batcher =
+            Batcher::new(sizes, &all, mode, 1 + seed as usize % 17, Default::default()).unwrap();
         let epochs = [0, 1, 2].map(|epoch| batcher.epoch(&all, Key::new(seed), epoch));
         assert!(epochs.iter().all(|steps| steps.len() == epochs[0].len()));
         assert!(all.len() < 10 || epochs[0] != epochs[1]);
@@ -114,10 +115,8 @@ fn repeats_stay_but_a_listed_reverse_is_no_repeat() {
 fn held_out_links_carry_no_messages_and_negatives_are_no_links() {
     let graphs = Graphs::sample(Level::Node);
     let links = Links::new(&graphs, &Splitter { seed: 0, valid_fraction: 0.2, test_fraction: 0.2 });
-    let (encoding, wiring) = (
-        Encoding::fit(&graphs, Level::Link, None, &graphs.visible(&Default::default())),
-        Wiring { is_directed: false, has_loops: true },
-    );
+    let encoding = Encoding::fit(&graphs, Level::Link, None, &graphs.visible(&Default::default()));
+    let wiring = Wiring { is_directed: false, has_loops: true };
     let mut messages =
         Encoded::new(&graphs, &encoding, wiring, |edge| !links.is_held_out(edge)).unwrap().edges;
     messages.dedup();

@@ -20,8 +20,8 @@ impl Source for Star {
         self.0.len() + 1
     }
 
-    fn edges(&self, node: u32) -> [&[u32]; 2] {
-        [if node as usize == self.0.len() { &self.0 } else { &[] }, &[]]
+    fn edges(&self, node: u32) -> Incoming<'_> {
+        Incoming { senders: if node as usize == self.0.len() { &self.0 } else { &[] }, kinds: &[] }
     }
 
     fn packing(&self, _: Side) -> Option<Packing> {
@@ -33,8 +33,8 @@ impl Source for Star {
 
 /// Pearson's statistic of equal odds, in standard deviations above its mean.
 fn surprise(counts: &[f64]) -> f64 {
-    let (mean, freedom) =
-        (counts.iter().sum::<f64>() / counts.len() as f64, counts.len() as f64 - 1.0);
+    let mean = counts.iter().sum::<f64>() / counts.len() as f64;
+    let freedom = counts.len() as f64 - 1.0;
     (counts.iter().map(|count| (count - mean).powi(2) / mean).sum::<f64>() - freedom)
         / (2.0 * freedom).sqrt()
 }
@@ -56,7 +56,8 @@ fn every_edge_and_every_pair_of_edges_is_as_likely() {
         )
         .unwrap();
         partition.open_parts([0]).unwrap();
-        let (mut singles, mut pairs) = (vec![0.0; degree], vec![0.0; degree * (degree - 1) / 2]);
+        let mut singles = vec![0.0; degree];
+        let mut pairs = vec![0.0; degree * (degree - 1) / 2];
         for step in 0..6000 {
             let draw = partition.draw(&[degree as u32, 0], fanout, Key::new(7).at(step)).remove(0);
             assert_eq!(draw.counts, [count as u32, 0]);
@@ -97,15 +98,15 @@ fn blocks_hold_real_edges_and_do_not_depend_on_the_parts() {
             && std::collections::BTreeSet::from_iter(&nodes).len() == nodes.len()
     );
     for (block, fanout) in blocks.iter().zip(3..) {
-        for (receiver, &node) in (0..).zip(&nodes[..block.rows[1]]) {
+        for (receiver, &node) in (0..).zip(&nodes[..block.receivers]) {
             let senders = Vec::from_iter(
                 block
                     .edges
                     .iter()
                     .filter(|edge| edge[1] == receiver)
-                    .map(|edge| nodes[..block.rows[0]][edge[0] as usize]),
+                    .map(|edge| nodes[..block.senders][edge[0] as usize]),
             );
-            let all = graph.edges(node)[0];
+            let all = graph.edges(node).senders;
             assert!(
                 senders.len() == all.len().min(fanout)
                     && senders.iter().all(|sender| all.contains(sender))
@@ -120,7 +121,7 @@ fn parts_are_balanced_and_follow_the_communities() {
         let (graph, partition, quality) = generated(20_000, parts);
         let owner = |node| partition.owner(Side::Nodes, node);
         let cut = |node| {
-            graph.edges(node)[0].iter().filter(|&&sender| owner(sender) != owner(node)).count()
+            graph.edges(node).senders.iter().filter(|&&sender| owner(sender) != owner(node)).count()
         };
         assert_eq!(
             (0..20_000).map(cut).sum::<usize>() as f64 / partition.edge_count() as f64,

@@ -104,11 +104,10 @@ fn events_of_one_time_arrive_together_and_negatives_are_no_positives() {
             .unwrap();
     assert_eq!(links.target_times()[..2], [1.0, 2.0]);
     assert_eq!(Starts::shares(links.count() - 1, 0.0, 0.5), Some([0..1, 1..1, 1..2]));
-    let (positives, key) = (links.positives(1), Key::new(0));
-    let [random, historical] = [
-        links.random_negatives(1, &positives, key),
-        links.historical_negatives(1, &positives, key),
-    ];
+    let positives = links.positives(1);
+    let key = Key::new(0);
+    let random = links.random_negatives(1, &positives, key);
+    let historical = links.historical_negatives(1, &positives, key);
     assert!(random.iter().map(|pair| pair[0]).eq(positives.iter().map(|pair| pair[0])));
     assert!(
         historical.len() == positives.len()

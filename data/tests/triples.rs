@@ -166,8 +166,8 @@ fn a_triple_keeps_its_side_when_the_file_grows_or_is_reordered() {
         .unwrap();
         Split::ALL.map(|split| BTreeSet::from_iter(labelled(&graph, split)))
     };
-    let (before, after) =
-        (sides(lines[..3000].into(), 0), sides(lines.iter().rev().cloned().collect(), 0));
+    let before = sides(lines[..3000].into(), 0);
+    let after = sides(lines.iter().rev().cloned().collect(), 0);
     assert!(before.iter().zip(&after).all(|(before, after)| before.is_subset(after)));
     assert_eq!(after.iter().map(BTreeSet::len).sum::<usize>(), 6000);
     assert!(after[1..].iter().all(|side| (500..700).contains(&side.len())));
@@ -229,7 +229,7 @@ fn labels_that_only_look_alike_stay_apart_with_a_warning() {
 #[test]
 fn an_epoch_has_every_query_and_the_next_another_order() {
     let graph = Graph::sample(0, &SPLITTER);
-    let sampler = SAMPLER.init(&graph);
+    let sampler = SAMPLER.init(graph.clone().into());
     let batches: Vec<_> = (0..=sampler.steps_per_epoch()).map(|step| sampler.batch(step)).collect();
     let (next, epoch) = batches.split_last().unwrap();
     let seen: HashSet<_> = epoch
@@ -263,7 +263,8 @@ fn relations_are_drawn_by_the_cube_root_of_their_counts() {
         answer_negatives: 20,
         ..SAMPLER
     };
-    let (sampler, mut drawn) = (config.init(&graph), [(); 4].map(|()| Vec::new()));
+    let sampler = config.init(graph.clone().into());
+    let mut drawn = [(); 4].map(|()| Vec::new());
     for batch in (0..73).map(|step| sampler.batch(step)) {
         for (query, answer) in batch.queries.into_iter().zip(batch.answers) {
             assert_eq!(

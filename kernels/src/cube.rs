@@ -59,7 +59,7 @@ impl<'a> View<'a> {
         self.strides[1] == 1 && lengths.iter().all(|len| len.is_multiple_of(lanes))
     }
 
-    /// As a matrix of vectors, if it [has them](Self::has_vectors), or of single values for 1.
+    /// The kernel argument of a matrix of vectors, if it [has them](Self::has_vectors), or of single values for 1.
     pub fn launch<T: CubePrimitive>(self, lanes: usize) -> MatrixLaunch<T> {
         let Self { tensor, shape: [height, width], start, strides } = self;
         let [width, start, row_stride] = [width, start, strides[0]].map(|len| len / lanes);
@@ -101,10 +101,28 @@ pub fn is_finite(value: f32) -> bool {
     u32::reinterpret(value) & 0x7f80_0000 != 0x7f80_0000
 }
 
-/// The sum, or the maximum, of `value` over a cube of [`ROW_UNITS`], in a fixed order.
-/// Every unit must call it, and every unit gets the result.
+/// The sum of `value` over a cube of [`ROW_UNITS`], in a fixed order. Every unit must call it, and
+/// every unit gets the result.
 #[cube]
-pub fn reduce<T: Numeric>(value: T, #[comptime] maximum: bool) -> T {
+pub fn cube_sum<T: Numeric>(value: T) -> T {
+    reduce::<T>(value, Combine::Sum)
+}
+
+/// The maximum of `value` over a cube of [`ROW_UNITS`]. Every unit must call it, and every unit gets
+/// the result.
+#[cube]
+pub fn cube_max<T: Numeric>(value: T) -> T {
+    reduce::<T>(value, Combine::Max)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Combine {
+    Sum,
+    Max,
+}
+
+#[cube]
+fn reduce<T: Numeric>(value: T, #[comptime] combine: Combine) -> T {
     let unit = UNIT_POS as usize;
     let mut shared = Shared::<[T]>::new_slice(ROW_UNITS);
     shared[unit] = value;
@@ -113,8 +131,10 @@ pub fn reduce<T: Numeric>(value: T, #[comptime] maximum: bool) -> T {
     for level in 1..comptime!(ROW_UNITS.ilog2() as usize + 1) {
         let half = ROW_UNITS >> level;
         if unit < half {
-            let (low, high) = (shared[unit], shared[unit + half]);
-            shared[unit] = if maximum { max(low, high) } else { low + high };
+            let low = shared[unit];
+            let high = shared[unit + half];
+            shared[unit] =
+                if comptime!(combine == Combine::Max) { max(low, high) } else { low + high };
         }
         sync_cube();
     }
@@ -142,7 +162,8 @@ pub fn skip_position(ids: &Matrix<i32>, spans: &Matrix<i32>, query: usize, id: u
 
 /// An uninitialised matrix on the device of `beside`.
 pub fn empty(beside: &CubeTensor, shape: [usize; 2]) -> CubeTensor {
-    let (client, device) = (beside.client.clone(), beside.device.clone());
+    let client = beside.client.clone();
+    let device = beside.device.clone();
     empty_device_contiguous_dtype(client, device, shape.into(), DType::F32)
 }
 
@@ -159,7 +180,7 @@ pub fn upload(beside: &CubeTensor, values: &[u32]) -> BufferArg {
 }
 
 impl Index {
-    /// It serves one device, which keeps the buffer for as long as it lives.
+    /// The buffer on the device. An index serves one device, which keeps the buffer for as long as it lives.
     pub fn handle(&self, client: &Client) -> &Handle {
         // A buffer cannot be empty.
         let values = if self.values.is_empty() { &[0] } else { &self.values[..] };

@@ -54,7 +54,7 @@ pub struct Processor {
     pub backend: Backend,
     /// Burn's handle.
     pub device: Device,
-    /// What it calls itself.
+    /// The name that the device gives itself.
     pub name: String,
     /// How many floats its largest tensor holds.
     pub max_tensor_len: usize,
@@ -64,7 +64,8 @@ pub struct Processor {
 
 impl Processor {
     fn cpu() -> Self {
-        let (threads, lanes) = (rayon::current_num_threads(), crate::simd::lane_count());
+        let threads = rayon::current_num_threads();
+        let lanes = crate::simd::lane_count();
         Self {
             backend: Backend::Cpu,
             device: Device::flex(),

@@ -5,7 +5,7 @@
 pub(crate) struct Index {
     /// Empty if only the device has them.
     pub values: Vec<u32>,
-    /// With how many it holds.
+    /// The buffer on a device, and how many numbers it holds.
     #[cfg(feature = "cube")]
     pub buffer: std::sync::OnceLock<(cubecl::server::Handle, usize)>,
 }

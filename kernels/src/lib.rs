@@ -47,7 +47,7 @@ pub use gather::{gather_either, gather_rows, stack_rows};
 pub use gpma::{Change, Gpma, Snapshots, Updates};
 pub use loss::{Loss, contrastive_loss};
 pub use messages::Reduction;
-pub use n3::n3;
+pub use n3::{Numbers, n3};
 pub use narrow::{narrow_row, widen_row};
 pub use normalize::{Population, Total};
 pub use paired::paired;

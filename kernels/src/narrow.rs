@@ -13,13 +13,15 @@ const RUN: usize = 64;
 /// Writes `row`, whose first `width` numbers are values. Returns whether all were in range.
 #[must_use]
 pub fn narrow_row(row: &[f32], width: usize, key: u64, bytes: &mut [u8]) -> bool {
-    let ((values, state), keys) = (row.split_at(width), [key as u32, (key >> 32) as u32]);
+    let (values, state) = row.split_at(width);
+    let keys = [key as u32, (key >> 32) as u32];
     let (value_bytes, state_bytes) = bytes.split_at_mut(2 * width);
     vectorized!(|_simd| {
         let mut in_range = true;
         let runs = values.chunks(RUN).zip(value_bytes.chunks_mut(2 * RUN));
         for (run, (values, bytes)) in runs.enumerate() {
-            let (mut rounded, mut halves) = ([0.0; RUN], [f16::ZERO; RUN]);
+            let mut rounded = [0.0; RUN];
+            let mut halves = [f16::ZERO; RUN];
             for (at, (rounded, &value)) in rounded.iter_mut().zip(values).enumerate() {
                 in_range &= value.abs() <= f16::MAX.to_f32_const();
                 *rounded = round_to_f16(value, random(keys, 0, (run * RUN + at) as u32));
@@ -51,12 +53,13 @@ pub fn widen_row(bytes: &[u8], width: usize, row: &mut [f32]) {
     }
 }
 
-/// One of the two `f16` numbers around `value`.
+/// Rounds `value` at random to one of the two `f16` numbers around it.
 #[inline(always)]
 fn round_to_f16(value: f32, random: u32) -> f32 {
     // Their distance is 2^(e − 10), where the exponent e is at least −14.
     let exponent = (value.to_bits() >> 23 & 0xff).max(127 - 14) - 10;
-    let (step, inverse) = (f32::from_bits(exponent << 23), f32::from_bits((254 - exponent) << 23));
+    let step = f32::from_bits(exponent << 23);
+    let inverse = f32::from_bits((254 - exponent) << 23);
     // These 13 bits are all that `f32` has below a step, so the sum is exact.
     let offset = (random >> 19) as i32 as f32 / 8192.0;
     (value * inverse + offset).floor() * step
@@ -67,7 +70,8 @@ mod tests {
     use super::*;
 
     fn round_trip(row: &[f32], width: usize, key: u64) -> Vec<f32> {
-        let (mut bytes, mut back) = (vec![0; 2 * row.len()], vec![0.0; row.len()]);
+        let mut bytes = vec![0; 2 * row.len()];
+        let mut back = vec![0.0; row.len()];
         assert!(narrow_row(row, width, key.wrapping_mul(0x9e37_79b9_7f4a_7c15), &mut bytes));
         widen_row(&bytes, width, &mut back);
         back

@@ -66,7 +66,11 @@ fn buffer() -> BufferCompilationArg {
 }
 
 fn matrix<T: CubePrimitive>() -> <Matrix<T> as LaunchArg>::CompilationArg {
-    let (height, width, start, row_stride, column_stride) = ((), (), (), (), ());
+    let height = ();
+    let width = ();
+    let start = ();
+    let row_stride = ();
+    let column_stride = ();
     cube::MatrixCompilationArg { values: buffer(), height, width, start, row_stride, column_stride }
 }
 
@@ -74,12 +78,16 @@ fn matrix<T: CubePrimitive>() -> <Matrix<T> as LaunchArg>::CompilationArg {
 #[ignore = "needs NVRTC and the CUDA headers"]
 fn the_scores_compile() {
     use pairwise::cube::{Job, OperandCompilationArg, UNITS, Variant, contract::Contract};
-    let (m, parts) = (matrix::<f32>, || OperandCompilationArg { first: matrix(), last: matrix() });
+    let m = matrix::<f32>;
+    let parts = || OperandCompilationArg { first: matrix(), last: matrix() };
     for metric in Metric::ALL {
-        let shift_slope = metric.is_projected().then_some(Job::Terms(Sum::ShiftSlope));
-        let jobs =
-            [Job::Terms(Sum::Score), Job::Slopes(Side::Queries), Job::Slopes(Side::Candidates)];
-        for job in jobs.into_iter().chain(shift_slope) {
+        let shift_derivative = metric.is_projected().then_some(Job::Terms(Sum::ShiftDerivative));
+        let jobs = [
+            Job::Terms(Sum::Score),
+            Job::Gradients(Side::Queries),
+            Job::Gradients(Side::Candidates),
+        ];
+        for job in jobs.into_iter().chain(shift_derivative) {
             let small = Variant { metric, job, panels: 1 };
             let large = small.can_be_large().then_some(Variant { panels: 2, ..small });
             for variant in large.into_iter().chain([small]) {
@@ -89,7 +97,7 @@ fn the_scores_compile() {
     }
     for metric in [Metric::Dot, Metric::L1, Metric::L2] {
         compile!(paired::cube::scores::Scores; m(), m(), m(), metric);
-        compile!(paired::cube::slopes::Slopes; m(), m(), m(), m(), m(), metric);
+        compile!(paired::cube::gradients::Gradients; m(), m(), m(), m(), m(), metric);
     }
     compile!(rank::cube::count_rivals::CountRivals; m(), m(), matrix(), matrix(), matrix(), ());
     compile!(top_k::cube::merge_best::MergeBest; m(), matrix(), matrix(), matrix(), ());
@@ -98,21 +106,21 @@ fn the_scores_compile() {
 #[test]
 #[ignore = "needs NVRTC and the CUDA headers"]
 fn the_kernels_of_training_compile() {
-    use loss::cube::{Kind, loss_and_slopes::LossAndSlopes};
+    use loss::cube::{Kind, loss_and_gradients::LossAndGradients};
     let m = matrix::<f32>;
     for kind in [Kind::LogSigmoid, Kind::Margin, Kind::SampledSoftmax, Kind::OneVsAll] {
-        compile!(LossAndSlopes; m(), m(), m(), m(), m(), (), (), kind);
+        compile!(LossAndGradients; m(), m(), m(), m(), m(), (), (), kind);
     }
     for flag in [false, true] {
         use dropout::{Mode::*, cube::dropout::Dropout};
         for optimizer in [Optimizer::Adagrad, Optimizer::RowAdagrad, Optimizer::Adam] {
             compile!(update::cube::update_rows::UpdateRows; m(), buffer(), m(), m(), (), optimizer, flag);
         }
-        for mode in [Plain, Rectified, Biased, Slope] {
+        for mode in [Plain, Rectified, Biased, Gradient] {
             compile!(Dropout; m(), m(), buffer(), m(), (), (), (), (), (), flag, mode);
         }
         compile!(n3::cube::sums::Sums; m(), m(), flag);
-        compile!(n3::cube::slopes::Slopes; m(), m(), m(), flag);
+        compile!(n3::cube::gradients::Gradients; m(), m(), m(), flag);
     }
     compile!(crate::complex::cube::multiply::Multiply; m(), m(), m(), ());
     compile!(gather::cube::gather_rows::GatherRows; m(), m(), buffer(), m());

@@ -222,7 +222,8 @@ mod tests {
     #[test]
     fn exp_and_ln_match_the_standard_library() {
         for i in 0..=3000 {
-            let (x, unit) = (i as f32 / -100.0, i as f32 / 3000.0);
+            let x = i as f32 / -100.0;
+            let unit = i as f32 / 3000.0;
             let exp = vectorized!(|simd| Lanes::splat(simd, x).exp_negative().largest());
             let ln = vectorized!(|simd| Lanes::splat(simd, unit).ln_1p_unit().largest());
             assert!((exp / x.exp() - 1.0).abs() < 1e-6, "exp({x}) = {exp}");

@@ -111,7 +111,8 @@ fn a_batch_that_runs_out_of_memory_anywhere_changes_nothing() {
     pool.install(|| {
         let mut first = Gpma::new(0, &Device::flex()).unwrap();
         first.apply(&first.prepare(&ring(1000, 1)).unwrap()).unwrap();
-        let (updates, mut whole) = (first.prepare(&ring(5000, 2)).unwrap(), first.clone());
+        let updates = first.prepare(&ring(5000, 2)).unwrap();
+        let mut whole = first.clone();
         whole.apply(&updates).unwrap();
         let fails = |&ration: &usize| {
             let mut graph = first.clone();
@@ -134,8 +135,8 @@ fn a_batch_that_runs_out_of_memory_anywhere_changes_nothing() {
         // Where no error can be returned, the next call has it.
         let mut snapshots = Snapshots::new(first);
         snapshots.push(&updates).unwrap();
-        let (edges, rows) =
-            (snapshots.at(0).unwrap(), Tensor::<2>::ones([5000, 1], &Device::flex()));
+        let edges = snapshots.at(0).unwrap();
+        let rows = Tensor::<2>::ones([5000, 1], &Device::flex());
         RATION.set(0);
         edges.arrange(Receiver);
         RATION.set(usize::MAX);
@@ -152,10 +153,8 @@ fn a_wgpu_buffer_over_the_limit_changes_nothing() {
         graphburn_kernels::device::Processor::open(Backend::Wgpu, device.clone()).max_tensor_len;
     let mut graph = Gpma::new(0, &device).unwrap();
     graph.apply(&graph.prepare(&ring(100, 1)).unwrap()).unwrap();
-    let (before, far) = (
-        graph.edges().unwrap(),
-        graph.prepare(&[Insert([0, (limit / 6).min(1 << 27) as u32], 1.0)]).unwrap(),
-    );
+    let before = graph.edges().unwrap();
+    let far = graph.prepare(&[Insert([0, (limit / 6).min(1 << 27) as u32], 1.0)]).unwrap();
     assert!(matches!(graph.apply(&far), Err(Error::Storage(_))));
     assert_eq!(graph.edges().unwrap(), before);
     graph.apply(&graph.prepare(&ring(100, 2)).unwrap()).unwrap();

@@ -40,7 +40,8 @@ fn a_distance_of_zero_has_a_gradient_of_zero() {
 
 #[test]
 fn a_nan_score_makes_every_loss_nan() {
-    let (margin, temperature) = (1.0, 0.0);
+    let margin = 1.0;
+    let temperature = 0.0;
     let losses = [
         Loss::LogSigmoid { margin, temperature },
         Loss::Margin { margin, temperature },

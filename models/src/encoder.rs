@@ -1,9 +1,9 @@
 //! An entity as its learned row plus a projection of its frozen features: `e = row + s · M f`.
 
 use burn::tensor::Tensor;
-use graphburn_kernels::{Metric, dropout, n3, pairwise};
+use graphburn_kernels::{Metric, Numbers, dropout, n3, pairwise};
 
-/// Keeps the slope of a cube root finite at 0.
+/// Keeps the derivative of a cube root finite at 0.
 const EPSILON: f32 = 1e-18;
 
 /// What an entity is made of.
@@ -38,7 +38,7 @@ impl Encoder {
     pub fn forward(&self, parts: EntityParts, key: u64) -> (Tensor<2>, Option<Tensor<1>>) {
         let projected = self.project(parts.features, parts.projection);
         let penalty = (self.l3 > 0.0).then(|| {
-            (n3(projected.clone(), false) + EPSILON).powf_scalar(1.0 / 3.0).sum() * self.l3
+            (n3(projected.clone(), Numbers::Real) + EPSILON).powf_scalar(1.0 / 3.0).sum() * self.l3
         });
         (parts.rows + dropout(projected, self.dropout, key), penalty)
     }

@@ -1,4 +1,4 @@
-//! graphburn's models, as Burn modules. Nothing here opens a file or starts a thread.
+//! graphburn's models, on Burn tensors. Nothing here opens a file or starts a thread.
 //!
 //! A model receives rows that were already pulled, so it cannot tell where its tables live.
 //!
@@ -10,4 +10,4 @@ pub mod network;
 pub mod scores;
 
 pub use encoder::{Encoder, EntityParts};
-pub use link::{LinkBatch, LinkModel, Regularization};
+pub use link::{DropoutKeys, LinkBatch, LinkModel, Regularization};

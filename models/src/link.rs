@@ -1,9 +1,8 @@
 //! Link prediction: a score function, a loss and their regularisers.
 
 use crate::scores::Score;
-use burn::module::Module;
 use burn::tensor::{Bool, Tensor};
-use graphburn_kernels::{Loss, contrastive_loss, dropout, n3, paired, pairwise};
+use graphburn_kernels::{Loss, Metric, Numbers, contrastive_loss, dropout, n3, paired, pairwise};
 use std::sync::Arc;
 
 /// What keeps a model from learning its training triples by heart.
@@ -30,20 +29,33 @@ pub struct LinkBatch {
     pub answers: Tensor<2>,
     /// `[candidates, dim]`: the negatives, which all queries share.
     pub negatives: Tensor<2>,
-    /// A dropout key for each of anchors, relations, answers and negatives.
-    pub keys: [u64; 4],
+    /// What decides the dropout of each matrix.
+    pub keys: DropoutKeys,
+}
+
+/// A key for each matrix of a [`LinkBatch`].
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs)]
+pub struct DropoutKeys {
+    pub anchors: u64,
+    pub relations: u64,
+    pub answers: u64,
+    pub negatives: u64,
 }
 
 /// Scores and trains on rows that live outside it.
-#[derive(Module, Debug)]
+#[derive(Clone, Debug)]
 pub struct LinkModel {
-    #[module(skip)]
     score: Arc<dyn Score>,
-    #[module(skip)]
     regularization: Regularization,
 }
 
 impl LinkModel {
+    /// How queries are compared with candidates.
+    pub fn metric(&self) -> Metric {
+        self.score.metric()
+    }
+
     /// A model of this score function.
     pub fn new(score: Arc<dyn Score>, regularization: Regularization) -> Self {
         Self { score, regularization }
@@ -58,8 +70,8 @@ impl LinkModel {
     ) -> Tensor<2> {
         let relations = match backwards {
             Some(backwards) => {
-                let (mask, inverse) =
-                    (backwards.expand(relations.dims()), self.score.inverse(relations.clone()));
+                let mask = backwards.expand(relations.dims());
+                let inverse = self.score.inverse(relations.clone());
                 relations.mask_where(mask, inverse)
             }
             None => relations,
@@ -82,10 +94,10 @@ impl LinkModel {
         let Regularization { entity_dropout, relation_dropout, n3 } = self.regularization;
         let penalty = (n3 > 0.0).then(|| self.cubes(&batch) * n3);
 
-        let anchors = dropout(batch.anchors, entity_dropout, batch.keys[0]);
-        let relations = dropout(batch.relations, relation_dropout, batch.keys[1]);
-        let answers = dropout(batch.answers, entity_dropout, batch.keys[2]);
-        let negatives = dropout(batch.negatives, entity_dropout, batch.keys[3]);
+        let anchors = dropout(batch.anchors, entity_dropout, batch.keys.anchors);
+        let relations = dropout(batch.relations, relation_dropout, batch.keys.relations);
+        let answers = dropout(batch.answers, entity_dropout, batch.keys.answers);
+        let negatives = dropout(batch.negatives, entity_dropout, batch.keys.negatives);
 
         let queries = self.queries(anchors, relations, batch.backwards);
         let positives = self.own_scores(queries.clone(), answers);
@@ -105,7 +117,8 @@ impl LinkModel {
 
     /// `[batch, 1]`: the N3 of each triple.
     fn cubes(&self, batch: &LinkBatch) -> Tensor<2> {
-        let cubes = |rows: &Tensor<2>| n3(rows.clone(), self.score.is_complex());
+        let numbers = if self.score.is_complex() { Numbers::Complex } else { Numbers::Real };
+        let cubes = |rows: &Tensor<2>| n3(rows.clone(), numbers);
         let entities = cubes(&batch.anchors) + cubes(&batch.answers);
         match self.score.has_angles() {
             // A rotation has modulus 1, whatever its angle.

@@ -2,8 +2,9 @@
 
 use burn::tensor::{Device, Tensor};
 use graphburn_kernels::Loss;
-use graphburn_models::scores::{Kind, Norm};
+use graphburn_models::scores::{ComplEx, DistMult, Score};
 use graphburn_models::{Encoder, EntityParts, LinkBatch, LinkModel, Regularization};
+use std::sync::Arc;
 
 fn rows<const N: usize>(values: [[f32; 2]; N]) -> Tensor<2> {
     Tensor::from_floats(values, &Device::flex())
@@ -16,12 +17,12 @@ fn batch() -> LinkBatch {
         backwards: None,
         answers: rows([[0.0, 2.0]; 2]),
         negatives: rows([[1.0, 0.0], [0.0, 3.0]]),
-        keys: [0; 4],
+        keys: Default::default(),
     }
 }
 
-fn loss(kind: Kind, regularization: Regularization, loss: Loss) -> f32 {
-    LinkModel::new(kind.init(Norm::L1), regularization).forward(batch(), loss).into_scalar()
+fn loss(score: Arc<dyn Score>, regularization: Regularization, loss: Loss) -> f32 {
+    LinkModel::new(score, regularization).forward(batch(), loss).into_scalar()
 }
 
 #[test]
@@ -42,7 +43,7 @@ fn each_loss_of_known_scores() {
         ),
     ];
     for (kind, want) in cases {
-        let got = loss(Kind::ComplEx, Regularization::default(), kind);
+        let got = loss(Arc::new(ComplEx), Regularization::default(), kind);
         assert!((got - want).abs() < 1e-5, "{kind:?}: {got} is not {want}");
     }
 }
@@ -51,27 +52,32 @@ fn each_loss_of_known_scores() {
 fn a_relation_is_predicted_by_the_scores_of_its_triples() {
     // The first of these is the true one. With the second, ComplEx's query is (3 + 4i)(1 − i) = 7 + i.
     let all = rows([[0.0, 1.0], [1.0, -1.0]]);
-    for (kind, [right, wrong]) in [(Kind::ComplEx, [6f32, 2.0]), (Kind::DistMult, [8.0, -8.0])] {
-        let model = LinkModel::new(kind.init(Norm::L1), Regularization::default());
+    for (score, [right, wrong]) in [
+        (Arc::new(ComplEx) as Arc<dyn Score>, [6f32, 2.0]),
+        (Arc::new(DistMult) as Arc<dyn Score>, [8.0, -8.0]),
+    ] {
+        let model = LinkModel::new(score.clone(), Regularization::default());
         let got: f32 = model.relation_loss(&batch(), all.clone()).into_scalar();
-        assert!((got - (wrong - right).exp().ln_1p()).abs() < 1e-5, "{kind:?}: {got}");
+        assert!((got - (wrong - right).exp().ln_1p()).abs() < 1e-5, "{score:?}: {got}");
     }
 }
 
 #[test]
 fn n3_adds_the_cubes_of_a_triple() {
-    let penalty = |kind| {
-        let with =
-            |n3| loss(kind, Regularization { n3, ..Regularization::default() }, Loss::OneVsAll);
+    let penalty = |score: Arc<dyn Score>| {
+        let with = |n3| {
+            loss(score.clone(), Regularization { n3, ..Regularization::default() }, Loss::OneVsAll)
+        };
         (with(0.5) - with(0.0)).round()
     };
-    assert_eq!(penalty(Kind::ComplEx), (125.0 + 1.0 + 8.0) / 2.0);
-    assert_eq!(penalty(Kind::DistMult), (27.0 + 64.0 + 1.0 + 8.0) / 2.0);
+    assert_eq!(penalty(Arc::new(ComplEx)), (125.0 + 1.0 + 8.0) / 2.0);
+    assert_eq!(penalty(Arc::new(DistMult)), (27.0 + 64.0 + 1.0 + 8.0) / 2.0);
 }
 
 #[test]
 fn an_entity_is_its_row_plus_its_projected_features() {
-    let (features, projection) = (rows([[2.0, 4.0]]), rows([[1.0, 1.0], [0.0, -2.0]]));
+    let features = rows([[2.0, 4.0]]);
+    let projection = rows([[1.0, 1.0], [0.0, -2.0]]);
     let parts = EntityParts { rows: rows([[10.0, 20.0]]), features, projection };
     let encoder = Encoder { scale: 0.5, dropout: 0.0, l3: 2.0 };
     let (entities, penalty) = encoder.forward(parts.clone(), 0);

@@ -3,8 +3,10 @@
 use burn::tensor::activation::{leaky_relu, relu, softmax};
 use burn::tensor::{Device, Tensor, TensorData};
 use graphburn_kernels::{Adjacency, Population, Reduction, device::Backend};
+use graphburn_models::network::layers::{Gat, Gcn, Gin, GraphNetwork, Sage};
 use graphburn_models::network::{
-    GraphBatch, Input, Layer, NetworkConfig, Parameter, Pass, Training, Width,
+    Convolution, GraphBatch, Input, Network, NetworkConfig, Pass, Training, Width,
+    normalized_weights,
 };
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,7 +20,18 @@ const GRAPHS: usize = 3;
 const PADDING: usize = 3;
 const FEATURES: usize = 5;
 
+const HEADS: usize = 2;
+
 type Matrix = Tensor<2>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Layer {
+    Gcn,
+    Sage,
+    Gat,
+    Gin,
+    GraphNet,
+}
 
 fn numbers(shape: [usize; 2], salt: usize, device: &Device) -> Matrix {
     let values = (0..shape[0] * shape[1]).map(|at| ((at * at + 13 * salt) as f32 * 0.77).sin());
@@ -33,9 +46,9 @@ fn one_hot(ids: impl IntoIterator<Item = u32>, count: usize) -> Matrix {
     Tensor::from_data(TensorData::new(values, shape), &Device::flex())
 }
 
-fn edges(layer: Layer) -> Vec<[u32; 2]> {
+fn edges(config: &NetworkConfig) -> Vec<[u32; 2]> {
     let others = EDGES.into_iter().filter(|[from, to]| from != to);
-    if layer.needs_loops() {
+    if config.convolution.needs().self_loops {
         others.chain((0..NODES as u32).map(|node| [node; 2])).collect()
     } else {
         EDGES.into()
@@ -43,6 +56,7 @@ fn edges(layer: Layer) -> Vec<[u32; 2]> {
 }
 
 struct Formulas<'a> {
+    layer: Layer,
     config: &'a NetworkConfig,
     weights: BTreeMap<String, Matrix>,
     /// `[edges, nodes]`
@@ -84,7 +98,7 @@ impl Formulas<'_> {
         // `[receivers, senders]`: how many edges there are.
         let counts = self.receivers.clone().transpose().matmul(self.senders.clone());
         let degrees = counts.clone().sum_dim(1);
-        match self.config.layer {
+        match self.layer {
             Layer::Gcn => (counts / (degrees.clone() * degrees.transpose()).sqrt())
                 .matmul(self.project(name, nodes)),
             Layer::Sage => {
@@ -102,14 +116,10 @@ impl Formulas<'_> {
                     let scores = leaky_relu(score("receiver") + score("sender").transpose(), 0.2);
                     softmax(scores + counts.clone().log(), 1).matmul(rows)
                 };
-                let heads = self
-                    .project(name, nodes)
-                    .chunk(self.config.heads, 1)
-                    .into_iter()
-                    .enumerate()
-                    .map(head);
+                let heads =
+                    self.project(name, nodes).chunk(HEADS, 1).into_iter().enumerate().map(head);
                 match is_last {
-                    true => heads.reduce(Tensor::add).unwrap() / self.config.heads as f32,
+                    true => heads.reduce(Tensor::add).unwrap() / HEADS as f32,
                     false => Tensor::cat(heads.collect(), 1),
                 }
             }
@@ -119,14 +129,15 @@ impl Formulas<'_> {
     fn forward(&self, features: Matrix, of_edges: Matrix) -> Matrix {
         let times = |left: &Matrix, rows: &Matrix| left.clone().matmul(rows.clone());
         let summed = |left: &Matrix, rows: &Matrix| left.clone().transpose().matmul(rows.clone());
-        let (Self { config, senders, receivers, members, .. }, last) =
-            (self, self.config.layers - 1);
-        let mut nodes =
-            if config.layer.reads_edges() { self.project("nodes", features) } else { features };
+        let Self { config, senders, receivers, members, .. } = self;
+        let last = self.config.layers - 1;
+        let has_encoder = matches!(self.layer, Layer::Gin | Layer::GraphNet);
+        let has_virtual_node = self.weights.contains_key("virtual");
+        let mut nodes = if has_encoder { self.project("nodes", features) } else { features };
         let mut globals = Tensor::zeros([GRAPHS, config.dim], &Device::flex());
         let mut edges =
-            (config.layer == Layer::GraphNet).then(|| self.project("edges", of_edges.clone()));
-        if config.virtual_node {
+            (self.layer == Layer::GraphNet).then(|| self.project("edges", of_edges.clone()));
+        if has_virtual_node {
             globals = globals + self.get("virtual");
         }
         for index in 0..=last {
@@ -153,12 +164,13 @@ impl Formulas<'_> {
                     globals.clone(),
                 ];
                 globals = globals + self.mlp(&format!("{name}.globals"), Tensor::cat(parts, 1));
-                (*edges, nodes) = (edges.clone() + new_edges, nodes + new_nodes);
+                *edges = edges.clone() + new_edges;
+                nodes = nodes + new_nodes;
                 continue;
             }
-            nodes = if config.layer == Layer::Gin {
+            nodes = if self.layer == Layer::Gin {
                 nodes = nodes + times(members, &globals);
-                if config.virtual_node && index < last {
+                if has_virtual_node && index < last {
                     globals = relu(
                         self.mlp(&format!("virtual{index}"), globals + summed(members, &nodes)),
                     );
@@ -180,7 +192,7 @@ impl Formulas<'_> {
             nodes = if index < last { relu(nodes) } else { nodes };
         }
         let rows = match config.readout {
-            None if !config.layer.reads_edges() => return nodes,
+            None if !has_encoder => return nodes,
             None => nodes,
             Some(Reduction::Sum) => summed(members, &nodes),
             Some(Reduction::Mean) => {
@@ -201,8 +213,9 @@ impl Formulas<'_> {
 }
 
 /// With padding rows that hold large numbers.
-fn padded_batch(config: &NetworkConfig, device: &Device) -> (Input, GraphBatch, Pass) {
-    let (list, nodes) = (edges(config.layer), NODES + PADDING);
+fn padded_batch(config: &NetworkConfig, device: &Device) -> (Input, GraphBatch, Training) {
+    let list = edges(config);
+    let nodes = NODES + PADDING;
     let sizes = [(NODES, nodes), (list.len(), list.len() + PADDING), (GRAPHS, GRAPHS + PADDING)];
     let kinds = KINDS.into_iter().cycle().take(list.len()).collect();
     let links = Adjacency::with_kinds(list, [nodes; 2], (kinds, 3), sizes[1].1);
@@ -220,8 +233,10 @@ fn padded_batch(config: &NetworkConfig, device: &Device) -> (Input, GraphBatch, 
         false => Input::Dense(pad(features)),
     };
     let weights = config
-        .layer
-        .weights(&links)
+        .convolution
+        .needs()
+        .normalized_weights
+        .then(|| normalized_weights(&links))
         .map(|weights| pad(Tensor::<1>::from_data(&weights[..], device).unsqueeze_dim(1)));
     let kinds = config.edge_input.map(|_| Input::Dense(numbers([3, 2], 1, device)));
     let members = Adjacency::new((0..).zip(OWNERS).map(Into::into), [nodes, GRAPHS + PADDING]);
@@ -231,29 +246,24 @@ fn padded_batch(config: &NetworkConfig, device: &Device) -> (Input, GraphBatch, 
     (
         input,
         batch,
-        Pass::training(Training {
-            key: 0,
-            nodes: vec![nodes],
-            edges: Some(edges),
-            graphs: Some(graphs),
-        }),
+        Training { key: 0, nodes: vec![nodes], edges: Some(edges), graphs: Some(graphs) },
     )
 }
 
 /// The real rows of the result, and then the gradient of each parameter that learns.
 fn differentiate(
-    config: &NetworkConfig,
+    network: &Network,
     device: &Device,
     forward: impl FnOnce(Vec<Matrix>) -> Matrix,
 ) -> Vec<(String, Vec<f32>)> {
-    let parameters = parameters(config);
+    let Network { config, parameters, .. } = network;
     let start = |(salt, shape)| (numbers(shape, salt + 2, device) * 0.5).autodiff().require_grad();
     let values: Vec<_> =
         parameters.iter().map(|parameter| parameter.shape).enumerate().map(start).collect();
     let result =
         forward(values.clone()).narrow(0, 0, if config.readout.is_some() { GRAPHS } else { NODES });
     let gradients = (result.clone() * numbers(result.dims(), 1, device)).sum().backward();
-    let learned = parameters.into_iter().zip(values).filter(|(parameter, _)| parameter.learns);
+    let learned = parameters.iter().cloned().zip(values).filter(|(parameter, _)| parameter.learns);
     let all = learned.map(|(parameter, values)| (parameter.name, values.grad(&gradients).unwrap()));
     [("result".into(), result)]
         .into_iter()
@@ -263,52 +273,54 @@ fn differentiate(
 }
 
 fn match_their_formulas(backend: Backend) {
-    use {Layer::*, Reduction::*};
-    let (device, cpu) = (backend.devices().unwrap().remove(0), Device::flex());
+    use Reduction::*;
+    let device = backend.devices().unwrap().remove(0);
+    let cpu = Device::flex();
     // The layer, its readout, and whether it has sparse features, batch norm, and every extra.
     for (layer, readout, [is_sparse, batch_norm, extras]) in [
-        (Gcn, None, [false; 3]),
-        (Gcn, Some(Max), [true; 3]),
-        (Sage, None, [false; 3]),
-        (Sage, Some(Sum), [true; 3]),
-        (Gat, None, [false; 3]),
-        (Gat, Some(Mean), [true; 3]),
-        (Gin, None, [false; 3]),
-        (Gin, Some(Mean), [true; 3]),
-        (GraphNet, Some(Sum), [false, false, true]),
-        (GraphNet, Some(Mean), [true; 3]),
+        (Layer::Gcn, None, [false; 3]),
+        (Layer::Gcn, Some(Max), [true; 3]),
+        (Layer::Sage, None, [false; 3]),
+        (Layer::Sage, Some(Sum), [true; 3]),
+        (Layer::Gat, None, [false; 3]),
+        (Layer::Gat, Some(Mean), [true; 3]),
+        (Layer::Gin, None, [false; 3]),
+        (Layer::Gin, Some(Mean), [true; 3]),
+        (Layer::GraphNet, Some(Sum), [false, false, true]),
+        (Layer::GraphNet, Some(Mean), [true; 3]),
     ] {
+        let convolution: Arc<dyn Convolution> = match layer {
+            Layer::Gcn => Arc::new(Gcn),
+            Layer::Sage => Arc::new(Sage),
+            Layer::Gat => Arc::new(Gat { heads: HEADS, dropout: 0.0 }),
+            Layer::Gin => Arc::new(Gin { virtual_node: extras }),
+            Layer::GraphNet => Arc::new(GraphNetwork),
+        };
         let config = NetworkConfig {
-            custom: None,
-            layer,
             layers: 2,
             dim: 6,
-            heads: 2,
             node_input: Width { columns: FEATURES, is_sparse },
-            edge_input: (extras && layer.reads_edges()).then_some(2.into()),
+            edge_input: (extras && convolution.needs().edge_features).then_some(2.into()),
             outputs: 3,
             readout,
             batch_norm,
-            virtual_node: extras && layer == Gin,
             dropout: 0.0,
             input_dropout: 0.0,
-            attention_dropout: 0.0,
+            convolution,
         };
-        let (nodes, batch, mut pass) = padded_batch(&config, &device);
-        let got = differentiate(&config, &device, |values| {
-            let mut values = values.into_iter();
-            let network = config.init(|_| values.next().unwrap());
-            network.head(network.embed(nodes, &batch, &mut pass))
+        let network = config.clone().init();
+        let (nodes, batch, training) = padded_batch(&config, &device);
+        let got = differentiate(&network, &device, |values| {
+            let mut pass = Pass::training(values, training);
+            network.head(network.embed(nodes, &batch, &mut pass), &pass)
         });
-        let want = differentiate(&config, &cpu, |values| {
-            let weights = parameters(&config)
-                .into_iter()
-                .map(|parameter| parameter.name)
-                .zip(values)
-                .collect();
+        let want = differentiate(&network, &cpu, |values| {
+            let names = network.parameters.iter().map(|parameter| parameter.name.clone());
+            let weights = names.zip(values).collect();
             let [senders, receivers] =
-                [0, 1].map(|end| one_hot(edges(layer).iter().map(|edge| edge[end]), NODES));
+                [0, 1].map(|end| one_hot(edges(&config).iter().map(|edge| edge[end]), NODES));
             let formulas = Formulas {
+                layer,
                 config: &config,
                 weights,
                 senders,
@@ -344,13 +356,4 @@ fn wgpu() {
 #[ignore = "needs an NVIDIA GPU"]
 fn cuda() {
     match_their_formulas(Backend::Cuda);
-}
-
-fn parameters(config: &NetworkConfig) -> Vec<Parameter> {
-    let mut parameters = Vec::new();
-    config.init(|parameter| {
-        parameters.push(parameter);
-        Tensor::zeros([1, 1], &Device::flex())
-    });
-    parameters
 }

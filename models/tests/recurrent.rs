@@ -2,7 +2,7 @@
 
 use burn::tensor::{Device, Tensor, TensorData, activation::sigmoid};
 use graphburn_kernels::{Change, Gpma, Snapshots, device::Backend};
-use graphburn_models::network::{Cell, Parameter, RecurrentConfig};
+use graphburn_models::network::{Cell, RecurrentConfig, RecurrentOutput};
 use std::collections::BTreeMap;
 
 type Matrix = Tensor<2>;
@@ -31,7 +31,8 @@ fn formula(
     x: Matrix,
     h: Matrix,
 ) -> Matrix {
-    let (mut degrees, mut dense) = ([0.0; NODES], [[0.0; NODES]; NODES]);
+    let mut degrees = [0.0; NODES];
+    let mut dense = [[0.0; NODES]; NODES];
     edges(cell, snapshot).for_each(|(edge, weight)| {
         degrees[edge[usize::from(cell == Cell::Tgcn)] as usize] += weight
     });
@@ -62,7 +63,8 @@ fn formula(
             }
         }
     };
-    let (z, r) = (sigmoid(gate("update", h.clone())), sigmoid(gate("reset", h.clone())));
+    let z = sigmoid(gate("update", h.clone()));
+    let r = sigmoid(gate("reset", h.clone()));
     z.clone() * h.clone() + (1.0 - z) * gate("candidate", r * h).tanh()
 }
 
@@ -74,17 +76,17 @@ fn differentiate(state: Matrix, weights: &BTreeMap<String, Matrix>) -> Vec<f32> 
 }
 
 fn match_their_formulas(backend: Backend) {
-    let (device, cpu) = (backend.devices().unwrap().remove(0), Device::flex());
+    let device = backend.devices().unwrap().remove(0);
+    let cpu = Device::flex();
     for cell in [Cell::Tgcn, Cell::GConvGru] {
-        let init = |device: &Device| {
-            let mut weights = BTreeMap::new();
-            let network = RecurrentConfig { cell, inputs: 3, dim: 4, hops: 2, forecasts: false }
-                .init(|parameter: Parameter| {
-                    let values =
-                        numbers(parameter.shape, weights.len(), device).autodiff().require_grad();
-                    weights.entry(parameter.name).or_insert(values).clone()
-                });
-            (network, weights)
+        let output = RecurrentOutput::Links;
+        let network = RecurrentConfig { cell, inputs: 3, dim: 4, hops: 2, output }.init();
+        let values = |device: &Device| {
+            let all = network.parameters.iter().enumerate();
+            Vec::from_iter(all.map(|(salt, parameter)| {
+                let values = numbers(parameter.shape, salt, device).autodiff().require_grad();
+                (parameter.name.clone(), values)
+            }))
         };
         let graph = Gpma::new(NODES, &device).unwrap();
         let mut snapshots = Snapshots::new(graph.clone());
@@ -95,14 +97,18 @@ fn match_their_formulas(backend: Backend) {
             );
             snapshots.push(&graph.prepare(&changes).unwrap()).unwrap();
         }
-        let ((network, weights), (_, same)) = (init(&device), init(&cpu));
+        let weights = values(&device);
+        let network = network.pass(weights.iter().map(|(_, values)| values.clone()).collect());
+        let weights = BTreeMap::from_iter(weights);
+        let same = BTreeMap::from_iter(values(&cpu));
         let got = (0..2).fold(numbers([NODES, 4], 7, &device), |h, at| {
             network.step(numbers([NODES, 3], at, &device), &snapshots.at(at + 1).unwrap(), h)
         });
         let want = (0..2).fold(numbers([NODES, 4], 7, &cpu), |h, at| {
             formula(cell, &same, at, numbers([NODES, 3], at, &cpu), h)
         });
-        let (got, want) = (differentiate(got, &weights), differentiate(want, &same));
+        let got = differentiate(got, &weights);
+        let want = differentiate(want, &same);
         assert!(
             got.len() == want.len()
                 && got.len() > 150

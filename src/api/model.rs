@@ -1,115 +1,197 @@
-//! The library's `evaluate` and `predict`.
+//! A trained model as a value.
 
-use super::{Engine, Error, in_pool};
-use crate::error::Error::Input;
-use crate::gnn::Spread;
-use crate::group::Workers;
-use crate::job::{AnyTrained, Evaluation, Opening, Question, Trained};
-use crate::link::{Known, Scored};
-use graphburn_data::triples::{Graph, Split};
-use serde_json::{Value, json};
-use std::collections::BTreeMap;
-use std::path::Path;
+use super::host::Host;
+use super::submission::Submission;
+use super::{Destination, Engine, Opening};
+use crate::cluster::Workers;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::eval;
+use crate::observer::Monitor;
+use crate::report::Findings;
+use crate::run::output::{Contents, Guard};
+use crate::task::{
+    Answer, Evaluation, EvaluationRequest, Known, Origin, Predictor, Purpose, Question, Ranker,
+};
+use graphburn_data::Names;
+use graphburn_data::table::Encoding;
+use graphburn_data::triples::{Split, wikikg};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
-/// The best model of a run, from [`Engine::open`] or [`Trainer::train`](super::Trainer::train). Where
-/// the run has `data.names`, a name serves for a label too.
+/// The best model of a run, from [`Engine::open`] or [`Trainer::train`](super::Trainer::train).
+///
+/// Opening has checked the run and read or mapped all of it, so questions open no file again. It can
+/// be shared among threads: their calls take turns, and each uses all cores. Where the run has
+/// `data.names`, a name serves for a label too.
 pub struct Model {
-    trained: AnyTrained,
-    workers: Workers,
+    engine: Engine,
+    host: Host,
+    /// Workers talk in a fixed order, and a graph that changes is at one snapshot at a time.
+    turn: Mutex<()>,
+    loaded: Loaded,
+}
+
+pub(super) struct Loaded {
+    pub workers: Workers,
+    /// The predictor of each worker in this process.
+    pub predictors: Vec<Box<dyn Predictor>>,
+    pub folder: PathBuf,
+    pub opening: Opening,
+    pub config: Config,
+    pub origin: Origin,
+    pub names: Option<Arc<Names>>,
 }
 
 impl Model {
-    pub(super) fn open(engine: &Engine, folder: &Path) -> Result<Self, Error> {
-        let opening = Opening { plugins: engine.plugins.clone(), ..Opening::default() };
-        let mut trained = in_pool(|| AnyTrained::open(folder, &opening, Spread::ALONE))?;
-        trained.read_names()?;
-        Ok(Self { trained, workers: engine.workers()? })
+    pub(super) fn new(engine: Engine, host: Host, loaded: Loaded) -> Self {
+        Self { engine, host, turn: Mutex::default(), loaded }
     }
 
-    /// The metrics of the split `"valid"` or `"test"`, such as `mrr` or `accuracy`.
-    pub fn evaluate(&self, split: &str) -> Result<BTreeMap<String, f64>, Error> {
-        let known = Split::named(split).filter(|&split| split != Split::Train);
-        let split =
-            known.ok_or_else(|| Input(format!("expected valid or test, found `{split}`")))?;
-        let evaluation = Evaluation { split: Some(split.name()), ..Evaluation::default() };
-        let metrics = in_pool(|| evaluation.run(&self.trained, &self.workers))?.metrics;
-        Ok(metrics.values.into_iter().collect())
-    }
-
-    /// The `top` tails that the graph lacks, with their scores, the best first.
-    pub fn tails(
-        &self,
-        head: &str,
-        relation: &str,
-        top: usize,
-    ) -> Result<Vec<(String, f32)>, Error> {
-        self.complete([Some(head), None], relation, top)
-    }
-
-    /// The same for heads.
-    pub fn heads(
-        &self,
-        relation: &str,
-        tail: &str,
-        top: usize,
-    ) -> Result<Vec<(String, f32)>, Error> {
-        self.complete([None, Some(tail)], relation, top)
-    }
-
-    /// The score of each head, relation and tail. A higher one is more plausible.
-    pub fn scores(&self, triples: &[[&str; 3]]) -> Result<Vec<f32>, Error> {
-        let trained = self.embeddings()?;
-        let triples = triples.iter().map(|&labels| trained.data.triple(labels).map_err(Input));
-        let triples = triples.collect::<Result<Vec<_>, _>>()?;
-        in_pool(|| trained.scores(&triples, &self.workers))
-    }
-
-    /// The `top` other entities by the cosine of their embeddings, the nearest first.
-    pub fn nearest(&self, entity: &str, top: usize) -> Result<Vec<(String, f32)>, Error> {
-        let trained = self.embeddings()?;
-        in_pool(|| {
-            Ok(labelled(&trained.data, trained.nearest(entity, top.max(1), &self.workers)?, top))
+    /// Answers a question, as `graphburn predict` does.
+    pub fn predict(&self, question: &Question) -> Result<Answer<'_>> {
+        question.check()?;
+        let answer = self.run(|predictor| predictor.answer(question))?;
+        Ok(match &self.loaded.names {
+            Some(names) => answer.named(names),
+            None => answer,
         })
     }
 
-    /// What a graph network says of all of its data: the `predictions` of `graphburn predict --json`.
-    pub fn predictions(&self) -> Result<Vec<Value>, Error> {
-        let question = Question { top: 10, ..Question::default() };
-        let table = in_pool(|| question.answer(&self.trained, &self.workers))?;
-        let row = |cells: &[_]| {
-            table.header.iter().zip(cells).map(|(name, cell)| (name.clone(), json!(cell))).collect()
-        };
-        Ok(table.rows().map(row).collect())
-    }
-
-    fn complete(
+    /// Answers a question, and writes the answer as a `.csv`, `.tsv` or `.parquet` file.
+    pub fn predict_to(
         &self,
-        [head, tail]: [Option<&str>; 2],
-        relation: &str,
-        top: usize,
-    ) -> Result<Vec<(String, f32)>, Error> {
-        let trained = self.embeddings()?;
-        let query = trained.data.query(head, relation, tail).map_err(Input)?;
-        let answers =
-            in_pool(|| trained.complete(&[query], top.max(1), Known::Excluded, &self.workers))?;
-        Ok(labelled(&trained.data, answers.concat(), top))
-    }
-
-    fn embeddings(&self) -> Result<&Trained<Graph>, Error> {
-        match &self.trained {
-            AnyTrained::Triples(trained) => Ok(trained),
-            _ => Err(Input(
-                "this run is a graph network, which has predictions and no triples".into(),
-            )
-            .into()),
+        question: &Question,
+        out: impl Into<Destination>,
+    ) -> Result<Answer<'_>> {
+        let out = out.into();
+        let mut guard = self.guard(&out)?;
+        guard.inputs.extend(question.tables().cloned());
+        // What can be refused is refused before the answers are computed.
+        let encoding = Encoding::of(&out.path);
+        let header = |path: &Path| encoding?.header(path);
+        guard.prepare_file(&out.path, |path| {
+            header(path).is_some_and(|header| Answer::could_have(&header))
+        })?;
+        let unknown = "a table is written as .csv, .tsv or .parquet; --json prints JSON";
+        let encoding = encoding.ok_or_else(|| Error::in_file(&out.path, unknown))?;
+        let answer = self.predict(question)?;
+        if self.engine.is_lead() {
+            let is_earlier =
+                |path: &Path| header(path).is_some_and(|header| header == answer.header);
+            self.host.run(|| {
+                guard.write_file(&out.path, is_earlier, |file| {
+                    encoding.write(file, &answer.header, &answer.cells)
+                })
+            })?;
         }
+        Ok(answer)
     }
-}
 
-fn labelled(graph: &Graph, scored: Scored, top: usize) -> Vec<(String, f32)> {
-    scored
-        .into_iter()
-        .take(top)
-        .map(|(id, score)| (graph.entities.label(id).into(), score))
-        .collect()
+    /// Measures the model, as `graphburn evaluate` does.
+    pub fn evaluation(&self, request: &EvaluationRequest) -> Result<Evaluation> {
+        let Loaded { origin, opening, config, names, .. } = &self.loaded;
+        let refusal = |cause| Err(Error::in_file(&config.data.path, cause));
+        if *origin != Origin::Same && opening.purpose == Purpose::Predict {
+            return refusal(
+                "it was opened to predict, with nothing held out, and so cannot be evaluated on",
+            );
+        } else if *origin == Origin::Whole && request.named_split()? == Some(Split::Valid) {
+            return refusal(
+                "it has no split of its own, and so is evaluated whole; leave out --split",
+            );
+        }
+        let mut evaluation = self.run(|predictor| predictor.evaluate(request))?;
+        evaluation.split = self.shown(evaluation.split);
+        for own in &mut evaluation.relations {
+            own.name = names.as_ref().map(|names| names.of(&own.relation).into());
+        }
+        Ok(evaluation)
+    }
+
+    /// Writes embeddings and weights into a folder, as `graphburn export` does, and returns the files' names.
+    pub fn export(&self, out: impl Into<Destination>) -> Result<Vec<&'static str>> {
+        let out = out.into();
+        let names = self.loaded.predictors[0].export_files();
+        let description = std::fs::read(out.path.join("model.json")).unwrap_or_default();
+        let description = serde_json::from_slice(&description).unwrap_or_default();
+        let earlier = self.engine.tasks.iter().find_map(|task| (task.exported_files)(&description));
+        let earlier = earlier.unwrap_or_default().iter().map(ToString::to_string).collect();
+        let contents = Contents { earlier, ..Contents::of(names) };
+        let folder = self.guard(&out)?.folder(&out.path, contents)?;
+        folder.write(|stage| self.run(|predictor| predictor.export(stage)))?;
+        Ok(names.into())
+    }
+
+    /// Writes OGB's files for WikiKG90Mv2 into a folder, and returns their paths. Of the question, it
+    /// takes `split`, which by default is both test splits, and `include_known`.
+    pub fn submit(&self, question: &Question, out: impl Into<Destination>) -> Result<Vec<String>> {
+        let out = out.into();
+        let graph =
+            self.ranker().ok_or_else(|| Error::input("this run takes no --submission"))?.graph();
+        question.accept_only(&["--split"])?;
+        let split = question.split.as_deref();
+        let submission = Submission::new(graph, split, &out.path, self.guard(&out)?, "predict")?;
+        let queries = &submission.query_set.queries;
+        let known = Known::included_if(question.include_known);
+        let answers = self.rank(|ranker, _| ranker.complete(queries, wikikg::TOP, known))?;
+        if self.engine.is_lead() { submission.write(&eval::ids(answers)) } else { Ok(Vec::new()) }
+    }
+
+    /// What a report shows of it.
+    pub(super) fn findings(&self) -> Result<Findings> {
+        let Loaded { config, predictors, names, .. } = &self.loaded;
+        // A run that is for tuning leaves its test split unread.
+        let is_shown = |&split: &Split| {
+            predictors[0].has_examples(split) && (split == Split::Valid || config.eval.test)
+        };
+        let splits = Vec::from_iter([Split::Valid, Split::Test].into_iter().filter(is_shown));
+        let names = names.clone().unwrap_or_default();
+        let mut findings = self.run(|predictor| predictor.findings(&splits, &names))?;
+        findings.metrics.iter_mut().for_each(|(split, _)| *split = self.shown(split.clone()));
+        Ok(findings)
+    }
+
+    pub(super) fn ranker(&self) -> Option<&dyn Ranker> {
+        self.loaded.predictors[0].ranker()
+    }
+
+    /// Runs `job` on each worker's part of a model that is a [`Ranker`].
+    pub(super) fn rank<T: Send>(
+        &self,
+        job: impl Fn(&dyn Ranker, &Monitor) -> Result<T> + Sync,
+    ) -> Result<T> {
+        let Loaded { workers, predictors, .. } = &self.loaded;
+        self.in_turn(|| {
+            workers.run(|worker| {
+                job(
+                    predictors[worker.index].ranker().expect("all workers are alike"),
+                    &worker.monitor,
+                )
+            })
+        })
+    }
+
+    fn run<'a, T: Send>(
+        &'a self,
+        job: impl Fn(&'a dyn Predictor) -> Result<T> + Sync,
+    ) -> Result<T> {
+        let Loaded { workers, predictors, .. } = &self.loaded;
+        self.in_turn(|| workers.run(|worker| job(&*predictors[worker.index])))
+    }
+
+    fn in_turn<T: Send>(&self, job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        self.host.run(job)
+    }
+
+    /// What results call a split.
+    fn shown(&self, split: String) -> String {
+        if self.loaded.origin == Origin::Whole { "all".into() } else { split }
+    }
+
+    fn guard(&self, out: &Destination) -> Result<Guard> {
+        let Loaded { folder, opening, .. } = &self.loaded;
+        Ok(out.guard(self.engine.inputs(std::slice::from_ref(folder), opening)?))
+    }
 }

@@ -1,16 +1,10 @@
 use super::Output;
 use super::flags::{Compute, DataFlag, ForceFlag};
-use crate::display::Display;
+use crate::api::{Engine, Opening};
 use crate::error::Result;
-use crate::eval::Purpose;
-use crate::gnn::Spread;
-use crate::group::Peers;
-use crate::job::{AnyTrained, Opening};
-use crate::run::output::Contents;
-use crate::stop::Stop;
-use crate::{gnn, link};
+use crate::task::Purpose;
 use serde_json::json;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Write a run's embeddings and weights as NumPy and safetensors files
 #[derive(clap::Args)]
@@ -31,51 +25,14 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, output: Output) -> Result<()> {
+    pub fn run(self, engine: Engine, output: &Output) -> Result<()> {
         let opening = Opening { purpose: Purpose::Predict, ..self.data.opening() };
-        let trained = AnyTrained::open(&self.run, &opening, Spread::ALONE)?;
-        let worker = self.compute.open(&Peers::alone())?.alone();
-        // Only some models have the last file of embeddings, which is checked if it is written.
-        let names = if trained.config().model.has_score() {
-            &link::EXPORT_FILES[..6]
-        } else {
-            &gnn::EXPORT_FILES
-        };
-        let earlier = earlier_export(&self.out).iter().map(ToString::to_string).collect();
-        let guard = self.force.guard(opening.inputs(std::slice::from_ref(&self.run))?);
-        let folder = guard.folder(&self.out, Contents { earlier, ..Contents::of(names, false) })?;
-        let stop = Stop::default();
-        let watch = Display::watch("exporting", &stop);
-        let files = folder.write(|stage| match &trained {
-            AnyTrained::Triples(trained) => trained
-                .model(&worker)
-                .and_then(|(task, weights)| task.export(&weights, stage, watch)),
-            AnyTrained::Graphs(trained) => trained
-                .model(&worker)
-                .and_then(|(task, weights)| task.export(&weights, stage, watch)),
-            AnyTrained::Temporal(trained) => trained
-                .model(&worker)
-                .and_then(|(task, weights)| task.export(&weights, stage, watch)),
-        })?;
+        let model = self.compute.apply(engine).open_with(self.run, &opening)?;
+        let files = model.export(self.force.destination(&self.out))?;
         let out = self.out.to_string_lossy();
-        output.print(&json!({ "out": out, "files": files }), || {
-            format!("wrote {} to {out}", files.join(", "))
-        })
-    }
-}
-
-/// The files that the export in `folder` can have, if its description is one of ours.
-fn earlier_export(folder: &Path) -> &'static [&'static str] {
-    let bytes = std::fs::read(folder.join("model.json")).unwrap_or_default();
-    let description: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
-    let has = |keys: &[&str]| {
-        ["format", "dim"].iter().chain(keys).all(|key| description.get(key).is_some())
-    };
-    if has(&["score", "reciprocal"]) {
-        &link::EXPORT_FILES
-    } else if has(&["layer", "encoding"]) || has(&["cell", "forecasts"]) {
-        &gnn::EXPORT_FILES
-    } else {
-        &[]
+        output.print_as(
+            &json!({ "out": out, "files": files }),
+            format!("wrote {} to {out}", files.join(", ")),
+        )
     }
 }

@@ -1,10 +1,8 @@
 //! The flags that several commands share.
 
-use crate::error::{Error, Result};
-use crate::group::{Peers, Workers};
-use crate::job::{Backend, Devices, Opening};
-use crate::run::output::Guard;
-use std::path::PathBuf;
+use crate::api::{Destination, Engine, Opening};
+use crate::cluster::{Backend, Devices};
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Compute")]
@@ -21,9 +19,13 @@ pub struct Compute {
 }
 
 impl Compute {
-    pub fn open(&self, peers: &Peers) -> Result<Workers> {
-        let (count, ids) = (self.devices.into(), self.device_ids.clone());
-        Devices { backend: self.backend, count, ids }.open(peers)
+    /// `engine` on these devices.
+    pub fn apply(self, engine: Engine) -> Engine {
+        engine.on(Devices {
+            backend: self.backend,
+            count: self.devices.into(),
+            ids: self.device_ids,
+        })
     }
 }
 
@@ -61,18 +63,7 @@ pub struct ForceFlag {
 }
 
 impl ForceFlag {
-    pub fn guard(self, inputs: Vec<PathBuf>) -> Guard {
-        Guard { force: self.force, inputs }
-    }
-}
-
-/// The flags `--set` that a command takes to read a table, if they are no others.
-pub fn layout<'a>(command: &str, assignments: &'a [String]) -> Result<&'a [String]> {
-    const KEYS: [&str; 4] = ["data.separator", "data.header", "data.skip_rows", "data.columns"];
-    match assignments.iter().find(|set| !KEYS.iter().any(|key| set.trim().starts_with(key))) {
-        Some(other) => {
-            Err(Error::Input(format!("--set {other}: {command} takes only {}", KEYS.join(", "))))
-        }
-        None => Ok(assignments),
+    pub fn destination(self, path: &Path) -> Destination {
+        Destination { path: path.into(), force: self.force }
     }
 }

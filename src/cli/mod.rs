@@ -1,6 +1,7 @@
-//! The command line. Each command has a file with its flags, its work and its report.
+//! The command line: flags in, a call of the library, and text or JSON out.
 
 mod bench;
+mod config;
 mod data;
 mod devices;
 mod ensemble;
@@ -8,18 +9,20 @@ mod evaluate;
 mod export;
 mod flags;
 mod messages;
+mod output;
 mod predict;
 mod report;
-mod submission;
-mod table;
+mod signals;
+mod terminal;
 mod train;
 
+use crate::api::Engine;
+use crate::cluster::Peers;
 use crate::error::{Error, Result};
-use crate::group::Peers;
 use clap::{CommandFactory, Parser, Subcommand};
-use serde::Serialize;
-use std::io::{self, Write};
+use output::Output;
 use std::process::ExitCode;
+use terminal::Terminal;
 
 /// Graph learning from one TOML file, on CPU, WGPU or CUDA.
 #[derive(Parser)]
@@ -31,7 +34,7 @@ use std::process::ExitCode;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Print the result as one JSON object
+    /// Print the result, or the failure, as one JSON object
     #[arg(long, global = true, help_heading = "Output")]
     json: bool,
     /// Print no progress and no warnings
@@ -47,6 +50,7 @@ enum Command {
     Ensemble(ensemble::Args),
     Export(export::Args),
     Report(report::Args),
+    Config(config::Args),
     #[command(subcommand)]
     Data(data::Command),
     Bench(bench::Args),
@@ -59,57 +63,36 @@ enum Command {
     },
 }
 
-/// Where results go: stdout, as text or as JSON.
-#[derive(Clone, Copy)]
-struct Output<'a> {
-    json: bool,
-    /// Of several processes, only the lead prints and writes files.
-    peers: &'a Peers,
-}
-
-impl Output<'_> {
-    fn is_lead(self) -> bool {
-        self.peers.group.is_lead()
-    }
-
-    fn print(self, report: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        if !self.is_lead() {
-            return Ok(());
-        }
-        let text = if self.json {
-            serde_json::to_string(report).map_err(io::Error::from)
-        } else {
-            Ok(text())
-        };
-        match text.and_then(|text| writeln!(io::stdout(), "{text}")) {
-            // A reader such as `head` has seen enough.
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Error::writing("stdout".as_ref(), error))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
 /// Runs the `graphburn` command with the arguments of this process.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| refuse_usage(error));
     ExitCode::from(Peers::run(|peers| {
         let rank = peers.as_ref().map_or(0, |peers| peers.group.rank);
         messages::init(cli.quiet || rank > 0);
+        let output = Output::new(cli.json, rank);
         // Where the ranks cannot meet, each may still do what costs and changes nothing.
-        let alone = Peers::alone();
-        let peers = peers.or_else(|error| cli.command.only_lists().then_some(&alone).ok_or(error));
-        let Err(error) = peers.and_then(|peers| cli.command.run(Output { json: cli.json, peers }))
-        else {
-            return 0;
-        };
+        let peers = peers
+            .cloned()
+            .or_else(|error| cli.command.only_lists().then(Peers::alone).ok_or(error));
+        let Err(error) = peers.and_then(|peers| cli.command.run(peers, &output)) else { return 0 };
         match rank {
             0 => tracing::error!("{error}"),
             _ => tracing::error!("rank {rank}: {error}"),
         }
-        error.exit_code()
+        output.print_failure(&error);
+        if error.is_bad_input() { 2 } else { 1 }
     }))
+}
+
+/// Ends the process as clap does, but first tells a caller that has asked for JSON.
+fn refuse_usage(error: clap::Error) -> ! {
+    let mut flags = std::env::args_os().skip(1).take_while(|argument| argument != "--");
+    if error.use_stderr() {
+        let text = error.to_string();
+        let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        Output::new(flags.any(|flag| flag == "--json"), 0).print_failure(&Error::input(cause));
+    }
+    error.exit()
 }
 
 impl Command {
@@ -117,28 +100,36 @@ impl Command {
         use data::Command::{Inspect, List};
         matches!(
             self,
-            Self::Data(List | Inspect { .. }) | Self::Devices(_) | Self::Completions { .. }
+            Self::Data(List | Inspect { .. })
+                | Self::Config(_)
+                | Self::Devices(_)
+                | Self::Completions { .. }
         )
     }
 
-    fn run(self, output: Output) -> Result<()> {
+    fn run(self, peers: Peers, output: &Output) -> Result<()> {
+        let is_lead = peers.group.is_lead();
+        let engine = Engine::default().with_observer(Terminal::default());
+        let shared = engine.clone().for_command(peers);
+        let alone = engine.for_command(Peers::alone());
         match self {
-            Self::Train(args) => args.run(output),
-            Self::Evaluate(args) => args.run(output),
-            Self::Predict(args) => args.run(output),
-            Self::Ensemble(args) => args.run(output),
-            Self::Bench(args) => args.run(output),
+            Self::Train(args) => args.run(shared, output),
+            Self::Evaluate(args) => args.run(shared, output),
+            Self::Predict(args) => args.run(shared, output),
+            Self::Ensemble(args) => args.run(shared, output),
+            Self::Bench(args) => args.run(shared, output),
             // The rest is the work of one.
-            _ if !output.is_lead() => Ok(()),
-            Self::Export(args) => args.run(output),
-            Self::Data(command) => command.run(output),
-            Self::Devices(args) => args.run(output),
-            Self::Report(args) => args.run(output),
+            _ if !is_lead => Ok(()),
+            Self::Export(args) => args.run(alone, output),
+            Self::Report(args) => args.run(alone, output),
+            Self::Config(args) => args.run(alone, output),
+            Self::Data(command) => command.run(alone, output),
+            Self::Devices(args) => args.run(alone, output),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "graphburn", &mut script);
                 let script = String::from_utf8_lossy(&script);
-                output.print(&serde_json::json!({ "script": script }), || script.trim_end().into())
+                output.print_as(&serde_json::json!({ "script": script }), script.trim_end())
             }
         }
     }

@@ -1,10 +1,8 @@
 use super::Output;
 use super::flags::{Compute, DataFlag, ForceFlag, NamesFlag};
+use crate::api::Engine;
 use crate::error::Result;
-use crate::group::Peers;
-use crate::report;
 use serde_json::json;
-use std::io::Write;
 use std::path::PathBuf;
 
 /// Write one HTML page that compares runs
@@ -29,15 +27,14 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, output: Output) -> Result<()> {
+    pub fn run(self, engine: Engine, output: &Output) -> Result<()> {
         let opening = self.names.add_to(self.data.opening());
-        // A run can take minutes, so a mistyped folder must show first.
-        let guard = self.force.guard(opening.inputs(&self.runs)?);
-        guard.prepare_file(&self.out, report::is_report)?;
-        let page =
-            report::html(&self.runs, &opening, &self.compute.open(&Peers::alone())?.first())?;
-        guard.write_file(&self.out, report::is_report, |file| file.write_all(page.as_bytes()))?;
+        self.compute.apply(engine).report(
+            &self.runs,
+            &opening,
+            self.force.destination(&self.out),
+        )?;
         let out = self.out.to_string_lossy();
-        output.print(&json!({ "out": out }), || format!("wrote {out}"))
+        output.print_as(&json!({ "out": out }), format!("wrote {out}"))
     }
 }

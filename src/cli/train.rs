@@ -1,10 +1,8 @@
 use super::Output;
 use super::flags::{Compute, ForceFlag};
-use crate::config::{Config, Layers, Plugins};
-use crate::error::{Error, Result};
-use crate::job::{Training, default_folder, inputs};
-use crate::run::Run;
-use crate::stop::Stop;
+use crate::api::{Engine, TrainingReport};
+use crate::error::Result;
+use crate::task::Suggestion;
 use std::path::PathBuf;
 
 /// Train a model, or continue a run
@@ -16,8 +14,8 @@ use std::path::PathBuf;
   graphburn train --out runs/mine --resume
   graphburn train --init-from runs/mine --data more-triples.csv --set train.epochs=8")]
 pub struct Args {
-    /// A TOML file, or a preset: transe, distmult, complex, rotate, transh; gcn, sage, gat, sage-sampled, gcn-link; gin, graphnet; tgcn, gconvgru
-    #[arg(long, value_name = "FILE")]
+    /// A TOML file, or a preset
+    #[arg(long, value_name = "FILE", help = super::config::help())]
     config: Option<PathBuf>,
     /// A file of triples or edges, a folder, or a name from `data list`
     #[arg(long, value_name = "PATH|NAME")]
@@ -41,46 +39,53 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, output: Output) -> Result<()> {
-        let config = &self.config()?;
-        let namesake = self.config.as_deref().or(self.init_from.as_deref());
-        let folder =
-            &self.out.clone().unwrap_or_else(|| default_folder(namesake, config, self.resume));
-        let workers = &self.compute.open(output.peers)?;
-        let report = Training {
-            config,
-            folder,
-            resume: self.resume,
-            force: self.force.force,
-            workers,
-            stop: Stop::on_signals,
+    pub fn run(self, engine: Engine, output: &Output) -> Result<()> {
+        let engine = self.compute.apply(engine);
+        let trainer = match &self.config {
+            Some(config) => engine.trainer(config)?,
+            None => engine.continuation(),
+        };
+        let mut trainer = trainer.assign(&self.set)?;
+        if let Some(data) = &self.data {
+            trainer = trainer.data(data)?;
         }
-        .run()?;
-        if output.json {
-            report.advice().lines().for_each(|line| tracing::info!("{line}"));
+        if let Some(run) = &self.init_from {
+            trainer = trainer.init_from(run)?;
         }
-        output.print(&report, || report.text())
+        if self.resume {
+            trainer = trainer.resume();
+        }
+        if self.force.force {
+            trainer = trainer.force();
+        }
+        let folder = self.out.map_or_else(|| trainer.default_folder(), Ok)?;
+        let report = trainer.fit(folder)?;
+        let mut lines = vec![report.to_string()];
+        for advice in advice(&report) {
+            if output.is_json { tracing::info!("{advice}") } else { lines.push(advice) }
+        }
+        if let Some(Suggestion { purpose, flags }) = &report.suggestion {
+            let arguments =
+                ["predict", &report.run].into_iter().chain(flags.iter().map(String::as_str));
+            lines.push(format!("\n{purpose}:\n  {}", command(arguments)));
+        }
+        output.print_as(&report, lines.join("\n"))
     }
+}
 
-    fn config(&self) -> Result<Config> {
-        let resumed = self
-            .out
-            .as_ref()
-            .filter(|out| self.resume && (self.init_from.is_none() || Run::exists(out)));
-        let base = resumed.or(self.init_from.as_ref()).filter(|_| self.config.is_none());
-        let base = base.map(|folder| Run::open(folder)).transpose()?;
-        let mut layers = Layers::default();
-        match (&self.config, &base) {
-            (Some(config), _) => _ = layers.file_or_preset(config)?,
-            (None, Some(run)) => layers = run.layers()?,
-            (None, None) => {
-                let advice = "give --config FILE, such as transe.toml; or --out DIR --resume";
-                return Err(Error::Input(advice.into()));
-            }
-        }
-        layers.assignments(&self.set)?.data(self.data.as_deref())?;
-        layers.path("train.init_from", "--init-from", self.init_from.as_deref())?;
-        base.map_or(Ok(()), |run| inputs::adapt_layout(&run, &mut layers))?;
-        layers.resolve()?.plugged(&Plugins::new())
-    }
+/// How to get the metrics of all queries, for each split that has only those of a sample.
+fn advice(report: &TrainingReport) -> impl Iterator<Item = String> {
+    report.splits().filter(|(_, metrics)| metrics.sample.is_some()).map(|(split, _)| {
+        let command = command(["evaluate", &report.run, "--split", split]);
+        format!("only a sample of {split} was ranked; for all of it: {command}")
+    })
+}
+
+/// This program with these arguments, as a shell reads it.
+fn command<'a>(arguments: impl IntoIterator<Item = &'a str>) -> String {
+    let program = std::env::args_os().next().unwrap_or("graphburn".into());
+    let program = program.to_string_lossy();
+    let mut words = vec![&*program];
+    arguments.into_iter().for_each(|argument| words.push(argument));
+    shlex::try_join(words).expect("neither labels nor arguments hold NUL")
 }

@@ -1,19 +1,19 @@
-//! The `data` keys: where the files are, and how to read them.
+//! The `data` keys that every task has: where the files are, and how their tables are laid out.
 
-use crate::error::Error;
-use graphburn_data::Location;
-use graphburn_data::table::{Column, DateOrder, Format, Separator};
+use super::Keys;
+use super::keys::{absolute, beside};
+use crate::error::{Error, Result};
+use graphburn_data::table::{Column, Format, Separator};
+use graphburn_data::{Features, Location, fetch::DataSet};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 /// The name of the generated sample, in place of a path.
-const SAMPLE: &str = "sample";
+pub(super) const SAMPLE: &str = "sample";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug)]
 pub struct Data {
     pub path: PathBuf,
-    pub features: Option<PathBuf>,
     pub names: Option<PathBuf>,
     pub valid_fraction: f64,
     pub test_fraction: f64,
@@ -21,70 +21,125 @@ pub struct Data {
     pub header: Option<bool>,
     pub skip_rows: u64,
     pub columns: Option<Vec<Column>>,
-    pub date_order: Option<DateOrder>,
-    pub nodes: Option<PathBuf>,
-    pub edges: Option<PathBuf>,
-    pub graphs: Option<PathBuf>,
-    pub id: Option<Column>,
-    pub graph: Option<Column>,
     pub split: Option<Column>,
-    #[serde(deserialize_with = "one_or_more")]
-    pub label: Vec<Column>,
-    #[serde(deserialize_with = "one_or_more")]
-    pub categorical: Vec<Column>,
-    #[serde(deserialize_with = "one_or_more")]
-    pub ignore: Vec<Column>,
-    pub directed: bool,
     /// The files that a run has read there. Others are passed over.
-    #[serde(skip)]
     pub known_files: Option<Vec<PathBuf>>,
 }
 
-fn one_or_more<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Vec<Column>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(
-        untagged,
-        expecting = "expected a column's name, its number from 1, or a list of those"
-    )]
-    enum Columns {
-        One(Column),
-        More(Vec<Column>),
-    }
-    Ok(match Columns::deserialize(value)? {
-        Columns::One(column) => vec![column],
-        Columns::More(columns) => columns,
-    })
+/// Columns, of which a single one may be written with no list.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Spelling")]
+pub struct OneOrMore(pub Vec<Column>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a column's name, its number from 1, or a list of those")]
+enum Spelling {
+    One(Column),
+    More(Vec<Column>),
 }
 
-impl Default for Data {
-    fn default() -> Self {
-        Self {
-            path: SAMPLE.into(),
-            features: None,
-            names: None,
-            valid_fraction: 0.05,
-            test_fraction: 0.05,
-            separator: None,
-            header: None,
-            skip_rows: 0,
-            columns: None,
-            date_order: None,
-            nodes: None,
-            edges: None,
-            graphs: None,
-            id: None,
-            graph: None,
-            split: None,
-            label: Vec::new(),
-            categorical: Vec::new(),
-            ignore: Vec::new(),
-            directed: false,
-            known_files: None,
+impl From<Spelling> for OneOrMore {
+    fn from(spelling: Spelling) -> Self {
+        match spelling {
+            Spelling::One(column) => Self(vec![column]),
+            Spelling::More(columns) => Self(columns),
         }
     }
 }
 
 impl Data {
+    /// The keys of the layout are free on resume, since data is compared by its content.
+    pub(super) fn read(keys: &mut Keys) -> Self {
+        // Tables that are named without a `data.path` are in the folder where they were named.
+        let implied = keys.layers.get("data.edges").and_then(|edges| {
+            absolute(&Path::new(".").join(edges.origin.folder().unwrap_or("".as_ref()))).ok()
+        });
+        let about_path =
+            "A file, a folder, a name from `graphburn data list`, or the generated sample.";
+        let data = Self {
+            path: keys
+                .key("data.path", implied.unwrap_or(SAMPLE.into()), about_path)
+                .resolved(|path, folder| locate(beside(path, folder)))
+                .free_on_resume()
+                .read(),
+            names: keys
+                .key("data.names", None, "A table of labels and the names to show for them.")
+                .whole_path()
+                .free_on_resume()
+                .read(),
+            valid_fraction: keys
+                .key(
+                    "data.valid_fraction",
+                    0.05,
+                    "The share held out for validation, where the data has no split.",
+                )
+                .fraction()
+                .read(),
+            test_fraction: keys
+                .key(
+                    "data.test_fraction",
+                    0.05,
+                    "The share held out for the test, where the data has no split.",
+                )
+                .fraction()
+                .read(),
+            separator: keys
+                .key(
+                    "data.separator",
+                    None,
+                    "tab, comma, semicolon, pipe or space. Unset, it is detected.",
+                )
+                .free_on_resume()
+                .read(),
+            header: keys
+                .key("data.header", None, "Whether a row names the columns. Unset, it is detected.")
+                .free_on_resume()
+                .read(),
+            skip_rows: keys
+                .key("data.skip_rows", 0, "Lines to ignore at the top of each file.")
+                .free_on_resume()
+                .read(),
+            columns: keys
+                .key(
+                    "data.columns",
+                    None,
+                    "The columns of a triple, an edge or an event. Unset, they are detected.",
+                )
+                .free_on_resume()
+                .read(),
+            split: keys
+                .key(
+                    "data.split",
+                    None,
+                    "The column of an example's split, or \"none\". Unset, it is detected.",
+                )
+                .read(),
+            known_files: None,
+        };
+        let leaves_training = data.valid_fraction + data.test_fraction < 1.0;
+        let rule = "must add up to less than 1 with data.valid_fraction";
+        keys.require("data.test_fraction", leaves_training, rule);
+        data
+    }
+
+    /// Reads `data.features`, for a task whose entities or nodes can have them.
+    pub fn read_features(&self, keys: &mut Keys) -> Option<PathBuf> {
+        let about = "The file of the features, or \"none\". Unset, it is detected.";
+        let resolve = |name: PathBuf, folder: Option<&Path>| match beside(name, folder) {
+            // A name beside the data stays relative, so that it follows the data when that moves.
+            name if name.is_file() && !Features::folder(&self.path).join(&name).exists() => {
+                absolute(&name)
+            }
+            name => Ok(name),
+        };
+        keys.key("data.features", None, about)
+            .resolved(|name: Option<PathBuf>, folder| {
+                name.map(|name| resolve(name, folder)).transpose()
+            })
+            .free_on_resume()
+            .read()
+    }
+
     pub fn is_sample(&self) -> bool {
         self.path == Path::new(SAMPLE)
     }
@@ -99,13 +154,12 @@ impl Data {
         self.path == other.path || real(self).is_some_and(|path| Some(path) == real(other))
     }
 
-    /// For a run that does not hold its own copy.
-    pub fn require_present(&self) -> Result<(), Error> {
+    /// Fails if it is gone, for a run that does not hold its own copy.
+    pub fn require_present(&self) -> Result<()> {
         let cause = "the run needs its data, which is no longer here; say where it is with --data";
-        if self.is_sample() || self.path.exists() {
-            Ok(())
-        } else {
-            Err(Error::in_file(&self.path, cause))
+        match self.is_sample() || self.path.exists() {
+            true => Ok(()),
+            false => Err(Error::in_file(&self.path, cause)),
         }
     }
 
@@ -117,19 +171,24 @@ impl Data {
             || self.skip_rows > 0
     }
 
-    pub fn refuses_features(&self) -> bool {
-        self.features.as_deref() == Some(Path::new("none"))
-    }
-
     pub fn format(&self) -> Format {
         Format {
             separator: self.separator,
             header: self.header,
             skip_rows: self.skip_rows,
             columns: self.columns.clone(),
-            familiar_columns: Vec::new(),
-            date_order: self.date_order,
             split: self.split.clone(),
+            ..Format::default()
         }
+    }
+}
+
+/// The whole path of the data. A file or folder goes before a public data set of its name.
+fn locate(path: PathBuf) -> Result<PathBuf> {
+    match path.to_str().and_then(DataSet::named) {
+        _ if path.exists() => absolute(&path),
+        Some(set) => absolute(&set.folder()?),
+        None if path == Path::new(SAMPLE) => Ok(path),
+        None => absolute(&path),
     }
 }

@@ -51,7 +51,7 @@ pub fn softmax_loss(class: usize, logits: &[f32]) -> f64 {
 struct Fit {
     loss: f64,
     gradient: [f64; 2],
-    /// Of the first, of both and of the second.
+    /// The entries of the slope, of both together, and of the bias.
     information: [f64; 3],
 }
 
@@ -85,7 +85,8 @@ impl Fit {
             first += power * scaled;
             second += power * scaled * scaled;
         }
-        let (mean, own) = (first / sum, scaled(logits[class]));
+        let mean = first / sum;
+        let own = scaled(logits[class]);
         Self {
             loss: sum.ln() - own,
             gradient: [mean - own, 0.0],
@@ -103,7 +104,8 @@ impl Fit {
 
     /// The step of Fisher scoring, no longer than the quadratic model can be trusted.
     fn step(&self) -> [f64; 2] {
-        let ([first, second], [a, b, c]) = (self.gradient, self.information);
+        let [first, second] = self.gradient;
+        let [a, b, c] = self.information;
         let step =
             [b * second - c * first, b * first - a * second].map(|term| term / (a * c - b * b));
         step.map(|own| own / (step[0].abs() / 2.0).max(1.0))

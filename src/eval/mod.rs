@@ -1,7 +1,15 @@
-//! What judging a model needs, whatever it has learned.
+//! What measuring a model needs, whatever it has learned.
 
 mod calibration;
-mod reopening;
+mod metrics;
+mod outcomes;
+mod outputs;
+mod ranking;
+mod ranks;
 
 pub use calibration::{Calibration, Scaling, log_loss, sigmoid, softmax_loss};
-pub use reopening::{Origin, Purpose, Reopening};
+pub use metrics::{Metrics, Sample, Validation};
+pub use outcomes::{Outcome, Outcomes, choose_metric};
+pub use outputs::{Outputs, Stage, best_class};
+pub use ranking::{Ranking, Scored, Scorer, ids, rows_that_fit};
+pub use ranks::{Ranks, RelationMetrics, SHORTLIST};

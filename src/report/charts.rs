@@ -32,7 +32,8 @@ fn thinned(curve: &[(f64, f64)]) -> Vec<(f64, f64)> {
 
 /// A curve for each run, over the epochs. It holds no text of the user's.
 pub fn curves(runs: &[&[(f64, f64)]]) -> Markup {
-    let (runs, mut svg) = (Vec::from_iter(runs.iter().map(|curve| thinned(curve))), String::new());
+    let runs = Vec::from_iter(runs.iter().map(|curve| thinned(curve)));
+    let mut svg = String::new();
     let points = runs.iter().flatten();
     let epochs = 0.0..span(points.clone().map(|point| point.0)).end;
     let mut draw = || -> Result<(), DrawingAreaErrorKind<std::io::Error>> {

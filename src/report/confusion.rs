@@ -8,12 +8,12 @@ const MAX_CLASSES: usize = 15;
 
 pub struct Confusion {
     classes: Vec<String>,
-    /// By the true class, and then the predicted one.
+    /// The examples by their true class, and then by the predicted one.
     counts: Vec<Vec<usize>>,
 }
 
 impl Confusion {
-    /// From the true and the predicted class of each example.
+    /// Counts the true and the predicted class of each example.
     pub fn new(names: &[String], outcomes: impl Iterator<Item = [usize; 2]> + Clone) -> Self {
         let mut sizes = vec![0usize; names.len()];
         outcomes.clone().for_each(|[class, _]| sizes[class] += 1);

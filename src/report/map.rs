@@ -1,19 +1,20 @@
 //! Embeddings on a plane: their first two principal components.
 
 use super::charts::{PALETTE, key};
-use crate::gnn::Outputs;
+use crate::eval::Outputs;
 use graphburn_data::{Labels, Names, random::Key};
 use maud::{Markup, Render, html};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+const POINTS: u64 = 1500;
 const ITERATIONS: usize = 60;
 const SIZE: [f32; 2] = [560.0, 400.0];
 const MARGIN: f32 = 8.0;
 
 pub struct Map {
     points: Vec<Point>,
-    /// How many there are, of which the points may be a sample.
+    /// How many examples there are, of which the points may be a sample.
     total: usize,
     /// The part of the variance that the plane shows.
     share: f32,
@@ -22,7 +23,7 @@ pub struct Map {
 }
 
 struct Point {
-    /// Each from 0 to 1.
+    /// Its coordinates, each from 0 to 1.
     place: [f32; 2],
     label: String,
     group: Option<String>,
@@ -59,7 +60,8 @@ fn take_component(rows: &mut Outputs) -> Vec<f32> {
 
 /// The two components of each row, and their part of the variance.
 fn principal_components(mut rows: Outputs) -> ([Vec<f32>; 2], f32) {
-    let (mut mean, weight) = (vec![0.0; rows.width], rows.width as f32 / rows.values.len() as f32);
+    let mut mean = vec![0.0; rows.width];
+    let weight = rows.width as f32 / rows.values.len() as f32;
     rows.values.chunks_exact(rows.width).for_each(|row| add_scaled(&mut mean, weight, row));
     rows.values.chunks_exact_mut(rows.width).for_each(|row| add_scaled(row, -1.0, &mean));
     let variance = dot(&rows.values, &rows.values).max(f32::MIN_POSITIVE);
@@ -69,11 +71,18 @@ fn principal_components(mut rows: Outputs) -> ([Vec<f32>; 2], f32) {
 }
 
 impl Map {
-    /// `rows` has one for each of `ids`.
+    /// The examples to show, which are the same for all runs on the same data.
+    pub fn chosen(labels: &Labels) -> Vec<u32> {
+        let count = labels.count() as u64;
+        (0..count.min(POINTS)).map(|index| Key::new(0).shuffled(index, count) as u32).collect()
+    }
+
+    /// `rows` has a row for each of `ids`. `grouping` says what the `group` of an example is.
     pub fn new(
         rows: Outputs,
         ids: &[u32],
         labels: &Labels,
+        names: &Names,
         grouping: &'static str,
         group: impl Fn(u32) -> Option<String>,
     ) -> Self {
@@ -87,8 +96,8 @@ impl Map {
         });
         let point = |(&id, place): (&u32, (f32, f32))| Point {
             place: place.into(),
-            label: labels.label(id).into(),
-            group: group(id),
+            label: names.of(&labels.label(id)).into(),
+            group: group(id).map(|group| names.of(&group).into()),
         };
         Self {
             points: ids.iter().zip(xs.zip(ys)).map(point).collect(),
@@ -98,13 +107,7 @@ impl Map {
         }
     }
 
-    pub fn rename(&mut self, names: &Names) {
-        for Point { label, group, .. } in &mut self.points {
-            group.iter_mut().chain([label]).for_each(|text| *text = names.of(text).into());
-        }
-    }
-
-    /// The largest, which get a colour each.
+    /// The largest groups, which get a colour each.
     fn groups(&self) -> Vec<&str> {
         let mut sizes = BTreeMap::<&str, usize>::new();
         self.points

@@ -1,18 +1,13 @@
 //! Lays the page out. `maud` escapes every label and path.
 
 use super::charts::{curves, key};
-use super::{Findings, Summary};
-use crate::config::Config;
-use crate::learner::Metrics;
-use crate::link::RelationMetrics;
+use super::{Section, Summary};
+use crate::eval::{Metrics, Sample};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
 pub const TITLE: &str = "graphburn report";
-const WORST_RELATIONS: usize = 12;
-/// A relation with fewer is the worst by chance, and is listed only where all are as rare.
-const LEAST_QUERIES: usize = 10;
 
 pub fn render(runs: &[Summary]) -> Markup {
     html! {
@@ -33,7 +28,9 @@ pub fn render(runs: &[Summary]) -> Markup {
                 @for (index, run) in runs.iter().enumerate() {
                     h2 { (key(index, &run.name)) }
                     @match &run.findings {
-                        Ok(findings) => (details(findings)),
+                        Ok(findings) => div.row {
+                            @for Section { title, body } in &findings.sections { section { h3 { (title) } (body) } }
+                        },
                         Err(cause) => p { "Its model is not shown: " (cause) },
                     }
                 }
@@ -53,7 +50,7 @@ fn plain(value: &Value) -> String {
 }
 
 fn overview(runs: &[Summary]) -> Markup {
-    fn splits(run: &Summary) -> &[(&'static str, Metrics)] {
+    fn splits(run: &Summary) -> &[(String, Metrics)] {
         run.findings.as_ref().map_or(&[], |findings| &findings.metrics)
     }
     let mut names = Vec::new();
@@ -74,17 +71,17 @@ fn overview(runs: &[Summary]) -> Markup {
                 @for name in &names { th.number { (Metrics::title(name)) } }
             }
             @for (index, run) in runs.iter().enumerate() {
-                @let Config { model, data, .. } = &run.config;
+                @let model = run.keys.value("model.plugin").as_str().unwrap_or(&run.config.kind);
                 @let rows = 1 + splits(run).iter().map(|(_, metrics)| 1 + metrics.baselines.len()).sum::<usize>();
                 tr {
                     td rowspan=(rows) { (key(index, &run.name)) }
-                    td rowspan=(rows) { (model.plugin.clone().unwrap_or(plain(&serde_json::json!(model.kind)))) }
-                    td rowspan=(rows) { (data.path.file_name().unwrap_or_default().display()) }
+                    td rowspan=(rows) { (model) }
+                    td rowspan=(rows) { (run.config.data.path.file_name().unwrap_or_default().display()) }
                     td.number rowspan=(rows) { (run.steps) }
                 }
                 @for (split, metrics) in splits(run) {
                     tr {
-                        td { (split) @if let Some([some, all]) = metrics.sample { " (" (some) " of " (all) " queries)" } }
+                        td { (split) @if let Some(Sample { sampled, total }) = metrics.sample { " (" (sampled) " of " (total) " queries)" } }
                         (figures(metrics))
                     }
                     @for (name, baseline) in &metrics.baselines {
@@ -114,55 +111,25 @@ fn training(runs: &[Summary]) -> Markup {
     }
 }
 
-fn details(Findings { metrics, relations, confusion, map }: &Findings) -> Markup {
-    let split = metrics.first().map_or("", |(split, _)| split);
-    html! {
-        div.row {
-            @if !relations.is_empty() { section { h3 { "The worst relations (" (split) ")" } (worst(relations)) } }
-            @if let Some(confusion) = confusion { section { h3 { "Confusion (" (split) ")" } (confusion) } }
-            section { h3 { "Map" } (map) }
-        }
-    }
-}
-
-fn worst(relations: &[RelationMetrics]) -> Markup {
-    let has_common = relations.iter().any(|own| own.queries >= LEAST_QUERIES);
-    let common = relations.iter().filter(|own| own.queries >= LEAST_QUERIES || !has_common);
-    html! {
-        table {
-            tr {
-                th { "Relation" } th.number { "Queries" }
-                @for (name, _) in &relations[0].metrics.values { th.number { (Metrics::title(name)) } }
-            }
-            @for own in common.clone().take(WORST_RELATIONS) {
-                tr {
-                    td.label { (own.relation) } td.number { (own.queries) }
-                    @for (_, value) in &own.metrics.values { td.number { (format!("{value:.3}")) } }
-                }
-            }
-        }
-        @if common.count() < relations.len() {
-            p.note { "Of those with at least " (LEAST_QUERIES) " queries. " code { "evaluate --by-relation" } " lists all." }
-        }
-    }
-}
-
 /// First the keys that set a run apart from the others or from the defaults.
 fn configs(runs: &[Summary]) -> Markup {
-    let (all, defaults) = (
-        Vec::from_iter(runs.iter().map(|run| run.config.flattened())),
-        Config::default().flattened(),
-    );
-    let (set, unset): (Vec<_>, _) =
-        defaults.keys().partition(|&name| all.iter().any(|own| own[name] != defaults[name]));
-    let table = |names: Vec<&String>| {
+    let names = BTreeSet::from_iter(runs.iter().flat_map(|run| run.keys.values().into_keys()));
+    let differs =
+        |name: &str| runs.iter().any(|run| run.keys.value(name) != runs[0].keys.value(name));
+    let is_set = |name: &str, run: &Summary| {
+        run.keys.defaults().any(|(own, default)| own == name && run.keys.value(name) != default)
+    };
+    let (set, unset): (Vec<_>, _) = names
+        .into_iter()
+        .partition(|&name| name == "model.kind" || runs.iter().any(|run| is_set(name, run)));
+    let table = |names: Vec<&str>| {
         html! {
             table {
                 tr { th { "Key" } @for (index, run) in runs.iter().enumerate() { th { (key(index, &run.name)) } } }
                 @for name in names {
-                    tr.differs[all.iter().any(|own| own[name] != all[0][name])] {
+                    tr.differs[differs(name)] {
                         td { code { (name) } }
-                        @for own in &all { td.label { (plain(&own[name])) } }
+                        @for run in runs { td.label { (plain(run.keys.value(name))) } }
                     }
                 }
             }

@@ -68,7 +68,8 @@ impl Reader {
         if !reader.is_whole().map_err(|error| Error::in_file(path, error))? {
             return Err(Error::in_file(path, "the file is damaged: its checksum does not match"));
         }
-        let (mut magic, mut fields) = ([0u8; 8], [0u32; 2]);
+        let mut magic = [0u8; 8];
+        let mut fields = [0u32; 2];
         reader.array(&mut magic)?;
         reader.array(&mut fields)?;
         let [version, header_len] = fields;

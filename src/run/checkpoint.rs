@@ -1,10 +1,10 @@
 //! One checkpoint file: the progress, and each table in its [`Form`].
 
 use super::{Progress, archive};
+use crate::cluster::Group;
 use crate::error::{Error, Result};
-use crate::group::Group;
-use crate::rows::{Form, Layout, Medium, PackedRows, RowFile, Trainable};
-use crate::weights::Weights;
+use crate::store::Weights;
+use crate::store::{Form, Layout, Medium, PackedRows, RowFile, Trainable};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::{self, Write};
@@ -29,9 +29,8 @@ pub(super) fn write(path: &Path, progress: &Progress, weights: &Weights) -> Resu
     };
     match weights.group.is_lead() {
         true => archive::write(path, &header, |writer| save(writer)),
-        false => {
-            save(&mut io::sink()).map_err(|error| error.downcast().unwrap_or(Error::Abandoned))
-        }
+        false => save(&mut io::sink())
+            .map_err(|error| error.downcast().unwrap_or_else(|_| Error::abandoned())),
     }
 }
 
@@ -77,11 +76,12 @@ impl Checkpoint {
     }
 
     fn locked(mut self, untouched: Vec<PackedRows>) -> Result<(Vec<PackedRows>, File)> {
-        let (tables, is_filed) = (self.tables(untouched)?, self.is_filed());
+        let tables = self.tables(untouched)?;
+        let is_filed = self.is_filed();
         let file = self.reader.into_file();
         // While it is locked it is not pruned, and while it exists its slots are spared.
         if is_filed && file.lock_shared().is_ok() && !self.path.exists() {
-            return Err(Error::Failure("training has just replaced the model; try again".into()));
+            return Err(Error::failure("training has just replaced the model; try again"));
         }
         Ok((tables, file))
     }

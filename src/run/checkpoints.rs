@@ -6,8 +6,8 @@ use super::checkpoint::{self, Checkpoint};
 use super::{CHECKPOINTS, Progress};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::rows::{Layout, RowFile};
-use crate::weights::Weights;
+use crate::store::Weights;
+use crate::store::{Layout, RowFile};
 use fixedbitset::FixedBitSet;
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -101,7 +101,7 @@ impl Checkpoints {
             ));
         };
         let newest = self.open(newest).map_err(|error| {
-            Error::Input(format!("{error}; `train --resume` can go back to an earlier one"))
+            error.followed_by("; `train --resume` can go back to an earlier one")
         })?;
         match newest.progress.model_step() {
             step if step == newest.progress.step => Ok(newest),
@@ -132,10 +132,8 @@ impl Checkpoints {
             }
             return Ok(Some(checkpoint));
         }
-        match damaged.first() {
-            Some((_, error)) => {
-                Err(Error::Input(format!("{error}, and no earlier checkpoint is whole")))
-            }
+        match damaged.into_iter().next() {
+            Some((_, error)) => Err(error.followed_by(", and no earlier checkpoint is whole")),
             None => Ok(None),
         }
     }
@@ -147,13 +145,15 @@ impl Checkpoints {
             tracing::error!(
                 "the best model, of step {step}, is missing; the run goes on without it"
             );
-            (progress.best, progress.stale, progress.validated) = (None, 0, 0);
+            progress.best = None;
+            progress.stale = 0;
+            progress.validated = 0;
         } else if step != progress.step {
             let advice = format!(
                 "it holds the best model so far, so restore it, or delete {} to go on without it",
                 self.path(step).display()
             );
-            self.open_verified(step).map_err(|error| Error::Input(format!("{error}; {advice}")))?;
+            self.open_verified(step).map_err(|error| error.followed_by(format!("; {advice}")))?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! `run.json`, which marks a folder as a run and says which files it has read.
 
-use crate::config::{Config, Data};
+use crate::config::Data;
 use crate::error::{Error, Result};
 use crate::files;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ const FORMAT: u32 = 2;
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
     format: u32,
-    /// Unless it has format 1, which did not record them.
+    /// The files of the data, unless the run has format 1, which did not record them.
     pub data: Option<Vec<DataFile>>,
     /// The user's config files.
     #[serde(default)]
@@ -23,7 +23,7 @@ pub struct Manifest {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct DataFile {
-    /// From the data's folder, if it lies within that.
+    /// The file's path from the data's folder, if it lies within that.
     pub name: PathBuf,
     /// If the config says how it is laid out: the hash by which a file with that layout is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -31,12 +31,13 @@ pub struct DataFile {
 }
 
 impl Manifest {
-    /// Of a run that reads these `data_files`.
-    pub fn new(config: &Config, data_files: &[PathBuf]) -> Self {
-        let (location, format) = (config.data.location(), config.data.format());
+    /// The manifest of a run that reads `data` from `data_files`, and its settings from `configs`.
+    pub fn new(data: &Data, data_files: &[PathBuf], configs: &[PathBuf]) -> Self {
+        let location = data.location();
+        let format = data.format();
         let describe = |path: &PathBuf| DataFile {
             name: path.strip_prefix(location.folder()).unwrap_or(path).into(),
-            first_line: (config.data.has_layout() && path.is_file())
+            first_line: (data.has_layout() && path.is_file())
                 .then(|| format.first_line(path))
                 .flatten(),
         };
@@ -46,7 +47,7 @@ impl Manifest {
         Self {
             format: FORMAT,
             data: has_all.then(|| data_files.iter().map(describe).collect()),
-            configs: config.files.iter().filter(is_storable).cloned().collect(),
+            configs: configs.iter().filter(is_storable).cloned().collect(),
         }
     }
 

@@ -17,7 +17,7 @@ pub use manifest::Manifest;
 pub use progress::{Best, Progress};
 pub use results::Results;
 
-use crate::config::{Config, Data, Layers};
+use crate::config::{Data, Layers, Resolved};
 use crate::error::{Error, Result};
 use crate::files;
 use output::Guard;
@@ -30,6 +30,8 @@ const CHECKPOINTS: &str = "checkpoints";
 const LOG: &str = "metrics.jsonl";
 const LOCK: &str = "lock";
 
+/// Where a run keeps its labels as text. All else that it keeps of its data ends in `.bin`.
+pub const LABEL_FILES: [&str; 2] = ["entities.txt", "relations.txt"];
 /// What every run has, or may come to have.
 const COMMON: [&str; 6] = [manifest::FILE, CONFIG, CHECKPOINTS, LOG, LOCK, results::FILE];
 
@@ -41,6 +43,7 @@ fn newer_format(path: &Path, found: u32, known: u32) -> Error {
 }
 
 /// A run folder, to read.
+#[derive(Clone)]
 pub struct Run {
     folder: PathBuf,
     pub manifest: Manifest,
@@ -64,8 +67,7 @@ impl Run {
         {
             return true;
         }
-        let is_data = name(path).ends_with(".bin")
-            || ["entities.txt", "relations.txt"].contains(&&*name(path));
+        let is_data = name(path).ends_with(".bin") || LABEL_FILES.contains(&&*name(path));
         (COMMON.contains(&&*name(path)) || is_data && path.exists()) && Self::exists(folder)
     }
 
@@ -93,13 +95,6 @@ impl Run {
     /// The settings that it was last trained with.
     pub fn layers(&self) -> Result<Layers> {
         Layers::stored(&self.folder.join(CONFIG))
-    }
-
-    /// The same, resolved.
-    pub fn config(&self) -> Result<Config> {
-        let mut config = self.layers()?.resolve()?;
-        self.recognise(&mut config.data);
-        Ok(config)
     }
 
     /// Has `data` pass over any other files, if those that the run has read are all there.
@@ -135,7 +130,7 @@ impl LockedRun {
     /// Starts a run in a `folder` that is [free](Self::check_free), where `store_data` writes its files.
     pub fn create(
         folder: &Path,
-        config: &Config,
+        config: &Resolved,
         manifest: Manifest,
         store_data: impl FnOnce() -> Result<()>,
     ) -> Result<Self> {
@@ -155,11 +150,11 @@ impl LockedRun {
     }
 
     /// Takes the config and the files of a resumed run, which brings one of format 1 up to date.
-    pub fn update(&mut self, config: &Config, mut manifest: Manifest) -> Result<()> {
+    pub fn update(&mut self, config: &Resolved, data: &Data, mut manifest: Manifest) -> Result<()> {
         let earlier = &self.run.manifest;
         let new = manifest.configs.iter().filter(|path| !earlier.configs.contains(path));
         manifest.configs = earlier.configs.iter().chain(new).cloned().collect();
-        if !config.data.path.exists() && !config.data.is_sample() {
+        if !data.path.exists() && !data.is_sample() {
             manifest.data = earlier.data.clone();
         }
         if manifest != *earlier {
@@ -192,9 +187,8 @@ impl LockedRun {
         Ok(Self { run, _lock: lock })
     }
 
-    fn store_config(&self, config: &Config) -> Result<()> {
-        let path = self.run.folder.join(CONFIG);
-        files::replace_with(&path, config.to_toml().map_err(|error| Error::writing(&path, error))?)
+    fn store_config(&self, config: &Resolved) -> Result<()> {
+        files::replace_with(&self.run.folder.join(CONFIG), config.to_toml())
     }
 
     /// The log as it was at `progress`.

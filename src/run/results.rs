@@ -1,8 +1,9 @@
 //! `results.json`: the final metrics, so that a finished run need not measure them again.
 
+use super::progress::Steps;
 use crate::error::Result;
+use crate::eval::{Metrics, Sample};
 use crate::files;
-use crate::learner::Metrics;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -10,23 +11,23 @@ pub const FILE: &str = "results.json";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Results {
-    /// The steps that the run had taken, and that of its model.
-    pub steps: [u64; 2],
+    /// Where the run stood when they were measured.
+    pub steps: Steps,
     pub valid: Option<Figures>,
     pub test: Option<Figures>,
 }
 
-/// All of some [`Metrics`], whose own JSON has neither their order nor their rule.
+/// The stored form of [`Metrics`], whose own JSON has neither their order nor their rule.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Figures {
     rule: String,
     values: Vec<(String, f64)>,
-    sample: Option<[usize; 2]>,
+    sample: Option<Sample>,
     baselines: Vec<(String, Figures)>,
 }
 
 impl Results {
-    /// They can always be measured again, so a file that is absent or damaged is none.
+    /// Reads the results. They can always be measured again, so a file that is absent or damaged is none.
     pub fn read(run: &Path) -> Self {
         let bytes = std::fs::read(run.join(FILE)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()

@@ -68,7 +68,7 @@ impl Event {
     }
 }
 
-/// It only ever grows, since a running TensorBoard keeps it open and reads on from where it was.
+/// TensorBoard's file. It only ever grows, since a running TensorBoard keeps it open and reads on from where it was.
 pub struct EventFile {
     path: PathBuf,
     file: File,
@@ -85,9 +85,11 @@ impl EventFile {
             let mut file = File::options().create(true).read(true).append(true).open(&path)?;
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
-            let (mut whole, mut last) = (0, (0, false));
+            let mut whole = 0;
+            let mut last = (0, false);
             while let Some((event, len)) = unframed(&bytes[whole..]) {
-                (whole, last) = (whole + len, event.position());
+                whole = whole + len;
+                last = event.position();
             }
             file.set_len(whole as u64)?;
             if whole == 0 {

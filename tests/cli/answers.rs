@@ -69,7 +69,8 @@ fn the_nearest_entities_are_those_of_the_exported_rows() {
     scratch.succeeds("export run --out export");
     let (_, values) =
         read_npy::<f32>(std::fs::File::open(scratch.path("export/entities.npy")).unwrap());
-    let (labels, own) = (scratch.read("export/entities.txt"), &values[..16]);
+    let labels = scratch.read("export/entities.txt");
+    let own = &values[..16];
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum::<f64>();
     let cosines =
         values.chunks(16).map(|row| dot(own, row) / (dot(own, own) * dot(row, row)).sqrt());
@@ -92,7 +93,8 @@ fn a_relation_has_the_metrics_of_its_own_triples() {
     assert!(relations.len() == 2 && number(&relations[0]["mrr"]) <= number(&relations[1]["mrr"]));
     for own in relations {
         // The other test triples stay known, so that the filter is the same.
-        let (test, name) = (scratch.read("data/test.txt"), own["relation"].as_str().unwrap());
+        let test = scratch.read("data/test.txt");
+        let name = own["relation"].as_str().unwrap();
         let (kept, moved): (Vec<_>, Vec<_>) =
             test.split_inclusive('\n').partition(|line| line.contains(name));
         scratch.write("part/train.txt", scratch.read("data/train.txt"));

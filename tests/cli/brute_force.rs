@@ -37,7 +37,9 @@ impl Export {
     }
 
     fn formula(&self, h: &[f64], r: &[f64], t: &[f64]) -> f64 {
-        let (dim, half, p) = (h.len(), h.len() / 2, number(&self.model["norm"]));
+        let dim = h.len();
+        let half = h.len() / 2;
+        let p = number(&self.model["norm"]);
         let norm = |terms: &mut dyn Iterator<Item = f64>| {
             -terms.map(|x| x.abs().powf(p)).sum::<f64>().powf(1.0 / p)
         };

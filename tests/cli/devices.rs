@@ -192,10 +192,8 @@ fn a_failure_stops_all_workers_with_its_cause() {
 #[test]
 #[cfg(unix)]
 fn a_signal_lets_all_workers_save_together() {
-    let (scratch, flags) = (
-        Scratch::new(),
-        set("train.steps=300 train.checkpoint_every=90 eval.patience=0") + " --devices 3",
-    );
+    let scratch = Scratch::new();
+    let flags = set("train.steps=300 train.checkpoint_every=90 eval.patience=0") + " --devices 3";
     scratch.train("unbroken", &flags);
     let child = start_and_wait(&scratch, &flags);
     assert!(Command::new("kill").arg(child.id().to_string()).status().unwrap().success());

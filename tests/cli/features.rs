@@ -71,8 +71,9 @@ fn separate_projections_serve_the_two_ends_of_a_query() {
         let file = std::fs::File::open(scratch.path(&format!("export/{name}.npy"))).unwrap();
         read_npy::<f32>(file).1[16 * id..][..16].to_vec()
     };
-    let (anchor, relation, tail) =
-        (row("anchors", COLOURS + 3), row("relations", 0), row("entities", 3));
+    let anchor = row("anchors", COLOURS + 3);
+    let relation = row("relations", 0);
+    let tail = row("entities", 3);
     let score: f32 = (0..16).map(|k| anchor[k] * relation[k] * tail[k]).sum();
     let report = scratch.json("predict run --head item3 --relation is --include-known");
     assert!((number(&report["predictions"][0]["score"]) - f64::from(score)).abs() < 1e-4);
@@ -96,8 +97,10 @@ fn their_type_and_unit_do_not_matter() {
 
 #[test]
 fn features_that_do_not_match_are_refused() {
-    let (scratch, train) = (items(), "train --config small.toml --out run");
-    let (names, shape) = (scratch.read("data/entities.txt"), [COLOURS + ITEMS, COLOURS]);
+    let scratch = items();
+    let train = "train --config small.toml --out run";
+    let names = scratch.read("data/entities.txt");
+    let shape = [COLOURS + ITEMS, COLOURS];
     for (edited, message) in [
         (names.replace("item7\n", "item07\n"), "train.txt:8: unknown entity `item7`"),
         (names.replace("item7\n", "item6\n"), "entities.txt:20: `item6` is named twice"),
@@ -107,7 +110,8 @@ fn features_that_do_not_match_are_refused() {
         scratch.fails(train, 2, message);
     }
     scratch.write("data/entities.txt", names);
-    let (whole, mut broken) = (npy("<f4", &shape, &values(1.0)), values(1.0));
+    let whole = npy("<f4", &shape, &values(1.0));
+    let mut broken = values(1.0);
     broken[5 * COLOURS] = f32::NAN;
     for (bytes, message) in [
         (&npy("<f4", &shape, &broken)[..], "row 5, counted from 0, holds NaN"),

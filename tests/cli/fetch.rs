@@ -74,7 +74,8 @@ fn head(status: &str, headers: &str) -> Vec<u8> {
 
 /// Promises the file or its end, but sends at most `limit` bytes.
 fn serve(file: &[u8], from: Option<usize>, limit: usize) -> Vec<u8> {
-    let (start, len) = (from.unwrap_or(0), file.len());
+    let start = from.unwrap_or(0);
+    let len = file.len();
     let headers = format!("ETag: \"{len}\"\r\nContent-Length: {}", len - start);
     let range = format!("{headers}\r\nContent-Range: bytes {start}-{}/{len}", len - 1);
     let head =
@@ -110,7 +111,8 @@ fn assert_fetched(scratch: &Scratch, output: &Output) {
 fn a_name_is_fetched_once_through_a_redirect_and_dropped_connections() {
     let scratch = Scratch::new();
     let file = tar_gz(&scratch);
-    let (len, part) = (file.len(), file.len().div_ceil(9));
+    let len = file.len();
+    let part = file.len().div_ceil(9);
     let server = Server::start(move |request, _| match request.target.as_str() {
         "/github.com/TimDettmers/ConvE/raw/master/umls.tar.gz" => {
             head("302 Found", "Location: /moved")
@@ -215,8 +217,9 @@ fn a_large_download_asks_first_and_needs_room() {
 
 #[test]
 fn plain_files_come_through_a_proxy() {
-    let (scratch, mirror, proxy) =
-        (Scratch::new(), Server::of(b"x".into()), Server::of(b"a\tr\tb\n".into()));
+    let scratch = Scratch::new();
+    let mirror = Server::of(b"x".into());
+    let proxy = Server::of(b"a\tr\tb\n".into());
     let output = mirror
         .command(&scratch, "data inspect codex-s")
         .env("http_proxy", &proxy.address)
@@ -233,7 +236,8 @@ const TRIPLES: &[u8] = b"a\tr\tb\nb\tr\tc\nc\tr\ta\n";
 /// Fetches three plain files from a server that answers so, and returns the requests.
 #[track_caller]
 fn fetch_plain(respond: impl Fn(&Request, usize) -> Vec<u8> + Send + 'static) -> Vec<Request> {
-    let (scratch, server) = (Scratch::new(), Server::start(respond));
+    let scratch = Scratch::new();
+    let server = Server::start(respond);
     let output = server.run(&scratch, "data fetch codex-s");
     assert!(output.status.success(), "{}", text(&output.stderr));
     assert_eq!(scratch.read("fetched/codex-s/train.txt").as_bytes(), TRIPLES);
@@ -291,7 +295,8 @@ fn a_fetch_fills_a_link_to_a_folder_whether_or_not_that_is_there() {
 #[test]
 #[cfg(target_os = "linux")]
 fn missing_certificates_are_a_final_error() {
-    let (scratch, server) = (Scratch::new(), Server::of(Vec::new()));
+    let scratch = Scratch::new();
+    let server = Server::of(Vec::new());
     scratch.write("none/empty.pem", "");
     let mut command = server.command(&scratch, "data fetch umls");
     command

@@ -15,7 +15,8 @@ pub fn copy(from: &Path, scratch: &Scratch, to: &str) {
 
 /// A scratch folder with a fixture in `old`.
 fn with(fixture: &str) -> Scratch {
-    let (scratch, root) = (Scratch::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let scratch = Scratch::new();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     copy(&root.join("tests/fixtures").join(fixture), &scratch, "old");
     scratch
 }

@@ -83,7 +83,8 @@ fn predictions(scratch: &Scratch, data: &str, keys: &str) -> Value {
 
 #[test]
 fn a_table_as_people_save_it_gives_the_result_of_a_clean_one() {
-    let (scratch, [nodes, edges]) = (Scratch::new(), people());
+    let scratch = Scratch::new();
+    let [nodes, edges] = people();
     write_people(&scratch, "clean");
     let clean = predictions(&scratch, "clean", "");
 
@@ -137,7 +138,8 @@ fn bad_tables_name_the_file_the_line_and_the_cause() {
         ("nodes", "age,town", "age,age", "two columns are named `age`"),
     ];
     for (file, old, new, message) in cases {
-        let (scratch, path) = (Scratch::new(), format!("g/{file}.csv"));
+        let scratch = Scratch::new();
+        let path = format!("g/{file}.csv");
         write_people(&scratch, "g");
         scratch.write(&path, scratch.read(&path).replacen(old, new, 1));
         scratch.fails("train --config gcn --data g --out run", 2, message);
@@ -198,8 +200,8 @@ fn public_layouts_give_the_same_graph() {
         }
         scratch.write(name, zip.finish().unwrap().into_inner());
     };
-    let (features, labels) =
-        (npy("<f4", &[4, 1], &[1f32, 2.0, 4.0, 8.0]), npy("<i8", &[4], &[0i64, -1, 1, 1]));
+    let features = npy("<f4", &[4, 1], &[1f32, 2.0, 4.0, 8.0]);
+    let labels = npy("<i8", &[4], &[0i64, -1, 1, 1]);
     zip(
         "pyg/g.npz",
         &[

@@ -16,8 +16,8 @@ fn engine() -> Engine {
 #[test]
 fn triples_in_memory_train_as_their_file_does() {
     let scratch = Scratch::new();
-    let (file, report) =
-        (scratch.read("data/train.txt"), scratch.train("file", "--data data/train.txt"));
+    let report = scratch.train("file", "--data data/train.txt");
+    let file = scratch.read("data/train.txt");
     let triples =
         file.lines().map(|line| <[&str; 3]>::try_from(Vec::from_iter(line.split('\t'))).unwrap());
     let trainer = || engine().trainer(scratch.path("small.toml")).unwrap();
@@ -66,7 +66,8 @@ impl Score for Product {
 
 #[test]
 fn a_plugged_score_trains_as_its_built_in_twin_and_only_its_program_opens_it() {
-    let (scratch, own) = (Scratch::new(), engine().with_score("product", Product));
+    let scratch = Scratch::new();
+    let own = engine().with_score("product", Product);
     let trainer =
         own.trainer(scratch.path("small.toml")).unwrap().set("model.plugin", "product").unwrap();
     let mrr = trainer.train(scratch.path("own")).unwrap().evaluate("test").unwrap()["mrr"];

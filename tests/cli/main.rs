@@ -1,16 +1,17 @@
 //! Runs the real binary in scratch folders. It is one test program, since each takes long to link.
 
 mod answers;
+mod architecture;
 mod backends;
 mod brute_force;
 mod config;
 mod devices;
+mod evaluation;
 mod features;
 mod fetch;
 mod formats;
 mod graph_files;
 mod growth;
-mod judging;
 mod leakage;
 mod library;
 mod networks;

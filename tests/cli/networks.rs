@@ -112,8 +112,8 @@ fn a_prediction_depends_on_neither_its_batch_nor_the_padding() {
     {
         let keys = set(&format!("{keys} data.label=length train.epochs=1 model.dim=8"));
         scratch.succeeds(&format!("train --config {preset} --data g --out {preset} {keys}"));
-        let (path, want) =
-            (format!("{preset}/config.toml"), scratch.json(&format!("predict {preset}")));
+        let path = format!("{preset}/config.toml");
+        let want = scratch.json(&format!("predict {preset}"));
         let config = scratch.read(&path);
         for batching in [
             "mode = \"power-of-two\"",

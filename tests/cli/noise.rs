@@ -79,7 +79,8 @@ fn repeated_graphs_with_random_labels_score_as_chance() {
     let write = |scratch: &Scratch, key: Key| {
         // Each of 100 chains comes four times, with its nodes in another order.
         let node = |at: u64| {
-            let (graph, place) = (at / 3, (at + at / 300) % 3);
+            let graph = at / 3;
+            let place = (at + at / 300) % 3;
             format!("g{graph},{place},k{}", key.at(graph % 100).at(place).below(40))
         };
         scratch.write("g/nodes.csv", lines("graph,id,kind", 1200, node));

@@ -72,12 +72,13 @@ fn top_10_mrr(rows: &[Vec<i64>], answers: &[i64]) -> f64 {
 fn the_top_10_leave_out_training_tails_and_give_the_mrr() {
     let scratch = wikikg();
     let report = scratch.train("run", WIKIKG);
-    let (train, queries) = (ids(&scratch, "train_hrt"), ids(&scratch, "val_hr"));
+    let train = ids(&scratch, "train_hrt");
+    let queries = ids(&scratch, "val_hr");
     let known: HashSet<_> = train.chunks(3).collect();
     for (flag, repeats_training) in [("", false), ("--include-known", true)] {
         scratch.succeeds(&format!("predict run --split valid --submission out {flag}"));
-        let (rows, metrics) =
-            (submitted(&scratch, "valid"), scratch.metrics(&format!("run {flag}")));
+        let rows = submitted(&scratch, "valid");
+        let metrics = scratch.metrics(&format!("run {flag}"));
         let mrr = top_10_mrr(&rows, &ids(&scratch, "val_t"));
         assert!(mrr > 0.02 && (number(&metrics["mrr"]) - mrr).abs() < 1e-12, "{metrics}");
         let repeats = |(row, query): (&Vec<_>, &[_])| {
@@ -144,7 +145,8 @@ fn an_ensemble_of_twins_ranks_as_one_of_them() {
 fn the_arrays_may_have_any_integer_type_but_no_wrong_id() {
     let scratch = wikikg();
     let flags = format!("{WIKIKG} --set eval.enabled=false");
-    let (report, mut train) = (scratch.train("run", &flags), ids(&scratch, "train_hrt"));
+    let report = scratch.train("run", &flags);
+    let mut train = ids(&scratch, "train_hrt");
     let write = |ids: &[i64]| {
         let narrow: Vec<_> = ids.iter().map(|&id| id as i32).collect();
         scratch.write("wikikg/processed/train_hrt.npy", npy("<i4", &[ids.len() / 3, 3], &narrow));

@@ -23,7 +23,8 @@ fn known_triples_are_left_out_unless_asked_for_even_after_the_data_is_gone() {
             "tail",
         )
     };
-    let (new, all) = (tails(""), tails("--include-known"));
+    let new = tails("");
+    let all = tails("--include-known");
     let mut known: Vec<_> = all.iter().filter(|tail| !new.contains(tail)).collect();
     known.sort();
     assert_eq!(known, ["e1", "e2", "e3"]);
@@ -54,7 +55,8 @@ fn a_file_of_queries_gets_the_answers_of_single_ones() {
     let scratch = Scratch::new();
     scratch.train("run", "");
     let single = |query| scratch.json(&format!("predict run {query} --top 2"));
-    let (tails, heads) = (single("--head e3 --relation next"), single("--tail e9 --relation mate"));
+    let tails = single("--head e3 --relation next");
+    let heads = single("--tail e9 --relation mate");
     for file in [
         "e3\tnext\t?\n?\tmate\te9\n",
         "e3,next\n\n,mate,e9\n",

@@ -183,7 +183,8 @@ mod mpi {
     #[test]
     #[ignore = "needs root, for network namespaces"]
     fn a_job_on_two_hosts_is_killed_on_one_and_resumes() {
-        let (scratch, hosts) = (Scratch::new(), Hosts::new());
+        let scratch = Scratch::new();
+        let hosts = Hosts::new();
         let [a, b] = &hosts.0;
         // In place of ssh.
         scratch.write(

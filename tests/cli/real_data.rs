@@ -53,7 +53,8 @@ fn an_independent_evaluator_agrees() {
         ("fb15k-237", "distmult", ""),
     ];
     for (name, preset, keys) in cases {
-        let (scratch, data) = (Scratch::new(), data(name));
+        let scratch = Scratch::new();
+        let data = data(name);
         let flags = set(&format!("{keys} model.dim=32 train.steps=200 eval.enabled=false"));
         scratch
             .succeeds(&format!("train --config {preset}.toml --data '{data}' --out run {flags}"));
@@ -66,10 +67,8 @@ fn an_independent_evaluator_agrees() {
             .output()
             .unwrap();
         assert!(output.status.success(), "{}", text(&output.stderr));
-        let (ours, theirs) = (
-            scratch.json("evaluate run"),
-            text(&output.stdout).parse::<serde_json::Value>().unwrap(),
-        );
+        let ours = scratch.json("evaluate run");
+        let theirs = text(&output.stdout).parse::<serde_json::Value>().unwrap();
         assert!(
             (number(&ours["mrr"]) - number(&theirs["mrr"])).abs() < 1e-4,
             "{name}, {preset}: {ours} and {theirs}"
@@ -91,7 +90,8 @@ fn judged(scratch: &Scratch, arguments: [&str; 3]) -> f64 {
 fn the_miniature_of_wikikg90mv2_is_learned_as_ogb_judges_it() {
     let scratch = Scratch::new();
     let train = |run: &str, keys: &str| {
-        let (data, flags) = (data("wikikg90m-v2"), set(keys));
+        let data = data("wikikg90m-v2");
+        let flags = set(keys);
         let line =
             format!("train --config wikikg90mv2/small.toml --data '{data}' --out {run} {flags}");
         number(&scratch.json(&line)["valid"]["mrr"])
@@ -290,8 +290,8 @@ fn a_gpma_replays_sx_mathoverflow_forwards_and_back() {
     let changes = history.changes(|edge, weight| {
         weight.map_or(Change::Delete(edge), |weight| Change::Insert(edge, weight))
     });
-    let (mut graph, mut undos) =
-        (Gpma::new(0, &graphburn::burn::tensor::Device::flex()).unwrap(), Vec::new());
+    let mut graph = Gpma::new(0, &graphburn::burn::tensor::Device::flex()).unwrap();
+    let mut undos = Vec::new();
     let matches =
         |graph: &Gpma, snapshot| graph.edges().unwrap().into_iter().eq(history.edges(snapshot));
     for (snapshot, changes) in changes.iter().enumerate() {
@@ -310,9 +310,11 @@ fn a_gpma_replays_sx_mathoverflow_forwards_and_back() {
 #[test]
 #[ignore = "needs public data"]
 fn codex_s_catches_up_with_its_growth_in_a_quarter_of_the_steps() {
-    let (scratch, data) = (Scratch::new(), data("codex-s"));
+    let scratch = Scratch::new();
+    let data = data("codex-s");
     let read = |name: &str| std::fs::read_to_string(format!("{data}/{name}.txt")).unwrap();
-    let (triples, mut degrees) = (read("train"), BTreeMap::new());
+    let triples = read("train");
+    let mut degrees = BTreeMap::new();
     for label in triples.lines().flat_map(|line| line.split('\t').step_by(2)) {
         *degrees.entry(label).or_insert(0) += 1;
     }

@@ -206,7 +206,8 @@ fn tensorboards_file_only_grows() {
     let path = scratch.path("run/tensorboard/events.out.tfevents.0.graphburn");
     scratch.train("run", "--set train.tensorboard=true");
     // Held open, its inode cannot be given to a new file.
-    let (held, before) = (fs::File::open(&path).unwrap(), fs::read(&path).unwrap());
+    let held = fs::File::open(&path).unwrap();
+    let before = fs::read(&path).unwrap();
     fs::remove_file(checkpoints(&scratch, "run").pop().unwrap()).unwrap();
     assert!(start(&scratch, "--set train.tensorboard=true").wait().unwrap().success());
     assert_eq!(fs::read(&path).unwrap(), before);

@@ -57,7 +57,8 @@ pub fn damage(path: &PathBuf) {
 
 #[test]
 fn a_run_killed_again_and_again_ends_with_the_bytes_of_an_unbroken_one() {
-    let (scratch, flags) = (Scratch::new(), set(BUSY));
+    let scratch = Scratch::new();
+    let flags = set(BUSY);
     let unbroken = scratch.train("unbroken", &flags);
     let mut kills = 0;
     for round in 0..30 {
@@ -79,8 +80,8 @@ fn a_run_killed_again_and_again_ends_with_the_bytes_of_an_unbroken_one() {
 #[test]
 #[cfg(unix)]
 fn a_signal_saves_and_stops() {
-    let (scratch, flags) =
-        (Scratch::new(), set(BUSY) + &set("train.steps=1900 train.checkpoint_every=400"));
+    let scratch = Scratch::new();
+    let flags = set(BUSY) + &set("train.steps=1900 train.checkpoint_every=400");
     scratch.train("unbroken", &flags);
     for signal in ["INT", "TERM", "USR1"] {
         let child = start_and_wait(&scratch, &flags);
@@ -107,7 +108,8 @@ fn a_signal_saves_and_stops() {
 
 #[test]
 fn only_one_process_trains_a_run() {
-    let (scratch, flags) = (Scratch::new(), set("train.steps=100000000 eval.patience=0"));
+    let scratch = Scratch::new();
+    let flags = set("train.steps=100000000 eval.patience=0");
     let mut first = start_and_wait(&scratch, &flags);
     let second = start(&scratch, &flags).wait_with_output().unwrap();
     first.kill().unwrap();
@@ -133,7 +135,8 @@ fn a_higher_limit_continues_and_a_finished_run_only_reports() {
 fn a_different_run_is_refused_and_nothing_changes() {
     let scratch = Scratch::new();
     scratch.train("run", "");
-    let (before, train) = (scratch.snapshot("run"), "train --config small.toml --out run");
+    let before = scratch.snapshot("run");
+    let train = "train --config small.toml --out run";
     scratch.fails(train, 2, "already holds a run");
     scratch.fails(
         &format!("{train} --resume --set model.dim=8"),
@@ -169,9 +172,11 @@ fn runs_without_a_folder_get_their_own() {
 
 #[test]
 fn a_damaged_checkpoint_is_named_and_an_earlier_one_mends_the_run() {
-    let (scratch, flags) = (Scratch::new(), set("train.checkpoint_every=10"));
+    let scratch = Scratch::new();
+    let flags = set("train.checkpoint_every=10");
     scratch.train("run", &flags);
-    let (whole, newest) = (scratch.snapshot("run"), checkpoints(&scratch, "run").pop().unwrap());
+    let whole = scratch.snapshot("run");
+    let newest = checkpoints(&scratch, "run").pop().unwrap();
     damage(&newest);
     for command in
         ["evaluate run", "export run --out export", "predict run --head e0 --relation mate"]

@@ -96,7 +96,8 @@ fn caches_change_nothing(backend: &str, policies: &[&str]) {
         "small.toml --data wikikg --set store.kind=disk --set store.dtype=f16".into(),
     ].into_iter().enumerate() {
         let train = |policy: &str, ratio: &str| {
-            let (run, keys) = (format!("{index}-{policy}-{ratio}"), set(&format!("train.steps=20 cache.policy={policy} cache.ratio={ratio}")));
+            let run = format!("{index}-{policy}-{ratio}");
+let keys = set(&format!("train.steps=20 cache.policy={policy} cache.ratio={ratio}"));
             let report = scratch.json(&format!("train --config {case} {keys} --out {run} --backend {backend}"));
             (report["cache"].clone(), model(&scratch, &run), scratch.read(&format!("{run}/metrics.jsonl")))
         };
@@ -135,10 +136,8 @@ fn a_partition_trains_as_its_graph_does() {
         scratch.succeeds(&format!(
             "train --config sage-sampled --data {data} --out run-{data} {keys}"
         ));
-        let (predictions, counts) = (
-            scratch.json(&format!("predict run-{data}")),
-            scratch.json(&format!("data inspect {data}")),
-        );
+        let predictions = scratch.json(&format!("predict run-{data}"));
+        let counts = scratch.json(&format!("data inspect {data}"));
         let odds = rows(&predictions).iter().map(|row| number(&row["p(chess)"]));
         Vec::from_iter(odds.chain([number(&counts["edges"])]))
     });

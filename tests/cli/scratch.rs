@@ -111,7 +111,8 @@ impl Scratch {
         let flags =
             "--allow-run-as-root --oversubscribe --bind-to none --timeout 120 --mca pml ob1";
         let words = shlex::split(&format!("{launcher} {flags} -n {ranks}")).unwrap();
-        let (inner, mut command) = (self.command(line), Command::new(&words[0]));
+        let inner = self.command(line);
+        let mut command = Command::new(&words[0]);
         command.args(&words[1..]);
         command.arg(inner.get_program()).args(inner.get_args()).current_dir(self.0.path());
         command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));

@@ -36,7 +36,8 @@ fn device_host_and_disk_give_the_same_bytes() {
 #[test]
 fn a_run_moves_between_homes_and_leaves_no_file_behind() {
     for keys in [SPARSE, "store.dtype=f16 eval.enabled=false"] {
-        let (scratch, keys) = (Scratch::new(), set(&format!("{keys} train.checkpoint_every=1")));
+        let scratch = Scratch::new();
+        let keys = set(&format!("{keys} train.checkpoint_every=1"));
         for (steps, kind) in (1..).zip(["disk", "auto", "host", "disk", "device", "host", "host"]) {
             scratch.train(
                 "run",
@@ -72,7 +73,8 @@ fn a_run_on_disk_survives_being_killed_again_and_again() {
 
 #[test]
 fn the_checkpoint_before_the_newest_is_whole_too() {
-    let (scratch, flags) = (Scratch::new(), set("store.kind=disk train.checkpoint_every=5"));
+    let scratch = Scratch::new();
+    let flags = set("store.kind=disk train.checkpoint_every=5");
     scratch.train("run", &flags);
     let whole = model(&scratch, "run");
     damage(&checkpoints(&scratch, "run").pop().unwrap());
@@ -93,10 +95,11 @@ fn the_checkpoint_before_the_newest_is_whole_too() {
 
 #[test]
 fn a_model_that_is_being_read_outlasts_further_training() {
-    let (scratch, flags) =
-        (Scratch::new(), set("store.kind=disk store.keep_best=false train.checkpoint_every=5"));
+    let scratch = Scratch::new();
+    let flags = set("store.kind=disk store.keep_best=false train.checkpoint_every=5");
     scratch.train("run", &flags);
-    let (before, held) = (model(&scratch, "run"), checkpoints(&scratch, "run").pop().unwrap());
+    let before = model(&scratch, "run");
+    let held = checkpoints(&scratch, "run").pop().unwrap();
     let reader = fs::File::open(&held).unwrap();
     reader.lock_shared().unwrap();
     scratch.train("run", &(flags + " --resume --set train.steps=80"));

@@ -5,12 +5,12 @@ use crate::triples::wikikg;
 /// A public data set.
 #[derive(Debug)]
 pub struct DataSet {
-    /// Its publisher's name for it, in lower case.
+    /// The publisher's name for the data set, in lower case.
     pub name: &'static str,
     /// What it holds, and whose work it is.
     pub about: &'static str,
     pub(super) folder: &'static str,
-    /// One archive, or several plain files.
+    /// Where it is downloaded from: one archive, or several plain files.
     pub(super) addresses: &'static [&'static str],
     /// A file or folder that shows the download to be this data set.
     pub(super) marker: &'static str,
@@ -91,7 +91,7 @@ macro_rules! single {
 }
 
 impl DataSet {
-    /// All of them.
+    /// Every public data set that has a name.
     pub const ALL: &[Self] = &[
         Self {
             name: "wikikg90mv2",

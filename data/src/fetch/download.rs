@@ -15,9 +15,9 @@ const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// The pauses that may go by without a new byte.
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
-/// The same before the server has ever answered, when the machine is more likely offline.
+/// How long to keep trying before the server has ever answered, when the machine is more likely offline.
 const PATIENCE_OFFLINE: Duration = Duration::from_secs(30);
-/// For connecting, and for each read.
+/// The longest wait for a connection, and for each read.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 enum Setback {
@@ -47,7 +47,7 @@ impl From<Error> for Setback {
 #[derive(Clone, Copy, PartialEq)]
 enum Resume {
     AtEnd,
-    /// For a server that refuses the range after the end, and does not say how long the file is.
+    /// Asks from the last byte on, for a server that refuses the range after the end and does not say how long the file is.
     AtLastByte,
     FromStart,
 }
@@ -83,7 +83,9 @@ pub fn download(
         };
         let mut pause = (waited + FIRST_PAUSE).min(LONGEST_PAUSE);
         if download.len() > furthest {
-            (furthest, waited, pause) = (download.len(), Duration::ZERO, Duration::ZERO);
+            furthest = download.len();
+            waited = Duration::ZERO;
+            pause = Duration::ZERO;
         }
         pause = pause.max(retry_after);
         waited = waited.saturating_add(pause);

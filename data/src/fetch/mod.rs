@@ -52,7 +52,7 @@ pub trait User {
 }
 
 impl DataSet {
-    /// Where it is, or would be.
+    /// The folder where the data set is, or would be.
     pub fn folder(&self) -> Result<PathBuf, Error> {
         let ogb = variable("OGBWIKIKG_PATH").filter(|_| self.folder == wikikg::FOLDER);
         let cache = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("graphburn"));
@@ -87,7 +87,8 @@ impl DataSet {
         if self.is_present() {
             return Ok(folder);
         } else if !self.is_missing() {
-            let (folder, marker) = (folder.display(), self.marker);
+            let folder = folder.display();
+            let marker = self.marker;
             return Err(Error::Refused(format!(
                 "{folder} exists, but has no {marker}; move it away"
             )));
@@ -112,8 +113,8 @@ impl DataSet {
         let mut content = files.clone();
         for address in self.addresses {
             let name = address.rsplit('/').next().unwrap_or(address);
-            let (file, is_archive) =
-                (files.join(name), name.ends_with(".zip") || name.ends_with(".tar.gz"));
+            let file = files.join(name);
+            let is_archive = name.ends_with(".zip") || name.ends_with(".tar.gz");
             let approve = |user: &mut dyn User, total: u64, left: u64| {
                 let growth =
                     self.gigabytes.map_or(0, |[packed, unpacked]| total / packed * unpacked);

@@ -113,7 +113,8 @@ fn write(
 ) -> Result<(), Fault> {
     let failed = |error| Fault::Other(Error::at(path)(error));
     fs::create_dir_all(path.parent().unwrap_or(path)).map_err(failed)?;
-    let (mut file, mut buffer) = (File::create(path).map_err(failed)?, vec![0; 1 << 20]);
+    let mut file = File::create(path).map_err(failed)?;
+    let mut buffer = vec![0; 1 << 20];
     let len = archive.metadata()?.len();
     while let count @ 1.. = member.read(&mut buffer)? {
         file.write_all(&buffer[..count]).map_err(failed)?;

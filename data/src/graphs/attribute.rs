@@ -9,11 +9,11 @@ use indexmap::IndexMap;
 /// A column of a table, or an array.
 #[derive(Clone, Debug)]
 pub struct Attribute {
-    /// By which new data is matched to a run.
+    /// The attribute's name, by which new data is matched to a run.
     pub name: String,
     /// A row for each node, edge or graph.
     pub values: Values,
-    /// For a column of numbers that may be classes: the same as categories, spelled as in the file.
+    /// The values as categories, spelled as in the file, if these are numbers that may be classes.
     pub(super) written: Option<Values>,
 }
 
@@ -29,7 +29,7 @@ pub enum Values {
 }
 
 impl Attribute {
-    /// No category.
+    /// Stands for an example that has no category.
     pub const MISSING: u32 = u32::MAX;
     /// The names of what stands in for attributes where there are none.
     pub(super) const IDENTITY: &str = "(id)";
@@ -97,7 +97,7 @@ impl Attribute {
         counts.into_iter().map(|(id, count)| (labels.label(id).into(), count)).collect()
     }
 
-    /// The same, with each of its numbers as a category.
+    /// The attribute with each of its numbers as a category.
     pub(super) fn into_categories(self) -> Self {
         if let Some(values) = self.written {
             return Self { name: self.name, values, written: None };

@@ -16,6 +16,24 @@ pub enum Mode {
     PowerOfTwo,
 }
 
+/// The limits that a user has set on a step.
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Limits {
+    pub nodes: Option<usize>,
+    pub edges: Option<usize>,
+    pub graphs: Option<usize>,
+}
+
+/// A graph that is larger than a whole step may be.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub struct OverBudget {
+    pub graph: u32,
+    pub size: Size,
+    pub budget: Size,
+}
+
 /// What some graphs take, or what a batch has room for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -34,8 +52,8 @@ impl Size {
         }
     }
 
-    fn fits(self, room: Self) -> bool {
-        self.zip(room, usize::max) == room
+    fn fits(self, budget: Self) -> bool {
+        self.zip(budget, usize::max) == budget
     }
 
     /// The least shape that holds it. No matrix can be empty.
@@ -70,15 +88,15 @@ impl Batcher {
     /// Shuffles that are tried for the length of an epoch, and that an epoch tries to fit it.
     const SHUFFLES: [u64; 2] = [3, 20];
 
-    /// Where `given` has no `[nodes, edges, graphs]`, the budget holds about `batch_size` of the
+    /// Where `given` sets no limit, the budget holds about `batch_size` of the
     /// `typical` graphs, and any one. It fails with the first graph that is over the budget.
     pub fn new(
         sizes: Vec<Size>,
         typical: &[u32],
         mode: Mode,
         batch_size: usize,
-        given: [Option<usize>; 3],
-    ) -> Result<Self, (u32, Size, Size)> {
+        given: Limits,
+    ) -> Result<Self, OverBudget> {
         let [total, largest] = [usize::add, usize::max]
             .map(|each| sizes.iter().fold(Size::default(), |all, size| all.zip(*size, each)));
         let batch_size = batch_size.min(typical.len());
@@ -88,15 +106,16 @@ impl Batcher {
             Mode::PowerOfTwo => Size { graphs: batch_size, ..total },
             // Nodes cost the most, so the other two have slack, and it is nodes that fill a step.
             Mode::Budget => Size {
-                nodes: given[0].unwrap_or(usual(sum.nodes).max(largest.nodes)).min(total.nodes),
-                edges: given[1]
+                nodes: given.nodes.unwrap_or(usual(sum.nodes).max(largest.nodes)).min(total.nodes),
+                edges: given
+                    .edges
                     .unwrap_or((usual(sum.edges) * 5 / 4).max(largest.edges))
                     .min(total.edges),
-                graphs: given[2].unwrap_or(2 * batch_size).min(total.graphs),
+                graphs: given.graphs.unwrap_or(2 * batch_size).min(total.graphs),
             },
         };
         match sizes.iter().position(|size| !size.fits(budget)) {
-            Some(graph) => Err((graph as u32, sizes[graph], budget)),
+            Some(graph) => Err(OverBudget { graph: graph as u32, size: sizes[graph], budget }),
             None => Ok(Self { mode, sizes, budget }),
         }
     }
@@ -118,7 +137,8 @@ impl Batcher {
 
     /// Takes the graphs in order.
     pub fn pack(&self, graphs: impl IntoIterator<Item = u32>) -> Vec<Vec<u32>> {
-        let (mut steps, mut used) = (Vec::<Vec<_>>::new(), Size::default());
+        let mut steps = Vec::<Vec<_>>::new();
+        let mut used = Size::default();
         for graph in graphs {
             used = used + self.sizes[graph as usize];
             match steps.last_mut() {
@@ -142,8 +162,8 @@ impl Batcher {
             |key: Key| self.pack((0..count).map(|at| graphs[key.shuffled(at, count) as usize]));
         let samples = (0..Self::SHUFFLES[0]).map(|at| shuffle(key.named("length").at(at)));
         let longest = samples.max_by_key(Vec::len).unwrap_or_default();
-        let (len, mut tries) =
-            (longest.len(), (0..Self::SHUFFLES[1]).map(|at| shuffle(key.at(epoch).at(at))));
+        let len = longest.len();
+        let mut tries = (0..Self::SHUFFLES[1]).map(|at| shuffle(key.at(epoch).at(at)));
         let mut steps = tries.find(|steps| steps.len() <= len).unwrap_or(longest);
         while steps.len() < len {
             let at = (0..steps.len()).max_by_key(|&at| steps[at].len()).unwrap_or_default();
@@ -165,7 +185,8 @@ impl Batcher {
         let work = |size: Size| size.nodes + size.edges / 4 + size.graphs;
         let mut order = Vec::from_iter(0..step.len());
         order.sort_by_key(|&at| Reverse(work(self.sizes[step[at] as usize])));
-        let (mut loads, mut owners) = (vec![Size::default(); devices], vec![0; step.len()]);
+        let mut loads = vec![Size::default(); devices];
+        let mut owners = vec![0; step.len()];
         for at in order {
             owners[at] = (0..devices).min_by_key(|&device| work(loads[device])).unwrap_or_default();
             loads[owners[at]] = loads[owners[at]] + self.sizes[step[at] as usize];

@@ -18,7 +18,7 @@ pub fn by_name(a: &str, b: &str) -> Ordering {
     number(a).total_cmp(&number(b)).then_with(|| (a.to_lowercase(), a).cmp(&(b.to_lowercase(), b)))
 }
 
-/// Of the class that a user has named, whose letter case counts only where it decides.
+/// The position of the class that a user has named, whose letter case counts only where it decides.
 pub fn position(classes: &[String], name: &str) -> Option<usize> {
     let plain = |text: &str| canonical(text).to_lowercase();
     let exact = classes.iter().position(|class| class == name);

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 /// How a run reads graphs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Encoding {
-    /// What its examples are.
+    /// What the examples are.
     pub level: Level,
     pub(super) nodes: Vec<Code>,
     pub(super) edges: Vec<Code>,
-    /// What it predicts, unless that is links.
+    /// What is predicted, unless that is links.
     pub targets: Option<Targets>,
 }
 
@@ -30,7 +30,7 @@ pub(super) enum Rule {
     Numbers(Vec<Scale>),
     /// One-hot. A missing or a new category is all zeros.
     Categories(Vec<String>),
-    /// So many columns, with each row scaled to an L1 length of 1.
+    /// A bag of words in so many columns, with each row scaled to an L1 length of 1.
     Bag(usize),
 }
 
@@ -52,12 +52,12 @@ impl Scale {
         Self { mean, deviation: if deviation > 0.0 { deviation } else { 1.0 } }
     }
 
-    /// From the data's unit to the model's.
+    /// Converts a value from the data's unit to the model's.
     pub fn apply(self, value: f32) -> f32 {
         ((f64::from(value) - self.mean) / self.deviation) as f32
     }
 
-    /// And back.
+    /// Converts a value from the model's unit to the data's.
     pub fn undo(self, value: f32) -> f32 {
         (f64::from(value) * self.deviation + self.mean) as f32
     }
@@ -69,7 +69,7 @@ impl Encoding {
         !self.nodes.is_empty()
     }
 
-    /// Of nodes with so many features, taken as they are, and numbered classes.
+    /// The encoding of nodes with so many features, taken as they are, and numbered classes.
     pub(super) fn plain(features: usize, classes: usize) -> Self {
         let classes = (0..classes).map(|class| class.to_string()).collect();
         let outputs = vec![Output { name: "label".into(), classes, scale: None }];
@@ -227,13 +227,16 @@ pub(super) fn encode(
     attributes: &[Attribute],
     rows: usize,
 ) -> Result<Matrix, String> {
-    let (mut writers, mut width) = (Vec::new(), 0);
+    let mut writers = Vec::new();
+    let mut width = 0;
     for code in codes {
         writers.push(code.writer(attributes, width as u32)?);
         width += code.width();
     }
     let is_sparse = codes.iter().any(|code| !matches!(code.rule, Rule::Numbers(_)));
-    let (mut matrix, mut entries) = (Matrix::new(width.max(1), is_sparse), Vec::new());
+    let mut matrix =
+        if is_sparse { Matrix::sparse(width.max(1)) } else { Matrix::dense(width.max(1)) };
+    let mut entries = Vec::new();
     for row in 0..rows {
         writers.iter().for_each(|write| write(row, &mut entries));
         matrix.push(entries.drain(..));

@@ -23,10 +23,10 @@ pub struct Inspection {
 }
 
 impl Graphs {
-    /// Its counts.
+    /// Counts the graphs.
     pub fn inspect(&self) -> Inspection {
-        let (pairs, mut is_isolated) =
-            (links::distinct_pairs(&self.edges), vec![true; self.nodes()]);
+        let pairs = links::distinct_pairs(&self.edges);
+        let mut is_isolated = vec![true; self.nodes()];
         pairs.as_flattened().iter().for_each(|&node| is_isolated[node as usize] = false);
         let names = |attributes: &[Attribute]| {
             attributes.iter().map(|attribute| attribute.name.clone()).collect()
@@ -46,11 +46,11 @@ impl Graphs {
 }
 
 impl Partition {
-    /// Its counts, for which it opens all parts.
+    /// Counts the graph, for which it opens all parts.
     pub fn inspect(&self, encoding: &Encoding) -> Result<Inspection, Error> {
         self.open_parts(0..self.count())?;
         let edges = (0..self.nodes() as u32)
-            .flat_map(|to| self.edges(to)[0].iter().map(move |&from| [from, to]));
+            .flat_map(|to| self.edges(to).senders.iter().map(move |&from| [from, to]));
         let names = |codes: &[Code]| codes.iter().map(|code| code.name.clone()).collect();
         let outputs = encoding.targets.iter().flat_map(|targets| &targets.outputs);
         Ok(Inspection {

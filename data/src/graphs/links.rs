@@ -6,7 +6,7 @@ use crate::triples::Splitter;
 
 /// The linked pairs, whatever their direction. A self-loop is no pair.
 pub struct Links {
-    /// Those of train, valid and test, each with its lower id first, in order.
+    /// The pairs of train, valid and test, each with its lower id first, in order.
     pub splits: [Vec<[u32; 2]>; 3],
     nodes: usize,
 }
@@ -15,7 +15,7 @@ fn pair([a, b]: [u32; 2]) -> [u32; 2] {
     [a.min(b), a.max(b)]
 }
 
-/// In order, each with its lower id first.
+/// The distinct pairs that `edges` link, in order, each with its lower id first.
 pub(super) fn distinct_pairs(edges: &[[u32; 2]]) -> Vec<[u32; 2]> {
     let mut pairs: Vec<_> = edges.iter().copied().map(pair).collect();
     pairs.sort_unstable();
@@ -24,7 +24,7 @@ pub(super) fn distinct_pairs(edges: &[[u32; 2]]) -> Vec<[u32; 2]> {
 }
 
 impl Links {
-    /// Unless the files split the edges, a pair's side is a hash of the seed and the ids of its nodes.
+    /// Splits the pairs as the files do, or else each by a hash of the seed and the ids of its nodes.
     pub fn new(graphs: &Graphs, splitter: &Splitter) -> Self {
         let pairs = |edges: &[[u32; 2]]| distinct_pairs(edges).into_iter().filter(|[a, b]| a != b);
         let mut splits: [Vec<_>; 3] = Default::default();

@@ -18,10 +18,14 @@ struct Sparse {
 }
 
 impl Matrix {
-    /// With no rows yet.
-    pub(super) fn new(width: usize, is_sparse: bool) -> Self {
-        let sparse = is_sparse.then(|| Sparse { starts: vec![0], columns: Vec::new() });
-        Self { width, values: Vec::new(), sparse }
+    /// A dense matrix with no rows yet.
+    pub(super) fn dense(width: usize) -> Self {
+        Self { width, values: Vec::new(), sparse: None }
+    }
+
+    /// A sparse matrix with no rows yet.
+    pub(super) fn sparse(width: usize) -> Self {
+        Self { sparse: Some(Sparse { starts: vec![0], columns: Vec::new() }), ..Self::dense(width) }
     }
 
     /// Adds a row of columns and their values. A dense one needs all, in order.
@@ -45,7 +49,8 @@ impl Matrix {
     }
 
     pub(super) fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
-        let mut chosen = Self::new(self.width, self.is_sparse());
+        let mut chosen =
+            if self.is_sparse() { Self::sparse(self.width) } else { Self::dense(self.width) };
         rows.into_iter().for_each(|row| chosen.push(self.row(row)));
         chosen
     }

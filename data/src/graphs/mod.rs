@@ -16,7 +16,7 @@ mod targets;
 mod topology;
 
 pub use attribute::{Attribute, Values};
-pub use batching::{Batcher, Mode, Size};
+pub use batching::{Batcher, Limits, Mode, OverBudget, Size};
 pub use encoding::{Encoding, Scale};
 pub(crate) use formats::{ENDS, open_edges, settle_header};
 pub use formats::{Options, SplitTable, files, is_at, read, read_pairs};
@@ -53,7 +53,7 @@ pub struct Graphs {
     pub ids: Labels,
     /// How many nodes each graph has.
     pub sizes: Vec<usize>,
-    /// Each as `[sender, receiver]`.
+    /// The edges, each as `[sender, receiver]`.
     pub edges: Vec<[u32; 2]>,
     /// What is known of each node.
     pub node_attributes: Vec<Attribute>,
@@ -63,11 +63,11 @@ pub struct Graphs {
     pub labels: Vec<Attribute>,
     /// The examples of train, valid and test, if the files say.
     pub splits: Option<[Vec<u32>; 3]>,
-    /// The same for the edges, as positions in their list.
+    /// The edges of train, valid and test as positions in `edges`, if the files split them.
     pub edge_splits: Option<[Vec<u32>; 3]>,
     /// Whether the files have a mask for validation, which may still be empty.
     pub declares_valid: bool,
-    /// What its publisher judges it by, where the labels do not tell.
+    /// The metric that its publisher uses, where the labels do not tell.
     pub metric: Option<Metric>,
 }
 

@@ -33,9 +33,10 @@ fn ids(prefix: &str, count: usize) -> Labels {
 /// A paper's keyword only hints at its topic, but most of what it cites has the same topic.
 fn papers() -> Graphs {
     const PAPERS: u64 = 1000;
-    let (key, shelf) = (Key::new(0).named("papers"), PAPERS / TOPICS.len() as u64);
+    let key = Key::new(0).named("papers");
+    let per_topic = PAPERS / TOPICS.len() as u64;
     let near = |paper: u64, key: Key, odds: f32| match key.unit() < odds {
-        true => paper / shelf * shelf + (paper + 1 + key.at(0).below(12)) % shelf,
+        true => paper / per_topic * per_topic + (paper + 1 + key.at(0).below(12)) % per_topic,
         false => key.at(0).below(PAPERS),
     };
     let cite = |at: u64| [at / 4, near(at / 4, key.at(at), 0.9)].map(|paper| paper as u32);
@@ -48,7 +49,7 @@ fn papers() -> Graphs {
         node_attributes: vec![Attribute::texts("keyword", (0..PAPERS).map(keyword))],
         labels: vec![Attribute::texts(
             "topic",
-            (0..PAPERS).map(|paper| Some(TOPICS[(paper / shelf) as usize])),
+            (0..PAPERS).map(|paper| Some(TOPICS[(paper / per_topic) as usize])),
         )],
         ..Graphs::default()
     }
@@ -59,10 +60,14 @@ fn pegs() -> Graphs {
     const NETWORKS: usize = 600;
     let mut graphs =
         Graphs { level: Level::Graph, ids: ids("network", NETWORKS), ..Graphs::default() };
-    let (mut colours, mut materials, mut labels) = (Vec::new(), Vec::new(), Vec::new());
+    let mut colours = Vec::new();
+    let mut materials = Vec::new();
+    let mut labels = Vec::new();
     for network in 0..NETWORKS {
         let key = Key::new(0).named("pegs").at(network as u64);
-        let (first, size, mut is_live) = (colours.len(), 4 + key.below(18), false);
+        let first = colours.len();
+        let size = 4 + key.below(18);
+        let mut is_live = false;
         colours.extend((0..size).map(|peg| COLOURS[key.at(peg).below(4) as usize]));
         for peg in 1..size {
             let ends = [peg, key.at(peg).at(0).below(peg)].map(|peg| first + peg as usize);

@@ -132,7 +132,7 @@ fn classify_by_rarest_label(groups: &mut [Group], rows: Rows) {
 /// Joins examples with equal contents, under the class of the one with the lowest draw. A group that
 /// would overfill a held-out `share` comes last in its class, and so trains if any other can be held out.
 fn merged(mut singletons: Vec<Group>, contents: &[u64], share: f64) -> Vec<Group> {
-    let room = share * singletons.len() as f64;
+    let capacity = share * singletons.len() as f64;
     singletons.sort_unstable_by_key(|group| group.draw);
     let mut groups = HashMap::<u64, Group>::default();
     for group in singletons {
@@ -145,7 +145,7 @@ fn merged(mut singletons: Vec<Group>, contents: &[u64], share: f64) -> Vec<Group
     let redraw = |group: Group| {
         // The lowest of many draws is low, and would send the largest groups to the test.
         let draw = Key::new(group.draw).at(0).bits() >> 1
-            | u64::from(group.members.len() as f64 > room) << 63;
+            | u64::from(group.members.len() as f64 > capacity) << 63;
         Group { draw, ..group }
     };
     groups.into_values().map(redraw).collect()
@@ -186,7 +186,8 @@ fn deal(mut groups: Vec<Group>, kind: Target, splitter: &Splitter, least: usize)
             while rest.len() > kept + reserved && (splits[side].len() < due || taken < least(share))
             {
                 splits[side].extend(&rest[0].members);
-                (rest, taken) = (&rest[1..], taken + 1);
+                rest = &rest[1..];
+                taken = taken + 1;
             }
         }
         splits[0].extend(rest.iter().flat_map(|group| &group.members));

@@ -90,7 +90,7 @@ impl Target {
 pub struct Targets {
     /// The problem that they pose.
     pub kind: Target,
-    /// One for each column of labels.
+    /// An output for each column of labels.
     pub outputs: Vec<Output>,
 }
 
@@ -99,9 +99,9 @@ pub struct Targets {
 pub struct Output {
     /// The column's name.
     pub name: String,
-    /// Those that training has, as they are written. Of two, the second is the positive one.
+    /// The classes that training has, as they are written. Of two, the second is the positive one.
     pub classes: Vec<String>,
-    /// For a regression, which learns in standard units.
+    /// The scale of a regression, which learns in standard units.
     pub scale: Option<Scale>,
 }
 

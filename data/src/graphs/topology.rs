@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 /// Which messages the edges of the files carry.
 #[derive(Clone, Copy, Debug)]
 pub struct Wiring {
-    /// Otherwise an edge carries them both ways, whether or not its reverse is listed too.
+    /// Whether messages go only from source to target. If not, an edge carries them both ways, whether or not its reverse is listed too.
     pub is_directed: bool,
     /// Whether every node has exactly one edge to itself.
     pub has_loops: bool,
@@ -19,7 +19,7 @@ pub struct Wiring {
 pub struct Encoded {
     /// `[nodes, features]`
     pub nodes: Matrix,
-    /// Each as `[sender, receiver]`.
+    /// The edges, each as `[sender, receiver]`.
     pub edges: Vec<[u32; 2]>,
     /// Each edge's row of `kind_features`, which many share.
     pub kinds: Vec<u32>,
@@ -38,11 +38,13 @@ impl Encoded {
         keeps: impl Fn([u32; 2]) -> bool,
     ) -> Result<Self, String> {
         let nodes = encode(&encoding.nodes, &graphs.node_attributes, graphs.nodes())?;
-        let (mut kinds, mut kind_features) = (Vec::new(), None);
+        let mut kinds = Vec::new();
+        let mut kind_features = None;
         if !encoding.edges.is_empty() {
             let rows = encode(&encoding.edges, &graphs.edge_attributes, graphs.edges.len())?;
             let (distinct, ids) = distinct_rows(&rows);
-            (kind_features, kinds) = (Some(distinct), ids);
+            kind_features = Some(distinct);
+            kinds = ids;
         }
         let kept = graphs
             .edges
@@ -85,10 +87,13 @@ impl Encoded {
         let range = |graph: u32, part: usize| {
             self.starts[graph as usize][part]..self.starts[graph as usize + 1][part]
         };
-        let (mut starts, mut edges, mut kinds, mut used) =
-            (vec![[0, 0]], Vec::new(), Vec::new(), IndexSet::new());
+        let mut starts = vec![[0, 0]];
+        let mut edges = Vec::new();
+        let mut kinds = Vec::new();
+        let mut used = IndexSet::new();
         for &graph in graphs {
-            let (nodes, first) = (range(graph, 0), starts[starts.len() - 1][0]);
+            let nodes = range(graph, 0);
+            let first = starts[starts.len() - 1][0];
             for at in range(graph, 1) {
                 edges.push(self.edges[at].map(|node| (node as usize - nodes.start + first) as u32));
                 kinds.push(used.insert_full(self.kinds[at] as usize).0 as u32);
@@ -121,7 +126,8 @@ impl Encoded {
 
 /// The distinct rows, and the place among them of each row.
 fn distinct_rows(rows: &Matrix) -> (Matrix, Vec<u32>) {
-    let (mut seen, mut firsts) = (IndexSet::new(), Vec::new());
+    let mut seen = IndexSet::new();
+    let mut firsts = Vec::new();
     let place = |row: usize| {
         let bits = Vec::from_iter(rows.row(row).map(|(column, value)| (column, value.to_bits())));
         let (place, is_new) = seen.insert_full(bits);

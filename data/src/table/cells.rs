@@ -39,7 +39,8 @@ impl Separator {
     /// The cells of `line` without the spaces around them, up to the last that is not empty.
     /// Only a cell that was in quotes is owned.
     pub(super) fn split(self, line: &str) -> Vec<Cow<'_, str>> {
-        let (mut cells, mut rest) = (Vec::with_capacity(4), Some(line));
+        let mut cells = Vec::with_capacity(4);
+        let mut rest = Some(line);
         while let Some(text) = rest {
             let text = text.trim_start_matches(' ');
             let cell;

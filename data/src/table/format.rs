@@ -18,7 +18,7 @@ pub struct Format {
     pub skip_rows: u64,
     /// The column of each field.
     pub columns: Option<Vec<Column>>,
-    /// Those of another file. Their names serve for this one too, if it has a header with them all.
+    /// The columns of another file. Their names serve for this one too, if it has a header with them all.
     pub familiar_columns: Vec<Column>,
     /// How to read a date such as 01/02/2024.
     pub date_order: Option<DateOrder>,
@@ -66,9 +66,9 @@ impl Format {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected a column's name, or its number from 1")]
 pub enum Column {
-    /// Its position, from 1.
+    /// The column's position, from 1.
     Number(NonZeroUsize),
-    /// Its name in the header.
+    /// The column's name in the header.
     Name(String),
 }
 

@@ -120,7 +120,8 @@ fn guess_separator<const N: usize>(
 ) -> Result<Separator, String> {
     use Separator::*;
     // Where cells may be empty, those at the end count too.
-    let (required, end) = (schema.required.max(2), if schema.is_open { "_" } else { "" });
+    let required = schema.required.max(2);
+    let end = if schema.is_open { "_" } else { "" };
     let width = |separator: Separator, line: &Line| match separator {
         Space => separator.split(&line.text).len(),
         _ => separator
@@ -141,9 +142,9 @@ fn guess_separator<const N: usize>(
         let is_mark = separator != Space;
         ((is_mark && 2 * even > lines.len(), even, is_mark, split_rows(separator)), separator)
     });
-    ranked.sort_by_key(|&(merit, _)| merit);
-    let [.., (runner_up, second), (merit, first)] = ranked;
-    if merit == runner_up && merit.1 > 0 {
+    ranked.sort_by_key(|&(score, _)| score);
+    let [.., (runner_up, second), (score, first)] = ranked;
+    if score == runner_up && score.1 > 0 {
         let [first, second] = [first, second].map(Separator::character);
         return Err(format!(
             "both `{first}` and `{second}` could separate the cells; set data.separator"

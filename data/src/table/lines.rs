@@ -57,7 +57,8 @@ impl<'a> Lines<'a> {
         loop {
             let buffer = self.reader.fill_buf()?;
             let end = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
-            let (len, ending) = (end.unwrap_or(buffer.len()), end.map(|end| buffer[end]));
+            let len = end.unwrap_or(buffer.len());
+            let ending = end.map(|end| buffer[end]);
             line.extend_from_slice(&buffer[..len]);
             self.reader.consume(len + usize::from(end.is_some()));
             if ending == Some(b'\r') && self.reader.fill_buf()?.starts_with(b"\n") {

@@ -61,7 +61,7 @@ pub(crate) fn rows(
     numbered_rows(path, separator, |_, cells| each(cells)).map(drop)
 }
 
-/// The same, with the number of each row's line. It returns how many lines there are.
+/// Visits the rows of a table, each with the number of its line, and returns how many lines there are.
 pub(crate) fn numbered_rows(
     path: &Path,
     separator: Separator,
@@ -93,14 +93,15 @@ pub fn read<const N: usize>(
     read_with_sides(path, schema, &format, |fields, _| each(fields))
 }
 
-/// As [`read`], and with the splits that each row is in, if the table says.
+/// Reads a table as [`read`] does, and also gives the splits that each row is in, if the table says.
 pub(crate) fn read_with_sides<const N: usize>(
     path: &Path,
     schema: &Schema<N>,
     format: &Format,
     mut each: impl FnMut([&str; N], Option<[bool; 3]>) -> Result<(), String>,
 ) -> Result<Opening, Error> {
-    let (mut first_line, mut split) = (None, None);
+    let mut first_line = None;
+    let mut split = None;
     let (_, header) = scan(path, schema, format, |layout, line, cells| {
         if first_line.is_none() {
             first_line = Some(line);
@@ -120,7 +121,8 @@ pub(crate) fn peek<const N: usize>(
     schema: &Schema<N>,
     format: &Format,
 ) -> (bool, Vec<Vec<String>>) {
-    let (mut is_named, mut rows) = (false, Vec::new());
+    let mut is_named = false;
+    let mut rows = Vec::new();
     let keep = |layout: &Layout<N>, _, cells: &[Cow<str>]| {
         is_named = layout.is_named;
         rows.push(cells.iter().map(|cell| cell.to_string()).collect());
@@ -133,7 +135,7 @@ pub(crate) fn peek<const N: usize>(
     (is_named, rows)
 }
 
-/// As [`read`], with each row's line and all its cells. It returns the layout and the header.
+/// Reads a table as [`read`] does, with each row's line and all its cells. It returns the layout and the header.
 fn scan<const N: usize>(
     path: &Path,
     schema: &Schema<N>,
@@ -162,9 +164,11 @@ fn scan<const N: usize>(
         );
     }
 
-    let (mut lines, mut is_first) = (sample.into_iter().map(Ok).chain(lines), header.is_none());
+    let mut lines = sample.into_iter().map(Ok).chain(lines);
+    let mut is_first = header.is_none();
     while let Some(line) = lines.next() {
-        let (line, joined) = (line?, &mut String::new());
+        let line = line?;
+        let joined = &mut String::new();
         let mut cells = separator.split(&line.text);
         if separator.leaves_quote_open(&line.text, &cells) {
             *joined = whole_row(path, &line, &mut lines)?;
@@ -204,7 +208,8 @@ fn whole_row(
     first: &Line,
     rest: impl Iterator<Item = Result<Line, Error>>,
 ) -> Result<String, Error> {
-    let (mut row, mut quotes) = (first.text.clone(), 1);
+    let mut row = first.text.clone();
+    let mut quotes = 1;
     for line in rest.take(MAX_ROW_LINES) {
         let text = line?.text;
         row.extend([" ", &text]);

@@ -21,7 +21,8 @@ fn parse(line: &str) -> Result<Statement, String> {
         [] => Ok(Statement::Comment),
         [triple] if triple.object.is_literal() => Ok(Statement::Literal),
         [triple] => {
-            let (subject, object) = (triple.subject.to_string(), triple.object.to_string());
+            let subject = triple.subject.to_string();
+            let object = triple.object.to_string();
             Ok(Statement::Link([subject, triple.predicate.to_string(), object].map(label)))
         }
         _ => Err("expected one triple on a line".into()),
@@ -31,7 +32,8 @@ fn parse(line: &str) -> Result<Statement, String> {
 /// A header, and each triple that links two things. At the end, it tells how many did not.
 pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Line, Error>>, Error> {
     let header = Line { number: 0, text: joined(["subject", "predicate", "object"]) };
-    let (mut lines, mut literals) = (Lines::open(path)?, 0u64);
+    let mut lines = Lines::open(path)?;
+    let mut literals = 0u64;
     let mut next = move || {
         for line in &mut lines {
             let Line { number, text } = line?;

@@ -55,7 +55,8 @@ pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Line, Error>>, E
     let size = file.metadata().map_err(|error| fault(error.to_string()))?.len();
     let reader = guarded(|| SerializedFileReader::new(file)).map_err(fault)?;
 
-    let (metadata, groups) = (reader.metadata().file_metadata(), reader.metadata().row_groups());
+    let metadata = reader.metadata().file_metadata();
+    let groups = reader.metadata().row_groups();
     let claims = groups.iter().flat_map(|group| [group.total_byte_size(), group.num_rows()]);
     let unpacked = claims.fold(0u64, |sum, claim| sum.saturating_add(claim.unsigned_abs()));
     Expansion::TABLE.check(size, unpacked).map_err(|error| fault(error.to_string()))?;

@@ -13,7 +13,7 @@ pub struct Schema<const N: usize> {
 }
 
 impl<const N: usize> Schema<N> {
-    /// These fields, and any others.
+    /// The schema of a table with these fields, and any others.
     pub const fn open(fields: [&'static [&'static str]; N]) -> Self {
         Self { fields, required: N, is_open: true }
     }

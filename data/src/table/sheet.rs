@@ -33,7 +33,9 @@ impl Sheet {
         schema: &Schema<N>,
         format: &Format,
     ) -> Result<Self, Error> {
-        let (mut text, mut cells, mut rows) = (String::new(), vec![0], Vec::new());
+        let mut text = String::new();
+        let mut cells = vec![0];
+        let mut rows = Vec::new();
         let (layout, header) = scan(path, schema, format, |_, line, row| {
             rows.push((line, cells.len() - 1..cells.len() - 1 + row.len()));
             for cell in row {
@@ -72,7 +74,7 @@ impl Sheet {
         self.rows.len()
     }
 
-    /// It is empty if the row ends before it.
+    /// The text of one cell, which is empty if the row ends before it.
     pub fn cell(&self, row: usize, column: usize) -> &str {
         self.rows[row]
             .1

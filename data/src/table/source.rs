@@ -31,7 +31,7 @@ pub(crate) fn stem(file: &Path) -> Option<String> {
     (is_table && !stem.starts_with('.') && !is_about_data).then_some(stem)
 }
 
-/// These files, but for the tables that are among them as text too.
+/// Drops from `files` the tables that are among them as text too.
 pub(crate) fn without_twins(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
     let is_text = |file: &PathBuf| Source::of(file) == Source::Text;
     let texts = files.iter().filter(|file| is_text(file) && file.is_file());

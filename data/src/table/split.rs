@@ -6,7 +6,7 @@ use crate::triples::Split;
 /// The columns that say which split a row is in.
 pub(crate) enum SplitColumns {
     Names(usize),
-    /// Of train, valid and test. With no mask of training, the rest trains; with no other, it is the test.
+    /// The mask columns of train, valid and test. With no mask of training, the rest trains; with no other, it is the test.
     Masks([Option<usize>; 3]),
 }
 
@@ -78,7 +78,9 @@ impl SplitColumns {
                         )),
                     }
                 });
-                let [train, valid, test] = [train?, valid?, test?];
+                let train = train?;
+                let valid = valid?;
+                let test = test?;
                 Ok(match masks {
                     [None, ..] => [!valid && !test, valid, test],
                     [_, None, None] => [train, false, !train],

@@ -36,7 +36,7 @@ const PLAIN: &[&str] = &[
     "%B %Y",
     "%b %Y",
 ];
-/// Those of each [`DateOrder`].
+/// The date formats of each [`DateOrder`].
 const ORDERED: [&[&str]; 2] =
     [&["%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y"], &["%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y"]];
 const CLOCKS: &[&str] = &["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
@@ -133,7 +133,8 @@ mod tests {
     #[test]
     fn the_spellings_of_a_time_agree() {
         // As `date -ud "2024-03-05 14:30" +%s` has it.
-        let (afternoon, midnight) = (1_709_649_000.0, 1_709_596_800.0);
+        let afternoon = 1_709_649_000.0;
+        let midnight = 1_709_596_800.0;
         let timed = "2024-03-05T14:30:00Z|2024-03-05 16:30:00+02|2024-03-05 14:30:00.000 UTC|\
             2024/3/5 14:30|5.3.2024 14:30:00|05.03.24, 14:30|March 5, 2024 2:30 PM|\
             5 Mar 2024 15:30 +01:00|2024-03-05 15:30:00 +0100|Tue, 05 Mar 2024 14:30:00 GMT";

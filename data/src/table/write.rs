@@ -14,7 +14,7 @@ use std::sync::Arc;
 const ROW_GROUP: usize = 1 << 20;
 
 /// A value to write.
-#[derive(Clone, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[serde(untagged)]
 #[allow(missing_docs)]
 pub enum Cell<'a> {
@@ -22,6 +22,18 @@ pub enum Cell<'a> {
     Number(f32),
     Count(usize),
     Flag(bool),
+}
+
+impl Cell<'_> {
+    /// Its text, if it is a label or a name.
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// Its value, if it is a score or another real number.
+    pub fn number(&self) -> Option<f32> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
+    }
 }
 
 /// How a table is stored.
@@ -34,7 +46,7 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    /// That of a file with this name, unless the name promises a format that is not written.
+    /// The encoding of a file with this name, unless the name promises a format that is not written.
     pub fn of(path: &Path) -> Option<Self> {
         match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
             "tsv" | "tab" => Some(Self::Tsv),
@@ -133,7 +145,10 @@ fn write_column<'a>(
     mut column: SerializedColumnWriter,
     cells: impl Iterator<Item = &'a Cell<'a>>,
 ) -> parquet::errors::Result<()> {
-    let (mut texts, mut numbers, mut counts, mut flags) = (vec![], vec![], vec![], vec![]);
+    let mut texts = vec![];
+    let mut numbers = vec![];
+    let mut counts = vec![];
+    let mut flags = vec![];
     cells.for_each(|cell| match *cell {
         Cell::Text(ref text) => texts.push(ByteArray::from(&**text)),
         Cell::Number(number) => numbers.push(number),

@@ -15,7 +15,7 @@ pub enum Extent {
 }
 
 impl Extent {
-    /// Unless it is a count, or no fixed time. Times that are plain numbers count as seconds.
+    /// The extent in seconds, unless it is a count or no fixed time. Times that are plain numbers count as seconds.
     fn seconds(&self) -> Option<f64> {
         let Self::Time(text) = self else { return None };
         text.parse::<Span>().ok()?.total((Unit::Second, SpanRelativeTo::days_are_24_hours())).ok()
@@ -30,7 +30,7 @@ impl Extent {
 /// How events become snapshots.
 #[derive(Clone, Debug)]
 pub struct Cutting {
-    /// From one to the next. Without it, the events are cut into so many `snapshots`.
+    /// The stretch from one snapshot to the next. Without it, the events are cut into so many `snapshots`.
     pub stride: Option<Extent>,
     #[allow(missing_docs)]
     pub snapshots: usize,
@@ -58,7 +58,9 @@ impl Cutting {
     /// The events of each snapshot. Those of one time arrive together, and a snapshot ends before each
     /// of the `breaks`.
     pub(super) fn cut(&self, times: &[f64], breaks: &[f64]) -> Result<Vec<Range<usize>>, String> {
-        let (stride, first, last) = (self.stride(times), self.first(times), times[times.len() - 1]);
+        let stride = self.stride(times);
+        let first = self.first(times);
+        let last = times[times.len() - 1];
         // Each with the time that it ends before.
         let mut ends: Vec<(usize, f64)> = match (&stride, stride.seconds().unwrap_or(0.0)) {
             (&Extent::Events(count), _) => {

@@ -15,9 +15,9 @@ const EVENTS: Schema<3> = Schema::open([ENDS.fields[0], ENDS.fields[1], TIMES]);
 /// Events in the order of time, and at one time in that of their nodes' ids. So the order of a
 /// file's rows changes nothing.
 pub struct Events {
-    /// In the order that they first occur.
+    /// The ids of the nodes, in the order that they first occur.
     pub ids: Labels,
-    /// Each as `[source, target]`.
+    /// The events, each as `[source, target]`.
     pub edges: Vec<[u32; 2]>,
     /// In seconds if they were dates, and else in the file's own unit.
     pub times: Vec<f64>,
@@ -26,7 +26,7 @@ pub struct Events {
 }
 
 impl Events {
-    /// By its first rows: a header that names a time and no relation; or else dates or large numbers in
+    /// Whether a table holds events, by its first rows: a header that names a time and no relation; or else dates or large numbers in
     /// the last column, and a node at both ends, which a relation never is.
     pub(super) fn are_in(path: &Path, format: &Format) -> bool {
         const LEAST_TIME: f64 = 1e8;
@@ -48,13 +48,14 @@ impl Events {
         for other in (0..sheet.names.len())
             .filter(|column| !columns.contains(column) && !splitting.contains(column))
         {
-            let (path, [name, time]) =
-                (path.display(), [other, columns[2]].map(|column| &sheet.names[column]));
+            let path = path.display();
+            let [name, time] = [other, columns[2]].map(|column| &sheet.names[column]);
             tracing::warn!(
                 "{path}: `{time}` is the time, and `{name}` is not used; data.columns picks others"
             );
         }
-        let (mut ids, mut events) = (Labels::default(), Vec::with_capacity(sheet.len()));
+        let mut ids = Labels::default();
+        let mut events = Vec::with_capacity(sheet.len());
         let times = sheet.times(columns[2], format.date_order)?;
         let starts = Starts::read(&sheet, format, &times)?;
         for (row, time) in times.into_iter().enumerate() {
@@ -70,7 +71,8 @@ impl Events {
         events.par_sort_unstable_by(|a, b| {
             a.0.total_cmp(&b.0).then_with(|| labels(a.1).cmp(&labels(b.1)))
         });
-        let (mut ordered, mut numbers) = (Labels::default(), vec![None; ids.count()]);
+        let mut ordered = Labels::default();
+        let mut numbers = vec![None; ids.count()];
         let mut number = |node: u32| {
             *numbers[node as usize].get_or_insert_with(|| ordered.intern(&ids.label(node)))
         };
@@ -80,14 +82,15 @@ impl Events {
     }
 }
 
-/// Those of source, target and time. Unless a header or the config says, the time is a column that is
+/// The columns of source, target and time. Unless a header or the config says, the time is a column that is
 /// named so, or else the one of dates, or else the last.
 fn columns(sheet: &mut Sheet, format: &Format) -> Result<[usize; 3], Error> {
     let is_named = sheet.has_header && EVENTS.is_header(&sheet.names);
     if is_named || format.columns.is_some() {
         return Ok([0, 1, 2].map(|field| sheet.keys[field]));
     }
-    let (last, all) = (sheet.len() - 1, 0..sheet.names.len());
+    let last = sheet.len() - 1;
+    let all = 0..sheet.names.len();
     let has_time = |sheet: &Sheet, row: usize| {
         all.clone().any(|column| sheet.is_time(sheet.cell(row, column)))
     };

@@ -16,7 +16,7 @@ pub struct Forecast {
     pub lags: usize,
     /// The snapshots that train, valid and test predict from.
     pub splits: Splits,
-    /// Of each node, over the periods of training.
+    /// The scale of each node, over the periods of training.
     scales: Vec<Scale>,
     /// `[periods, nodes]` in standard units, with the last known value in place of a missing one.
     filled: Vec<f32>,
@@ -117,7 +117,7 @@ impl Forecast {
     /// Their periods are backcast by the linear baseline, since a stationary series follows the same
     /// autoregression in both directions of time (Box and Jenkins 1970).
     pub fn lead_in(&self) -> Vec<Vec<f32>> {
-        /// In standard units. It holds a backcast that would explode.
+        /// How far a backcast may stray, in standard units, which holds one that would explode.
         const MARGIN: f32 = 3.0;
         let (weights, intercept) = self.linear().split_at(self.lags);
         let extend = |first: &[f32]| {
@@ -144,7 +144,7 @@ impl Forecast {
         &self.signals.values[(snapshot + self.lags) * self.scales.len()..][..self.scales.len()]
     }
 
-    /// The same in standard units.
+    /// Each node's next value, in standard units.
     pub fn standard_targets(&self, snapshot: usize) -> Vec<f32> {
         self.scales
             .iter()
@@ -153,7 +153,7 @@ impl Forecast {
             .collect()
     }
 
-    /// From standard units to the data's, for each node in turn.
+    /// Converts a value of each node from standard units to the data's.
     pub fn undo(&self, values: impl IntoIterator<Item = f32>) -> Vec<f32> {
         self.scales.iter().zip(values).map(|(scale, value)| scale.undo(value)).collect()
     }
@@ -184,7 +184,7 @@ impl Forecast {
         self.undo(self.features(snapshot).chunks_exact(self.lags).map(forecast))
     }
 
-    /// One fit for all nodes, on the training snapshots.
+    /// The linear weights that fit all nodes best on the training snapshots.
     fn least_squares(&self) -> Vec<f32> {
         /// Keeps the equations solvable if lags repeat each other.
         const RIDGE: f64 = 1e-6;
@@ -194,7 +194,8 @@ impl Forecast {
                 Vec::from_iter((0..=size).map(|column| RIDGE * f64::from(row == column)))
             }));
         for snapshot in self.splits[0].clone() {
-            let (features, targets) = (self.features(snapshot), self.standard_targets(snapshot));
+            let features = self.features(snapshot);
+            let targets = self.standard_targets(snapshot);
             for (lags, target) in
                 features.chunks_exact(self.lags).zip(targets).filter(|(_, target)| !target.is_nan())
             {

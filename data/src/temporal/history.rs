@@ -9,7 +9,7 @@ pub type Weighted = ([u32; 2], f32);
 
 /// Every edge with the snapshots that it lasts for, which is no larger than the changes.
 pub struct History {
-    /// By receiver, then sender, then time.
+    /// Each edge with the snapshots that have it, sorted by receiver, then sender, then time.
     spans: Vec<(Weighted, Range<u32>)>,
     count: usize,
 }

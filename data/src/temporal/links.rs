@@ -17,9 +17,9 @@ const COUNTS: usize = 2 * DECAYS.len();
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Pool {
-    /// Those that have had an event by the snapshot.
+    /// The nodes that have had an event by the snapshot.
     Existing,
-    /// As in runs of format 1: all of training's in training, and all of the file's after it.
+    /// All of training's nodes in training, and all of the file's after it, as in runs of format 1.
     All,
 }
 
@@ -41,10 +41,10 @@ pub struct FutureLinks {
 }
 
 impl FutureLinks {
-    /// Of a node at a snapshot.
+    /// The number of features that a node has at a snapshot.
     pub const FEATURES: usize = 16;
 
-    /// With no snapshot in any split yet.
+    /// Cuts `events` into snapshots, none of which is in a split yet.
     pub fn new(events: Events, cutting: &Cutting) -> Result<Self, String> {
         let breaks =
             Vec::from_iter(events.starts.iter().flat_map(|starts| [starts.valid, starts.test]));
@@ -169,7 +169,7 @@ impl FutureLinks {
 
     /// For each of the `positives`, its source with a random target from the pool.
     ///
-    /// Nodes that have had no event yet all look alike. So a pair with such a target is its own rival,
+    /// Nodes that have had no event yet all look alike. So a pair with such a target is its own negative,
     /// and counts as a tie: against a node that exists, being new would give it away.
     pub fn random_negatives(
         &self,
@@ -220,7 +220,7 @@ impl FutureLinks {
     }
 }
 
-/// One for each of the `positives`, unless nearly all that `draw` gives are among them.
+/// A negative for each of the `positives`, unless nearly all that `draw` gives are among them.
 fn negatives(
     positives: &[[u32; 2]],
     key: Key,

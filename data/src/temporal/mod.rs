@@ -36,7 +36,7 @@ pub enum Series {
 enum Files {
     Events(PathBuf),
     Json(PathBuf),
-    /// Of signals and of edges.
+    /// The table of signals and that of edges.
     Tables([PathBuf; 2]),
 }
 
@@ -95,7 +95,7 @@ impl Series {
         }
     }
 
-    /// Of the nodes.
+    /// The ids of the nodes.
     pub fn ids(&self) -> &Labels {
         match self {
             Self::Events(events) => &events.ids,
@@ -103,7 +103,7 @@ impl Series {
         }
     }
 
-    /// Its counts.
+    /// Counts the series.
     pub fn inspect(&self) -> Inspection {
         let (events, periods) = match self {
             Self::Events(events) => (events.edges.len(), None),
@@ -119,7 +119,7 @@ impl Series {
 #[derive(Clone, Debug, Serialize)]
 pub struct Inspection {
     nodes: usize,
-    /// Or for signals, the edges listed for all times.
+    /// The number of events; or for signals, of the edges listed for all times.
     events: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     periods: Option<usize>,

@@ -7,12 +7,13 @@ use crate::random::Key;
 impl Events {
     /// What [`Self::sample`] generates.
     pub const ABOUT_SAMPLE: &str = "generated messages between people who are busy for a while";
-    /// For each node.
+    /// The events for each node.
     const PER_NODE: u64 = 20;
 
     /// An event each minute from the start of 2024, between two of the people who are busy then.
     pub fn sample(nodes: usize) -> Self {
-        let (key, nodes) = (Key::new(0).named("messages"), nodes as u64);
+        let key = Key::new(0).named("messages");
+        let nodes = nodes as u64;
         let event = |at: u64| {
             let busy = |end| {
                 (at / Self::PER_NODE
@@ -40,7 +41,8 @@ impl Signals {
     pub fn sample() -> Self {
         const GAUGES: usize = 24;
         const PERIODS: usize = 200;
-        let (key, mut values) = (Key::new(0).named("gauges"), vec![0.0; GAUGES]);
+        let key = Key::new(0).named("gauges");
+        let mut values = vec![0.0; GAUGES];
         for at in GAUGES..GAUGES * PERIODS {
             let upstream = at / GAUGES * GAUGES - GAUGES + (at + GAUGES - 1) % GAUGES;
             values.push(0.85 * values[upstream] + key.at(at as u64).unit());

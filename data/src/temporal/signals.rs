@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 /// Signals on a graph.
 pub struct Signals {
-    /// Of the nodes.
+    /// The ids of the nodes.
     pub ids: Labels,
     /// The name of each period, in order.
     pub times: Vec<String>,
@@ -92,7 +92,8 @@ impl Json {
         };
         let mut graphs =
             Vec::from_iter(self.edges.map(|edges| weighted(edges, self.weights)).transpose()?);
-        let (is_fixed, mut values) = (!graphs.is_empty(), Vec::new());
+        let is_fixed = !graphs.is_empty();
+        let mut values = Vec::new();
         let times = Vec::from_iter((0..periods.len()).map(|period| period.to_string()));
         for (name, Period { y, edges, weights }) in times.iter().zip(periods) {
             if y.len() != nodes || y.iter().flatten().any(|value| !value.is_finite()) {

@@ -22,7 +22,7 @@ impl Starts {
     /// Everything is the test.
     pub const AT_ONCE: Self = Self { valid: f64::MIN, test: f64::MIN };
 
-    /// Those of `splits`, where `times` has the first time that each snapshot predicts, and then one
+    /// The starts of `splits`, where `times` has the first time that each snapshot predicts, and then one
     /// after all.
     pub fn of(splits: &Splits, times: &[f64]) -> Self {
         Self { valid: times[splits[1].start], test: times[splits[2].start] }

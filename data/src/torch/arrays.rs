@@ -61,7 +61,8 @@ impl<'a> Object<'a> {
         let Range { start, end } = *self.file.storages.get(&key)?;
         let range =
             start.saturating_add(offset.count()?.saturating_mul(element.bytes)).min(end)..end;
-        let (shape, strides) = (shape.counts()?, strides.counts()?);
+        let shape = shape.counts()?;
+        let strides = strides.counts()?;
         Some(Extent { bytes: self.file.bytes.clone(), range, element, shape, strides })
     }
 

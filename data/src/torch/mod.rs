@@ -40,7 +40,7 @@ impl TorchFile {
         })
     }
 
-    /// The same for a plain pickle.
+    /// Reads a plain pickle.
     pub(crate) fn pickle(path: &Path) -> Result<Self, Error> {
         Self::read(path, |file| {
             pickle::read(file.bytes.streamed(), &mut 0, &mut file.values)
@@ -68,7 +68,8 @@ impl TorchFile {
 
     /// Members lie uncompressed in one folder: `data.pkl`, and `data/KEY` for each tensor.
     fn read_zip(&mut self) -> Result<(), String> {
-        let (bytes, mut object) = (self.bytes.streamed(), None);
+        let bytes = self.bytes.streamed();
+        let mut object = None;
         let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(|error| error.to_string())?;
         for index in 0..zip.len() {
             let member = zip.by_index_raw(index).map_err(|error| error.to_string())?;
@@ -100,7 +101,8 @@ impl TorchFile {
     /// Five pickles, of which the fourth is the object and the fifth lists the tensors' keys. Then
     /// each tensor has a count of 8 bytes, and its values.
     fn read_legacy(&mut self) -> Result<(), String> {
-        let (bytes, mut at) = (self.bytes.streamed(), 0);
+        let bytes = self.bytes.streamed();
+        let mut at = 0;
         let mut next = || pickle::read(bytes, &mut at, &mut self.values);
         let [.., root, keys] = [next()?, next()?, next()?, next()?, next()?];
         self.root = root;
@@ -180,8 +182,8 @@ impl Object<'_> {
 
     /// The pairs in a dictionary from each node to a list of others, all below `nodes`.
     pub(crate) fn neighbours(self, nodes: usize) -> Result<Vec<[u32; 2]>, Error> {
-        let (entries, node) =
-            (self.items(), |id: Self| Some(id.count().filter(|&id| id < nodes)? as u32));
+        let entries = self.items();
+        let node = |id: Self| Some(id.count().filter(|&id| id < nodes)? as u32);
         let pairs = entries.as_chunks().0.iter().flat_map(|&[own, list]| {
             list.items().into_iter().map(move |other| Some([node(own)?, node(other)?]))
         });

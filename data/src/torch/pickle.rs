@@ -56,7 +56,9 @@ pub enum Value {
 
 /// Reads the pickle that starts at `*at` into `values`, moves `at` past it, and returns its object.
 pub fn read(bytes: &[u8], at: &mut usize, values: &mut Vec<Value>) -> Result<Id, String> {
-    let (stack, marks, memo) = (Vec::new(), Vec::new(), HashMap::new());
+    let stack = Vec::new();
+    let marks = Vec::new();
+    let memo = HashMap::new();
     let mut machine = Machine { bytes, at, values, stack, marks, memo };
     loop {
         let start = *machine.at;
@@ -143,12 +145,14 @@ impl Machine<'_> {
             b'Q' => Value::Outside(self.pop()?),           // BINPERSID
             // REDUCE, NEWOBJ
             b'R' | 0x81 => {
-                let (arguments, callee) = (self.pop()?, self.pop()?);
+                let arguments = self.pop()?;
+                let callee = self.pop()?;
                 Value::Call { callee, arguments, state: None, items: Vec::new() }
             }
             // GLOBAL
             b'c' => {
-                let (module, name) = (self.line()?, self.line()?);
+                let module = self.line()?;
+                let name = self.line()?;
                 self.global(module, name)?
             }
             // STACK_GLOBAL

@@ -17,7 +17,7 @@ pub struct ByRelation {
 #[derive(Clone, Debug, Default)]
 struct Relation {
     count: u32,
-    /// One for each block that has the relation.
+    /// A run for each block that has the relation.
     runs: Vec<Run>,
 }
 
@@ -51,7 +51,8 @@ impl ByRelation {
         }))
         .collect();
 
-        let (mut relations, mut start) = (vec![Relation::default(); relation_count], 0);
+        let mut relations = vec![Relation::default(); relation_count];
+        let mut start = 0;
         for counts in counts {
             let block = start;
             for [relation, count] in counts {

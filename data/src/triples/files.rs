@@ -7,7 +7,7 @@ use std::path::PathBuf;
 pub enum Files {
     /// All triples, still to be split.
     One(PathBuf),
-    /// The same, in the training file of a folder, with the names of the tables that are not read.
+    /// All triples are in the training file of a folder. The text names the tables that are not read.
     TrainOnly(PathBuf, String),
     /// The file of each [`Split`]. There is one for training.
     Splits([Option<PathBuf>; 3]),

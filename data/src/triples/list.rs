@@ -30,7 +30,8 @@ impl Triples {
         }
         let bounds = [entities, relations, entities];
         let hashes: Vec<_> = (par_ranges(len).map(|rows| {
-            let (first, block) = (rows.start, read(&array, rows)?);
+            let first = rows.start;
+            let block = read(&array, rows)?;
             array.check_ids(first, block.as_flattened(), |_, column| bounds[column])?;
             Ok(hash(&block))
         }))
@@ -64,12 +65,12 @@ impl Triples {
         positions.map(|position| self.slice(position..position + 1)[0]).collect()
     }
 
-    /// All of them, in order.
+    /// All triples, in order.
     pub fn iter(&self) -> impl Iterator<Item = Triple> {
         crate::blocks(self.len(), Self::BLOCK).flat_map(|rows| self.slice(rows).into_owned())
     }
 
-    /// All of them, a block at a time, on all cores.
+    /// All triples, a block at a time, on all cores.
     pub(super) fn par_blocks(&self) -> impl IndexedParallelIterator<Item = Cow<'_, [Triple]>> {
         par_ranges(self.len()).map(|rows| self.slice(rows))
     }

@@ -1,13 +1,13 @@
 //! Knowledge graphs: labelled triples in three splits, and the queries they pose.
 
 mod by_relation;
-mod exam;
 mod files;
 mod inspect;
 mod inverses;
 mod known;
 mod list;
 mod ogbl;
+mod query_set;
 mod questions;
 mod read;
 mod sample;
@@ -15,10 +15,10 @@ mod sampler;
 mod split;
 pub mod wikikg;
 
-pub use exam::{Exam, Negatives, Protocol};
 pub use inspect::{Faults, Inspection};
 pub use known::KnownAnswers;
 pub use list::Triples;
+pub use query_set::{Negatives, Protocol, QuerySet};
 pub(crate) use read::TRIPLES;
 pub use sampler::{Batch, Queries, Sampler, SamplerConfig, Sampling};
 pub use split::{Hashes, Splitter};
@@ -36,7 +36,7 @@ pub enum Split {
     Train,
     /// Picks the best model.
     Valid,
-    /// Only reported.
+    /// Is only reported.
     Test,
 }
 
@@ -69,7 +69,7 @@ pub struct Graph {
     pub relations: Labels,
     /// The triples of each [`Split`], in the order of their files.
     pub splits: [Triples; 3],
-    /// How its models are judged.
+    /// How models are evaluated on the graph.
     pub protocol: Protocol,
     /// A row for each entity.
     pub features: Option<Features>,

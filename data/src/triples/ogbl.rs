@@ -20,7 +20,8 @@ pub fn is_in(folder: &Path) -> bool {
 }
 
 pub fn read(folder: &Path) -> Result<Graph, Error> {
-    let (types, scheme) = (read_types(&folder.join("raw"))?, split_folder(folder)?);
+    let types = read_types(&folder.join("raw"))?;
+    let scheme = split_folder(folder)?;
     let mapping = |name: &str| {
         Some(folder.join(format!("mapping/{name}.csv.gz"))).filter(|path| path.exists())
     };
@@ -40,8 +41,9 @@ pub fn read(folder: &Path) -> Result<Graph, Error> {
         }
     };
     // Of these three, the first tells soonest that the folder holds another kind of graph.
-    let (valid, test, train) =
-        (read_split(Split::Valid)?, read_split(Split::Test)?, read_split(Split::Train)?);
+    let valid = read_split(Split::Valid)?;
+    let test = read_split(Split::Test)?;
+    let train = read_split(Split::Train)?;
     let splits = [train.0, valid.0, test.0];
     if splits[0].is_empty() {
         return Err(Error::in_file(&scheme, "there are no training triples"));
@@ -91,7 +93,8 @@ fn read_types(raw: &Path) -> Result<Types, Error> {
     const FILES: [&str; 4] =
         ["num-node-dict.csv.gz", "num-node-list.csv.gz", "num_nodes_dict.npz", "data.npz"];
     let found = FILES.iter().position(|name| raw.join(name).exists()).unwrap_or(1);
-    let (path, is_typed) = (raw.join(FILES[found]), found % 2 == 0);
+    let path = raw.join(FILES[found]);
+    let is_typed = found % 2 == 0;
     let counts = if found < 2 {
         counts_in_table(&path, is_typed)?
     } else {
@@ -113,9 +116,10 @@ fn read_types(raw: &Path) -> Result<Types, Error> {
     if types.is_empty() { Err(Error::in_file(&path, "there are no counts")) } else { Ok(types) }
 }
 
-/// One row of counts, under a row of names if there are types.
+/// Reads one row of counts, under a row of names if there are types.
 fn counts_in_table(path: &Path, is_typed: bool) -> Result<Vec<(String, usize)>, Error> {
-    let (mut names, mut counts) = ((!is_typed).then(|| vec![String::new()]), Vec::new());
+    let mut names = (!is_typed).then(|| vec![String::new()]);
+    let mut counts = Vec::new();
     table::rows(path, Separator::Comma, |cells| {
         let Some(names) = &names else {
             names = Some(cells.iter().map(ToString::to_string).collect());
@@ -132,7 +136,7 @@ fn counts_in_table(path: &Path, is_typed: bool) -> Result<Vec<(String, usize)>, 
     Ok(counts)
 }
 
-/// As OGB's `DatasetSaver` writes them.
+/// Reads the counts as OGB's `DatasetSaver` writes them.
 fn counts_in_arrays(path: &Path, is_typed: bool) -> Result<Vec<(String, usize)>, Error> {
     let mut file = Npz::open(path)?;
     let names = if is_typed { file.keys() } else { vec![String::new()] };
@@ -149,7 +153,8 @@ fn counts_in_arrays(path: &Path, is_typed: bool) -> Result<Vec<(String, usize)>,
 /// Adds the names in a table of index and name, which has a header. A name that is taken gets its
 /// index after it.
 fn add_names(labels: &mut Labels, prefix: &str, path: &Path) -> Result<(), Error> {
-    let (mut names, mut is_header) = (Vec::new(), true);
+    let mut names = Vec::new();
+    let mut is_header = true;
     table::rows(path, Separator::Comma, |cells| {
         if !std::mem::take(&mut is_header) {
             let index: usize =
@@ -218,7 +223,8 @@ fn read_split(
             if split == Split::Train { Vec::new() } else { global(&format!("{key}_neg"), width)? };
         Ok([global(key, 1)?, negatives])
     };
-    let ([heads, head_negatives], [tails, tail_negatives]) = (end("head")?, end("tail")?);
+    let [heads, head_negatives] = end("head")?;
+    let [tails, tail_negatives] = end("tail")?;
     let triples = (0..relations.len()).map(|row| [heads[row], relations[row], tails[row]]);
     Ok((triples.collect(), Negatives { width, ids: [tail_negatives, head_negatives] }))
 }

@@ -185,7 +185,8 @@ impl Graph {
         format: &Format,
         split: Split,
     ) -> Result<(Vec<Triple>, Vec<[bool; 3]>), Error> {
-        let (mut triples, mut sides) = (Vec::new(), Vec::new());
+        let mut triples = Vec::new();
+        let mut sides = Vec::new();
         let opening = table::read_with_sides(path, &TRIPLES, format, |labels, own| {
             if own == Some([false; 3]) {
                 return Err("this triple is in none of the splits train, valid and test".into());

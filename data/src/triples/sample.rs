@@ -34,7 +34,8 @@ impl Graph {
 
     /// Generates the catalogue, with as many ranges of products as give at least `entities`.
     pub fn sample(entities: usize, splitter: &Splitter) -> Self {
-        let (mut graph, mut triples) = (Self::default(), Vec::new());
+        let mut graph = Self::default();
+        let mut triples = Vec::new();
         for range in 0..entities.saturating_sub(VALUES).div_ceil(PRODUCTS).max(1) {
             let name = |product: [usize; 3]| {
                 let name = [0, 1, 2].map(|index| TRAITS[index].2[product[index]]).join(" ");
@@ -50,8 +51,8 @@ impl Graph {
                 let head = name(product);
                 for (index, (has, differs, values)) in TRAITS.into_iter().enumerate() {
                     triples.push(graph.intern([&head, has, values[product[index]]]));
-                    let (order, others) =
-                        (Key::new(0).named(&head).named(differs), values.len() as u64 - 1);
+                    let order = Key::new(0).named(&head).named(differs);
+                    let others = values.len() as u64 - 1;
                     for link in 0..LINKS {
                         let mut other = product;
                         other[index] = (product[index] + 1 + order.shuffled(link, others) as usize)

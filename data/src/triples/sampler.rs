@@ -4,7 +4,7 @@ use super::by_relation::ByRelation;
 use super::{Graph, Query, Split};
 use crate::random::Key;
 use serde::{Deserialize, Serialize};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// One step's examples.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,9 +21,9 @@ pub struct Batch {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Queries {
-    /// One for its tail.
+    /// A triple poses one query, for its tail.
     Tails = 1,
-    /// One for each end.
+    /// A triple poses a query for each end.
     Both = 2,
 }
 
@@ -45,7 +45,7 @@ pub struct SamplerConfig {
     pub seed: u64,
     /// Queries in a step, at most.
     pub batch_size: usize,
-    /// Which there are.
+    /// Which queries a triple poses.
     pub queries: Queries,
     /// How they are chosen.
     pub sampling: Sampling,
@@ -57,7 +57,7 @@ pub struct SamplerConfig {
 
 impl SamplerConfig {
     /// The sampler of `graph`'s training triples.
-    pub fn init(mut self, graph: &Graph) -> Sampler<'_> {
+    pub fn init(mut self, graph: Arc<Graph>) -> Sampler {
         let count = graph.triples(Split::Train).len() * self.queries as usize;
         self.batch_size = self.batch_size.min(count);
         Sampler { graph, config: self, count: count as u64, by_relation: OnceLock::new() }
@@ -66,8 +66,8 @@ impl SamplerConfig {
 
 /// Makes the batches of a run.
 #[derive(Debug)]
-pub struct Sampler<'a> {
-    graph: &'a Graph,
+pub struct Sampler {
+    graph: Arc<Graph>,
     config: SamplerConfig,
     /// The training queries, which are numbered triple by triple.
     count: u64,
@@ -75,7 +75,7 @@ pub struct Sampler<'a> {
     by_relation: OnceLock<ByRelation>,
 }
 
-impl Sampler<'_> {
+impl Sampler {
     /// `[queries, negatives]` of every batch.
     pub fn shape(&self) -> [usize; 2] {
         [self.config.batch_size, self.config.negatives.unwrap_or(self.graph.entities.count())]
@@ -88,7 +88,8 @@ impl Sampler<'_> {
 
     /// The batch of `step`, which counts from 0.
     pub fn batch(&self, step: u64) -> Batch {
-        let (key, batch_size) = (Key::new(self.config.seed), self.config.batch_size as u64);
+        let key = Key::new(self.config.seed);
+        let batch_size = self.config.batch_size as u64;
         let numbers = match self.config.sampling {
             Sampling::Epoch => {
                 let order = key.named("order").at(step / self.steps_per_epoch());
@@ -105,8 +106,8 @@ impl Sampler<'_> {
         let entities = self.graph.entities.count() as u64;
         let negatives = match self.config.negatives {
             Some(count) => {
-                let (answers, draws) =
-                    (self.config.answer_negatives as u64, key.named("negatives").at(step));
+                let answers = self.config.answer_negatives as u64;
+                let draws = key.named("negatives").at(step);
                 let others = self.draw(key.named("answer negatives").at(step), answers);
                 let even =
                     (answers..count as u64).map(|index| draws.at(index).below(entities) as u32);

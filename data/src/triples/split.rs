@@ -23,9 +23,9 @@ pub struct Splitter {
 /// What knows a triple again in another graph, by its labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Hashes {
-    /// Of its two entities, in either order.
+    /// The hash of the triple's two entities, in either order.
     pub pair: u64,
-    /// Of all three labels.
+    /// The hash of all three labels.
     pub triple: u64,
 }
 
@@ -40,7 +40,7 @@ impl Graph {
 
 impl Splitter {
     /// The side of the pair with these labels, in either order.
-    pub(crate) fn side(&self, a: &str, b: &str) -> Split {
+    pub fn side(&self, a: &str, b: &str) -> Split {
         match f64::from(Key::new(self.seed).named("split").named(a.min(b)).named(a.max(b)).unit()) {
             // From opposite ends, so that changing one share leaves the other side alone.
             draw if draw < self.test_fraction => Split::Test,

@@ -67,7 +67,9 @@ struct Groups {
 
 impl Groups {
     fn new(list: &List, by: Place) -> Self {
-        let (mut next, mut offsets, mut owners) = (list.degrees(by), Vec::new(), Vec::new());
+        let mut next = list.degrees(by);
+        let mut offsets = Vec::new();
+        let mut owners = Vec::new();
         let mut end = 0;
         for (row, next) in (0..).zip(&mut next) {
             let degree = std::mem::replace(next, end);

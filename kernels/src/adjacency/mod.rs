@@ -68,7 +68,7 @@ impl Adjacency {
         Self::weighted(edges, Vec::new(), rows)
     }
 
-    /// The same with a weight for each edge, which [`Self::scaled_sum`] reads. With none, all are 1.
+    /// Edges with a weight each, which [`Self::scaled_sum`] reads. With no weights, all are 1.
     pub fn weighted(
         edges: impl IntoIterator<Item = [u32; 2]>,
         weights: Vec<f32>,

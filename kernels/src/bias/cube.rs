@@ -7,7 +7,8 @@ use cubecl::prelude::*;
 
 #[cube(launch)]
 pub fn fold_rows(rows: &Matrix<f32>, out: &mut Matrix<f32>) {
-    let (row, column) = (ABSOLUTE_POS / out.width, ABSOLUTE_POS % out.width);
+    let row = ABSOLUTE_POS / out.width;
+    let column = ABSOLUTE_POS % out.width;
     if row < out.height {
         let mut total = 0f32;
         for own in range_stepped(row, rows.height, out.height) {

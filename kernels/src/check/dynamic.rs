@@ -18,7 +18,8 @@ impl Replay {
         let draw = |at: usize, purpose: usize, bound: usize| {
             number(at, purpose + 8 * (round + 100 * self.0), bound)
         };
-        let (nodes, len) = (3 + 6 * round, [0, 1, 9, 60, 400, 1500][draw(0, 0, 6)]);
+        let nodes = 3 + 6 * round;
+        let len = [0, 1, 9, 60, 400, 1500][draw(0, 0, 6)];
         let edge = |at| match draw(0, 1, 4) {
             0 => [draw(at, 2, 8 * nodes), 1],
             1 => [2, draw(at, 2, 8 * nodes)],
@@ -44,8 +45,10 @@ impl Replay {
 
     /// The largest error after each batch, and after undoing each.
     pub fn worst(&self, rounds: usize, device: &Device) -> Result<f64, Error> {
-        let (mut graph, mut model, mut past, mut worst) =
-            (Gpma::new(self.0 % 3, device)?, Model::new(), Vec::new(), 0f64);
+        let mut graph = Gpma::new(self.0 % 3, device)?;
+        let mut model = Model::new();
+        let mut past = Vec::new();
+        let mut worst = 0f64;
         let mut clone = (graph.clone(), model.clone());
         for round in 0..rounds {
             let changes = self.batch(round, &model);
@@ -111,7 +114,8 @@ impl Case for Replay {
 
     fn rate(&self, device: &Device) -> Result<(&'static str, f64), Error> {
         const SIZES: [usize; 3] = [1 << 14, 1 << 18, 1 << 12];
-        let ([nodes, edges, len], mut graph) = (SIZES, Gpma::new(0, device)?);
+        let [nodes, edges, len] = SIZES;
+        let mut graph = Gpma::new(0, device)?;
         let insert =
             |at| Change::Insert([1, 2].map(|end| number(at, end * edges, nodes) as u32), 1.0);
         graph.apply(&graph.prepare(&Vec::from_iter((0..edges).map(insert)))?)?;

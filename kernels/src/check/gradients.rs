@@ -44,7 +44,8 @@ impl<T: Differentiable> Case for T {
         let weigh = |result: Tensor<2>| matrix(result.dims(), 3, &result.device()) * result;
         let mut worst = 0f64;
         for size in self.sizes() {
-            let (setting, inputs) = (self.setting(size), self.inputs(size, &Device::flex()));
+            let setting = self.setting(size);
+            let inputs = self.inputs(size, &Device::flex());
             let want = differentiate(&inputs, |x| self.formula(&setting, x), weigh);
             for layout in LAYOUTS {
                 let inputs: Vec<_> = self.inputs(size, device).into_iter().map(layout).collect();
@@ -58,7 +59,8 @@ impl<T: Differentiable> Case for T {
     }
 
     fn rate(&self, device: &Device) -> Result<(&'static str, f64), Error> {
-        let (setting, inputs) = (self.setting(T::TIMED_SIZE), self.inputs(T::TIMED_SIZE, device));
+        let setting = self.setting(T::TIMED_SIZE);
+        let inputs = self.inputs(T::TIMED_SIZE, device);
         let launches = launches_per_second(|launches| {
             let launch = |_| differentiate(&inputs, |x| self.kernel(&setting, x), |result| result);
             (0..launches).flat_map(launch).last().map_or(Ok(()), wait_for)

@@ -95,7 +95,8 @@ impl Differentiable for Passing {
             Self::Softmax => edges.softmax(input(0)),
             Self::Dots => edges.dots(input(0), input(1)),
             Self::BatchNorm => {
-                let (rows, real) = (edges.rows(Sender), edges.rows(Sender) - PADDING);
+                let rows = edges.rows(Sender);
+                let real = edges.rows(Sender) - PADDING;
                 let owners = (0..real as u32).map(|row| row % 3);
                 let population = Population::new(owners, [rows, 3], real, Arc::new(|sums| sums));
                 let running = [1, 2].map(|index| input(index).detach());
@@ -107,7 +108,8 @@ impl Differentiable for Passing {
     }
 
     fn formula(&self, edges: &Adjacency, inputs: &[Tensor<2>]) -> Tensor<2> {
-        let (input, device) = (|index: usize| inputs[index].clone(), inputs[0].device());
+        let input = |index: usize| inputs[index].clone();
+        let device = inputs[0].device();
         // `[edges, rows]`
         let incidence = |place: Place| {
             let shape = [edges.rows(Edge), edges.rows(place)];
@@ -119,7 +121,8 @@ impl Differentiable for Passing {
         };
         let at = |place, rows| incidence(place).matmul(rows);
         let received = |messages| incidence(Receiver).transpose().matmul(messages);
-        let [count, dim] = [edges.rows(Edge), input(0).dims()[1]];
+        let count = edges.rows(Edge);
+        let dim = input(0).dims()[1];
         match self {
             Self::Aggregate(Reduction::Sum) => received(at(Sender, input(0))),
             Self::Aggregate(Reduction::Mean) => {
@@ -146,7 +149,8 @@ impl Differentiable for Passing {
             Self::Dots => (at(Sender, input(0)) * at(Receiver, input(1))).sum_dim(1),
             Self::BatchNorm => {
                 let real = input(0).narrow(0, 0, edges.rows(Sender) - PADDING);
-                let (mean, count) = (real.clone().mean_dim(0), real.dims()[0] as f32);
+                let mean = real.clone().mean_dim(0);
+                let count = real.dims()[0] as f32;
                 let centred = real - mean.clone();
                 let variance = centred.clone().square().mean_dim(0);
                 let deviation = (variance.clone() + Population::EPSILON).sqrt();

@@ -18,7 +18,7 @@ pub fn matrix(shape: [usize; 2], salt: usize, device: &Device) -> Tensor<2> {
     Tensor::from_data(TensorData::new(values(shape[0] * shape[1], salt), shape), device)
 }
 
-/// The same matrix, stored in some way.
+/// Gives a matrix another layout in memory, with the same values.
 pub type Layout = fn(Tensor<2>) -> Tensor<2>;
 
 pub const LAYOUTS: [Layout; 3] = [|matrix| matrix, column_major, padded];

@@ -66,7 +66,8 @@ fn difference(got: Tensor<2>, want: Tensor<2>) -> Result<f64, Error> {
     if got.dims() != want.dims() {
         return Ok(f64::INFINITY);
     }
-    let (got, want) = (got.try_into_vec_as::<f64>()?, want.try_into_vec_as::<f64>()?);
+    let got = got.try_into_vec_as::<f64>()?;
+    let want = want.try_into_vec_as::<f64>()?;
     let scale = want.iter().fold(1.0, |scale, value| value.abs().max(scale));
     let errors = got.iter().zip(&want).map(|(got, want)| (got - want).abs() / scale);
     Ok(errors.map(|error| if error.is_nan() { f64::INFINITY } else { error }).fold(0.0, f64::max))

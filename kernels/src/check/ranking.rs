@@ -35,7 +35,8 @@ fn skip_list(query: usize, candidates: usize) -> Vec<u32> {
 }
 
 fn skip(queries: usize, candidates: usize, device: &Device) -> Skip {
-    let (mut ids, mut spans) = (Vec::new(), Vec::new());
+    let mut ids = Vec::new();
+    let mut spans = Vec::new();
     for query in 0..queries {
         let start = ids.len() as u32;
         ids.extend(skip_list(query, candidates));
@@ -95,7 +96,8 @@ impl Case for Operation {
     fn error(&self, device: &Device) -> Result<f64, Error> {
         let mut worst = 0f64;
         for size @ [queries, count, _] in SIZES {
-            let (mut scores, answers) = (values(queries * count, 1), values(queries, 2));
+            let mut scores = values(queries * count, 1);
+            let answers = values(queries, 2);
             let formula = |(query, row)| match self {
                 Self::Rank => {
                     Outcome::Rank(rank::formula(row, answers[query], &skip_list(query, count)))
@@ -119,7 +121,8 @@ impl Case for Operation {
     fn rate(&self, device: &Device) -> Result<(&'static str, f64), Error> {
         let [queries, count] = TIMED_SIZE;
         // In a long scan, few blocks hold a score that beats the best so far.
-        let (scores, skip) = (matrix(TIMED_SIZE, 1, device), skip(queries, count, device));
+        let scores = matrix(TIMED_SIZE, 1, device);
+        let skip = skip(queries, count, device);
         let later = scores.clone() - 8.0;
         let launches = launches_per_second(|launches| {
             let block =

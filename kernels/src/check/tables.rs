@@ -67,7 +67,8 @@ impl Case for Operation {
             };
             for layout in LAYOUTS {
                 let (table, ids, gradients) = self.inputs(size, device);
-                let (table, gradients) = (layout(table), layout(gradients));
+                let table = layout(table);
+                let gradients = layout(gradients);
                 let got = match *self {
                     Self::Gather => gather_rows(table, &ids, width),
                     Self::Update(_, optimizer) => {

@@ -1,6 +1,7 @@
 //! The cases of the operations on dense rows.
 
 use super::{Case, gradients::Differentiable, inputs::matrix};
+use crate::Numbers;
 use crate::{
     Loss, Metric, RowIds, activate, add_bias, contrastive_loss, dropout, dropout_by, gate, n3,
     paired, pairwise,
@@ -11,7 +12,7 @@ use burn::tensor::{Device, Tensor, activation::relu};
 const SIZES: [[usize; 3]; 4] = [[1, 1, 2], [5, 7, 6], [67, 261, 38], [259, 33, 70]];
 /// Exposes drivers that cut long loops short, as Mesa 22.3 does. Only sums that are exact use it.
 const LONG_SIZE: [usize; 3] = [1, 2, 70_000];
-/// Has the large tiles of a GPU, and slopes whose sums are shared among cubes.
+/// Has the large tiles of a GPU, and gradients whose sums are shared among cubes.
 const LARGE_SIZE: [usize; 3] = [1925, 1930, 2];
 const DROPOUT: (f32, u64) = (0.3, 0x0123_4567_89ab_cdef);
 
@@ -20,7 +21,7 @@ enum Operation {
     Pairwise(Metric),
     Loss(&'static str, Loss),
     Dropout { by_id: bool },
-    N3 { is_complex: bool },
+    N3(Numbers),
     Gate { blends: bool },
     Activate { biased: bool },
     Bias,
@@ -36,8 +37,8 @@ pub fn cases() -> Vec<Box<dyn Case>> {
         Operation::Loss("one-vs-all", Loss::OneVsAll),
         Operation::Dropout { by_id: false },
         Operation::Dropout { by_id: true },
-        Operation::N3 { is_complex: false },
-        Operation::N3 { is_complex: true },
+        Operation::N3(Numbers::Real),
+        Operation::N3(Numbers::Complex),
         Operation::Gate { blends: false },
         Operation::Gate { blends: true },
         Operation::Activate { biased: false },
@@ -69,7 +70,7 @@ impl Differentiable for Operation {
             Self::Complex => "complex product".into(),
             Self::Loss(name, _) => format!("loss {name}"),
             Self::Dropout { by_id } => if *by_id { "dropout by id" } else { "dropout" }.into(),
-            Self::N3 { is_complex } => if *is_complex { "n3 complex" } else { "n3 real" }.into(),
+            Self::N3(numbers) => format!("n3 {numbers:?}").to_lowercase(),
             Self::Gate { blends } => if *blends { "gate blend" } else { "gate reset" }.into(),
         }
     }
@@ -114,7 +115,7 @@ impl Differentiable for Operation {
             }
             // Spread widely, to reach the tails of the exponentials.
             Self::Loss(..) => vec![input([batch, 1], 1) * 8.0, input([batch, count], 2) * 8.0],
-            Self::Dropout { .. } | Self::N3 { .. } | Self::Activate { .. } => {
+            Self::Dropout { .. } | Self::N3(_) | Self::Activate { .. } => {
                 vec![input([batch, dim], 1)]
             }
             Self::Gate { blends } => (0..if *blends { 5 } else { 3 })
@@ -134,7 +135,7 @@ impl Differentiable for Operation {
             Self::Complex => crate::complex_product(input(0), input(1)),
             Self::Bias => add_bias(input(0), input(1)),
             Self::Loss(_, loss) => contrastive_loss(loss, input(0), input(1)),
-            Self::N3 { is_complex } => n3(input(0), is_complex),
+            Self::N3(numbers) => n3(input(0), numbers),
             Self::Gate { blends } => {
                 gate::gated([0, 1].map(input), input(2), blends.then(|| [3, 4].map(input)))
             }
@@ -156,7 +157,7 @@ impl Differentiable for Operation {
             Self::Bias => input(0) + input(1),
             Self::Complex => crate::complex::formula(input(0), input(1)),
             Self::Loss(_, loss) => loss.formula(input(0), input(1)),
-            Self::N3 { is_complex } => n3::formula(input(0), is_complex),
+            Self::N3(numbers) => n3::formula(input(0), numbers),
             Self::Gate { blends } => {
                 gate::formula([0, 1].map(input), input(2), blends.then(|| [3, 4].map(input)))
             }

@@ -26,9 +26,10 @@ fn multiply<S: pulp::Simd>(
     imaginary: &mut [f32],
 ) {
     for at in offsets::<S>(parts[0]) {
-        let (a, b) = (Lanes::load(simd, parts[0], at, 0.0), Lanes::load(simd, parts[1], at, 0.0));
-        let (c, d) =
-            (Lanes::load(simd, parts[2], at, 0.0), Lanes::load(simd, parts[3], at, 0.0) * sign);
+        let a = Lanes::load(simd, parts[0], at, 0.0);
+        let b = Lanes::load(simd, parts[1], at, 0.0);
+        let c = Lanes::load(simd, parts[2], at, 0.0);
+        let d = Lanes::load(simd, parts[3], at, 0.0) * sign;
         (a * c - b * d).store(real, at);
         (a * d + b * c).store(imaginary, at);
     }

@@ -9,10 +9,13 @@ use cubecl::prelude::*;
 #[cube(launch)]
 pub fn multiply(left: &Matrix<f32>, right: &Matrix<f32>, out: &mut Matrix<f32>, sign: f32) {
     let half = out.width / 2;
-    let (row, column) = (ABSOLUTE_POS / half, ABSOLUTE_POS % half);
+    let row = ABSOLUTE_POS / half;
+    let column = ABSOLUTE_POS % half;
     if row < out.height {
-        let (a, b) = (read(left, row, column), read(left, row, half + column));
-        let (c, d) = (read(right, row, column), read(right, row, half + column) * sign);
+        let a = read(left, row, column);
+        let b = read(left, row, half + column);
+        let c = read(right, row, column);
+        let d = read(right, row, half + column) * sign;
         write(out, row, column, a * c - b * d);
         write(out, row, half + column, a * d + b * c);
     }

@@ -33,6 +33,6 @@ pub(crate) fn formula(a: Tensor<2>, b: Tensor<2>) -> Tensor<2> {
 
 #[backend_extension(Flex, Cube: cfg(feature = "cube"))]
 trait ComplexOp: Backend {
-    /// With a `sign` of −1, it takes the conjugate of `b`.
+    /// Multiplies `a` by `b`, or with a `sign` of −1 by the conjugate of `b`.
     fn complex_product(a: FloatTensor<Self>, b: FloatTensor<Self>, sign: f32) -> FloatTensor<Self>;
 }

@@ -48,7 +48,7 @@ fn drop_row(mask: Mask, mode: Mode, row: u32, [values, others]: [&[f32]; 2], out
             each!(|value, bias, column| if value + bias < 0.0 { 0.0 } else { value + bias }
                 * mask.factor(row, column as u32))
         }
-        Mode::Slope => {
+        Mode::Gradient => {
             each!(|value, result, _| if result > 0.0 { value * mask.scale } else { 0.0 })
         }
     }

@@ -27,7 +27,8 @@ pub fn dropout(
     #[comptime] has_ids: bool,
     #[comptime] mode: Mode,
 ) {
-    let (row, column) = (ABSOLUTE_POS / out.width, ABSOLUTE_POS % out.width);
+    let row = ABSOLUTE_POS / out.width;
+    let column = ABSOLUTE_POS % out.width;
     if row < out.height {
         let mut id = row as u32;
         if has_ids {
@@ -41,7 +42,7 @@ pub fn dropout(
         }
         if comptime!(mode == Mode::Rectified || mode == Mode::Biased) {
             value = select(value < 0.0, 0.0, value);
-        } else if comptime!(mode == Mode::Slope) {
+        } else if comptime!(mode == Mode::Gradient) {
             is_dropped = read(other, row, column) <= 0.0;
         }
         write(out, row, column, value * select(is_dropped, 0.0, scale));
@@ -61,7 +62,8 @@ impl DropoutOp for Cube {
         let unread = buffer(&rows);
         let [rows, other, target] = [&rows, &other, &out].map(matrix);
         let Mask { keys: [first, second], threshold, scale } = mask;
-        let (has_ids, count) = (ids.is_some(), ids.as_ref().map_or(0, |ids| ids.0.values.len()));
+        let has_ids = ids.is_some();
+        let count = ids.as_ref().map_or(0, |ids| ids.0.values.len());
         let ids = ids.map_or(unread, |ids| ids.0.on(&out.client));
         dropout::launch(
             &out.client,

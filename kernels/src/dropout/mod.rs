@@ -36,13 +36,14 @@ impl fmt::Debug for RowIds {
     }
 }
 
-/// The same, where a row's mask follows from its id and not its position, if there are `ids`.
+/// Dropout in which a row's mask follows from its id and not its position, if there are `ids`.
 pub fn dropout_by(rows: Tensor<2>, ids: Option<&RowIds>, rate: f32, key: u64) -> Tensor<2> {
     if rate == 0.0 {
         return rows;
     }
     // The gradient is the same dropout, so no mask is stored.
-    let (mask, ids) = (Mask::new(rate, key), ids.cloned());
+    let mask = Mask::new(rate, key);
+    let ids = ids.cloned();
     let drop = move |rows: Tensor<2>| mask.apply(&rows, &rows, ids.as_ref(), Mode::Plain);
     differentiable([rows], |[rows]| (drop(rows), move |gradient, _| [Some(drop(gradient))]))
 }
@@ -56,19 +57,19 @@ pub fn activate(
     key: u64,
 ) -> Tensor<2> {
     let mask = Mask::new(rate, key);
-    let slopes = move |gradient, result: &_| mask.apply(&gradient, result, None, Mode::Slope);
+    let gradients = move |gradient, result: &_| mask.apply(&gradient, result, None, Mode::Gradient);
     let Some(bias) = bias else {
         return differentiable([rows], |[rows]| {
             let result = mask.apply(&rows, &rows, ids, Mode::Rectified);
-            (result.clone(), move |gradient, _| [Some(slopes(gradient, &result))])
+            (result.clone(), move |gradient, _| [Some(gradients(gradient, &result))])
         });
     };
     assert_eq!(bias.dims(), [1, rows.dims()[1]], "activate: one bias a column");
     differentiable([rows, bias], |[rows, bias]| {
         let result = mask.apply(&rows, &bias, ids, Mode::Biased);
         (result.clone(), move |gradient, [_, wants_bias]: [bool; 2]| {
-            let slopes = slopes(gradient, &result);
-            [Some(slopes.clone()), wants_bias.then(|| column_sums(slopes))]
+            let gradients = gradients(gradient, &result);
+            [Some(gradients.clone()), wants_bias.then(|| column_sums(gradients))]
         })
     })
 }
@@ -76,19 +77,20 @@ pub fn activate(
 /// What the kernel makes of its rows and its `other` matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Mode {
-    /// It drops rows, and does not read the other.
+    /// Drops from the rows, and does not read the other matrix.
     Plain,
-    /// It drops `max(rows, 0)`.
+    /// Drops from `max(rows, 0)`.
     Rectified,
-    /// It drops `max(rows + other, 0)`.
+    /// Drops from `max(rows + other, 0)`.
     Biased,
-    /// It scales rows where the other, a result of those, is above 0.
-    Slope,
+    /// Scales the rows where the other matrix, a result of the forward pass, is above 0.
+    Gradient,
 }
 
 /// The definition of [`dropout`].
 pub(crate) fn formula(rows: Tensor<2>, ids: Option<&RowIds>, rate: f32, key: u64) -> Tensor<2> {
-    let (mask, [height, width]) = (Mask::new(rate, key), rows.dims());
+    let mask = Mask::new(rate, key);
+    let [height, width] = rows.dims();
     let factors =
         (0..height * width).map(|at| mask.factor(row_id(ids, at / width), (at % width) as u32));
     let factors = TensorData::new(factors.collect::<Vec<f32>>(), [height, width]);

@@ -43,7 +43,7 @@ impl GateOp for Flex {
         tensor(values, [inputs[0].height, inputs[0].width])
     }
 
-    fn gated_slopes(
+    fn gated_gradients(
         a: FlexTensor,
         b: FlexTensor,
         state: FlexTensor,
@@ -52,17 +52,18 @@ impl GateOp for Flex {
         gradient: FlexTensor,
         blends: bool,
     ) -> (FlexTensor, FlexTensor, FlexTensor) {
-        let (inputs, gradient) =
-            ([&a, &b, &state, &c, &d].map(Matrix::of), Matrix::<f32>::of(&gradient));
-        let (len, width) = (gradient.values.len(), gradient.width);
-        let slopes = fill_together(
+        let inputs = [&a, &b, &state, &c, &d].map(Matrix::of);
+        let gradient = Matrix::<f32>::of(&gradient);
+        let len = gradient.values.len();
+        let width = gradient.width;
+        let gradients = fill_together(
             [len, len, if blends { len } else { width }],
             rows_per_task(1),
             |first, outs| {
                 vectorized!(|simd| backward(simd, &inputs, &gradient.values, first, blends, outs))
             },
         );
-        slopes
+        gradients
             .map(|values| {
                 let height = values.len() / width;
                 tensor(values, [height, width])

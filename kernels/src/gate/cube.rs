@@ -37,7 +37,8 @@ pub fn forward(
     out: &mut Matrix<f32>,
     #[comptime] blends: bool,
 ) {
-    let (row, column) = (ABSOLUTE_POS / a.width, ABSOLUTE_POS % a.width);
+    let row = ABSOLUTE_POS / a.width;
+    let column = ABSOLUTE_POS % a.width;
     if row < a.height {
         let gate = sigmoid(read(a, row, column) + read(b, row, column));
         let candidate = candidate(c, d, row, column, blends);
@@ -58,7 +59,8 @@ pub fn backward(
     of_candidate: &mut Matrix<f32>,
     #[comptime] blends: bool,
 ) {
-    let (row, column) = (ABSOLUTE_POS / a.width, ABSOLUTE_POS % a.width);
+    let row = ABSOLUTE_POS / a.width;
+    let column = ABSOLUTE_POS % a.width;
     if row < a.height {
         let gate = sigmoid(read(a, row, column) + read(b, row, column));
         let candidate = candidate(c, d, row, column, blends);
@@ -88,7 +90,7 @@ impl GateOp for Cube {
         out
     }
 
-    fn gated_slopes(
+    fn gated_gradients(
         a: CubeTensor,
         b: CubeTensor,
         state: CubeTensor,

@@ -30,8 +30,8 @@ pub(crate) fn formula(
     state: Tensor<2>,
     candidate: Option<[Tensor<2>; 2]>,
 ) -> Tensor<2> {
-    let (gate, candidate) =
-        (sigmoid(a + b), candidate.map_or(state.zeros_like(), |[c, d]| (c + d).tanh()));
+    let gate = sigmoid(a + b);
+    let candidate = candidate.map_or(state.zeros_like(), |[c, d]| (c + d).tanh());
     gate.clone() * state + (1.0 - gate) * candidate
 }
 
@@ -48,17 +48,17 @@ fn apply<const N: usize>(inputs: [Tensor<2>; N]) -> Tensor<2> {
             Tensor::from_dispatch(Dispatch::gated(a, b, state, c, d, N == 5)),
             move |gradient: Tensor<2>, _| {
                 let [a, b, state, c, d] = five(&inputs);
-                let slopes: [_; 3] =
-                    Dispatch::gated_slopes(a, b, state, c, d, gradient.into_dispatch(), N == 5)
+                let gradients: [_; 3] =
+                    Dispatch::gated_gradients(a, b, state, c, d, gradient.into_dispatch(), N == 5)
                         .into();
-                let slopes = slopes.map(Tensor::from_dispatch);
-                std::array::from_fn(|at| Some(slopes[[0, 0, 1, 2, 2][at]].clone()))
+                let gradients = gradients.map(Tensor::from_dispatch);
+                std::array::from_fn(|at| Some(gradients[[0, 0, 1, 2, 2][at]].clone()))
             },
         )
     })
 }
 
-/// Without `blends`, `c` and `d` are not read, and their slope is not written.
+/// Without `blends`, `c` and `d` are not read, and their derivative is not written.
 #[backend_extension(Flex, Cube: cfg(feature = "cube"))]
 trait GateOp: Backend {
     fn gated(
@@ -70,8 +70,8 @@ trait GateOp: Backend {
         blends: bool,
     ) -> FloatTensor<Self>;
 
-    /// In the gate, the state and the candidate.
-    fn gated_slopes(
+    /// The gradients of the gate, the state and the candidate.
+    fn gated_gradients(
         a: FloatTensor<Self>,
         b: FloatTensor<Self>,
         state: FloatTensor<Self>,

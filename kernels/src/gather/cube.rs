@@ -8,7 +8,8 @@ use cubecl::{prelude::*, zspace::metadata::Metadata};
 
 #[cube(launch)]
 pub fn gather_rows(first: &Matrix<f32>, second: &Matrix<f32>, ids: &[u32], out: &mut Matrix<f32>) {
-    let (row, column) = (ABSOLUTE_POS / out.width, ABSOLUTE_POS % out.width);
+    let row = ABSOLUTE_POS / out.width;
+    let column = ABSOLUTE_POS % out.width;
     if row < out.height {
         let id = ids[row] as usize;
         if id < first.height {

@@ -17,7 +17,7 @@ pub fn gather_rows(table: Tensor<2>, ids: &[u32], width: usize) -> Tensor<2> {
     gather([table.clone(), table], rows, ids, width)
 }
 
-/// The same from two tables of one width, as if the rows of the second followed those of the first.
+/// Gathers rows from two tables of one width, as if the rows of the second followed those of the first.
 pub fn gather_either(tables: [Tensor<2>; 2], ids: &[u32]) -> Tensor<2> {
     let [[first, width], [second, _]] = tables.each_ref().map(Tensor::dims);
     gather(tables, first + second, ids, width)

@@ -55,7 +55,7 @@ pub struct Labels {
     pub counting: Index,
 }
 
-/// That of a new array for so many entries.
+/// The height of a new array for so many entries.
 pub fn height_for(entries: usize) -> Result<usize, Error> {
     match entries {
         ..=Gpma::LIMIT => {
@@ -73,7 +73,8 @@ pub fn bounds(height: usize) -> Index {
     }
     let mut halves = [0, u32::MAX / 2];
     Index::new((0..=height).flat_map(|level| {
-        let (slots, up) = ((SEGMENT << level) as f64, level as f64 / height as f64);
+        let slots = (SEGMENT << level) as f64;
+        let up = level as f64 / height as f64;
         let [least, most] = [0, 1].map(|end| slots * (leaf[end] + up * (root[end] - leaf[end])));
         // Whatever the rounding, the halves of a window that is within its bounds are within theirs.
         halves = [(least.ceil() as u32).max(2 * halves[0]), (most as u32).min(2 * halves[1])];
@@ -147,13 +148,17 @@ impl Array {
         self.entries = entries;
         if let Some(Resized { parts, height, bounds }) = resized {
             [self.rows, self.columns, self.weights, self.counts] = parts;
-            (self.height, self.bounds) = (height, bounds);
+            self.height = height;
+            self.bounds = bounds;
         }
     }
 
     pub(super) fn is_sound(&self, form: &dyn Form) -> Result<bool, Error> {
         let [rows, columns, _, counts, offsets, _] = self.parts().map(|part| form.read(part));
-        let (rows, columns, counts, offsets) = (rows?, columns?, counts?, offsets?);
+        let rows = rows?;
+        let columns = columns?;
+        let counts = counts?;
+        let offsets = offsets?;
         let is_entry = |slot: &usize| rows[*slot] != ABSENT;
         let entries = || (0..rows.len()).filter(is_entry);
         let is_within_bounds = (0..=self.height).all(|level| {

@@ -14,18 +14,18 @@ const TASK: usize = 256;
 
 pub struct Cpu;
 
-/// Its row, column and weight.
+/// The row, the column and the weight of an entry.
 type Entry = [u32; 3];
 
-/// Room for `len` values, or an error where `Vec` would end the process.
-fn room<T>(len: usize) -> Result<Vec<T>, Error> {
+/// FreeSpace for `len` values, or an error where `Vec` would end the process.
+fn reserved<T>(len: usize) -> Result<Vec<T>, Error> {
     let mut values = Vec::new();
     values.try_reserve_exact(len).map_err(|error| Error::Storage(error.to_string()))?;
     Ok(values)
 }
 
 pub fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>, Error> {
-    room(len).map(|mut values| {
+    reserved(len).map(|mut values| {
         values.resize(len, value);
         values
     })
@@ -35,7 +35,7 @@ fn zeros(len: usize) -> Result<Index, Error> {
     filled(len, 0).map(Index::new)
 }
 
-/// For tasks that write to different places, which the compiler cannot see.
+/// Views an index as atomics, for tasks that write to different places, which the compiler cannot see.
 fn shared(index: &mut Index) -> &[AtomicU32] {
     // SAFETY: the two types have one size and alignment, and the borrow is exclusive.
     unsafe { &*(std::ptr::from_mut(&mut index.values[..]) as *const [AtomicU32]) }
@@ -61,7 +61,8 @@ impl Array {
 
     /// The segment that a key belongs in, and its slot if it is there.
     fn find(&self, [row, column]: [u32; 2]) -> (usize, Option<usize>) {
-        let (wanted, row) = (key(row, column), (row & ROW_BITS) as usize);
+        let wanted = key(row, column);
+        let row = (row & ROW_BITS) as usize;
         let [mut low, mut high] = [row, row + 1]
             .map(|row| self.offsets.values[row.min(self.reserved)] as usize / SEGMENT);
         while low < high {
@@ -77,11 +78,11 @@ impl Array {
 }
 
 struct Window {
-    /// Its place in [`Array::counts`].
+    /// The window's place in [`Array::counts`].
     number: usize,
     level: usize,
     updates: Range<usize>,
-    /// Its entries after them.
+    /// The window's entries after the updates.
     count: usize,
 }
 
@@ -134,7 +135,8 @@ impl Located<'_> {
             [segment @ Window { level: 0, .. }] => self.merge_segment(segment, out),
             [window] => self.merge(&self.halves(window), out),
             _ => {
-                let ((first, second), len) = (windows.split_at(windows.len() / 2), out.len());
+                let (first, second) = windows.split_at(windows.len() / 2);
+                let len = out.len();
                 let (left, right) = out.split_at_mut(first.iter().map(|window| window.count).sum());
                 fork(len, || self.merge(first, left), || self.merge(second, right));
             }
@@ -143,13 +145,14 @@ impl Located<'_> {
 
     fn merge_segment(&self, segment: &Window, out: &mut [Entry]) {
         let Array { rows, columns, weights, counts, height, .. } = self.array;
-        let (mut slot, mut out) = ((segment.number - (1 << height)) * SEGMENT, out.iter_mut());
+        let mut slot = (segment.number - (1 << height)) * SEGMENT;
+        let mut out = out.iter_mut();
         let end = slot + counts.values[segment.number] as usize;
         let old = |slot: usize| [rows.values[slot], columns.values[slot], weights.values[slot]];
         let mut emit = |entry| *out.next().expect("the window has counted it") = entry;
         for update in segment.updates.clone() {
-            let ([row, column], value) =
-                (self.batch.keys.values.as_chunks().0[update], self.batch.values.values[update]);
+            let [row, column] = self.batch.keys.values.as_chunks().0[update];
+            let value = self.batch.values.values[update];
             while slot < end && self.array.key(slot) < key(row, column) {
                 emit(old(slot));
                 slot += 1;
@@ -166,9 +169,9 @@ impl Located<'_> {
 /// All that a batch will write.
 struct Plan {
     windows: Vec<Window>,
-    /// Those of each window in turn.
+    /// The entries of each window in turn.
     entries: Vec<Entry>,
-    /// Of the whole array.
+    /// The number of entries in the whole array.
     count: usize,
     resized: Option<Resized>,
     /// The values that the keys have now.
@@ -181,7 +184,8 @@ fn gain(before: u32, after: u32) -> isize {
 
 impl Plan {
     fn new(array: &Array, batch: &Batch) -> Result<Self, Error> {
-        let (mut places, mut undo) = (filled(batch.len() + 1, (0, 0))?, filled(batch.len(), 0)?);
+        let mut places = filled(batch.len() + 1, (0, 0))?;
+        let mut undo = filled(batch.len(), 0)?;
         (&mut places, &mut undo, batch.keys.values.as_chunks().0)
             .into_par_iter()
             .with_min_len(TASK)
@@ -193,10 +197,11 @@ impl Plan {
         for (at, (&before, &after)) in undo.iter().zip(&batch.values.values).enumerate() {
             places[at + 1].1 = places[at].1 + gain(before, after);
         }
-        let (located, mut windows) =
-            (Located { array, batch, places }, room(batch.len().min(1 << array.height))?);
+        let located = Located { array, batch, places };
+        let mut windows = reserved(batch.len().min(1 << array.height))?;
         let root = located.window(1, array.height, 0..batch.len());
-        let (count, resized) = (root.count, array.resized(root.count, zeros)?);
+        let count = root.count;
+        let resized = array.resized(root.count, zeros)?;
         located.choose(root, &mut windows);
         let mut entries = filled(windows.iter().map(|window| window.count).sum(), [0; 3])?;
         located.merge(&windows, &mut entries);
@@ -285,7 +290,7 @@ impl Form for Cpu {
     }
 
     fn copy(&self, index: &Index, len: usize) -> Result<Index, Error> {
-        let mut values = room(len)?;
+        let mut values = reserved(len)?;
         values.extend(&index.values[..len.min(index.len())]);
         values.resize(len, 0);
         self.put(values)
@@ -297,9 +302,11 @@ impl Form for Cpu {
         batches: &[Batch; 2],
         _: Option<i32>,
     ) -> Result<[Index; 2], Error> {
-        let ([a, b], [a_batch, b_batch]) = (arrays, batches);
+        let [a, b] = arrays;
+        let [a_batch, b_batch] = batches;
         let plans = rayon::join(|| Plan::new(a, a_batch), || Plan::new(b, b_batch));
-        let (a_plan, b_plan) = (plans.0?, plans.1?);
+        let a_plan = plans.0?;
+        let b_plan = plans.1?;
         Ok(rayon::join(|| a_plan.commit(a, a_batch), || b_plan.commit(b, b_batch)).into())
     }
 
@@ -322,8 +329,9 @@ impl Form for Cpu {
                 .for_each(|(slot, out)| *out = label(slot));
             self.put(labels)
         };
-        let (mut senders, mut receivers, mut weights) =
-            (zeros(edges)?, zeros(edges)?, zeros(edges)?);
+        let mut senders = zeros(edges)?;
+        let mut receivers = zeros(edges)?;
+        let mut weights = zeros(edges)?;
         let copies = [
             (&forward.columns, shared(&mut senders)),
             (&forward.rows, shared(&mut receivers)),
@@ -339,7 +347,7 @@ impl Form for Cpu {
             let (_, twin) = forward.find([reverse.columns.values[slot], reverse.rows.values[slot]]);
             label(twin.expect("both arrays have each edge"))
         })?;
-        let mut counting = room(edges + 2)?;
+        let mut counting = reserved(edges + 2)?;
         counting.extend((0..=edges.max(1)).map(|label| label.min(edges) as u32));
         Ok(Labels {
             of_slots: [of_reverse, of_forward],

@@ -52,7 +52,7 @@ trait Form: Send + Sync {
 pub struct Gpma {
     device: Device,
     form: Arc<dyn Form>,
-    /// By sender and by receiver, as [`Place`] counts.
+    /// The array by sender and the array by receiver, as [`Place`] counts.
     arrays: Arc<[Array; 2]>,
     labels: OnceLock<Arc<Labels>>,
     nodes: usize,
@@ -98,7 +98,7 @@ impl Gpma {
         self.replay(updates, None)
     }
 
-    /// The same. If the caller knows how many edges it leaves, a GPU need not be asked.
+    /// Applies `updates`. If the caller knows how many edges they leave, a GPU need not be asked.
     fn replay(&mut self, updates: &Updates, edges: Option<usize>) -> Result<Updates, Error> {
         if updates.device != self.device {
             return Err(Error::Invalid("the updates were prepared for another device".into()));
@@ -127,7 +127,8 @@ impl Gpma {
 
     /// Gives these nodes their rows, and half as many again as there were if that is more.
     fn make_room(&mut self, nodes: usize) -> Result<(), Error> {
-        let (form, old) = (self.form.clone(), self.arrays[0].reserved);
+        let form = self.form.clone();
+        let old = self.arrays[0].reserved;
         if nodes <= old {
             return Ok(());
         }

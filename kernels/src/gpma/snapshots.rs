@@ -17,7 +17,7 @@ struct Timeline {
     position: usize,
     /// Between each two snapshots, what leads across from the side of `position`.
     steps: Vec<Updates>,
-    /// Of each snapshot.
+    /// The number of edges in each snapshot.
     edge_counts: Vec<usize>,
     /// Met where it could not be returned.
     failure: Option<Error>,
@@ -32,14 +32,15 @@ impl Timeline {
         while self.position != target {
             let next = if self.position < target { self.position + 1 } else { self.position - 1 };
             let step = &mut self.steps[self.position.min(next)];
-            (*step, self.position) = (self.graph.replay(step, Some(self.edge_counts[next]))?, next);
+            *step = self.graph.replay(step, Some(self.edge_counts[next]))?;
+            self.position = next;
         }
         Ok(&mut self.graph)
     }
 }
 
 impl Snapshots {
-    /// With `graph` as snapshot 0.
+    /// Starts with `graph` as snapshot 0.
     pub fn new(graph: Gpma) -> Self {
         let edge_counts = vec![graph.edge_count()];
         Self(Arc::new(Mutex::new(Timeline {
@@ -78,7 +79,8 @@ impl Snapshots {
 
     pub(super) fn adjacency(&self, index: usize) -> Adjacency {
         let timeline = lock(&self.0);
-        let (nodes, edges) = (timeline.graph.node_count(), timeline.edge_counts[index]);
+        let nodes = timeline.graph.node_count();
+        let edges = timeline.edge_counts[index];
         Adjacency::of_snapshot(Snapshot {
             timeline: self.0.clone(),
             index,

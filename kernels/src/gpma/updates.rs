@@ -13,9 +13,9 @@ use std::sync::Arc;
 /// What is to become of one edge, which is given as `[sender, receiver]`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Change {
-    /// It gets this weight, whether it is there already or not.
+    /// Gives an edge this weight, whether it is there already or not.
     Insert([u32; 2], f32),
-    /// It goes, if it is there.
+    /// Removes an edge, if it is there.
     Delete([u32; 2]),
 }
 
@@ -23,7 +23,7 @@ pub enum Change {
 #[derive(Clone)]
 pub struct Updates {
     pub(super) device: Device,
-    /// For the array by sender, and for that by receiver.
+    /// The batch of the array by sender, and that of the array by receiver.
     pub(super) batches: [Batch; 2],
     /// How many nodes the inserted edges need.
     pub(super) nodes: usize,
@@ -43,7 +43,8 @@ impl Batch {
         updates: impl ExactSizeIterator<Item = [u32; 3]>,
         form: &dyn Form,
     ) -> Result<Self, Error> {
-        let (mut keys, mut values) = (filled(2 * updates.len(), 0)?, filled(updates.len(), 0)?);
+        let mut keys = filled(2 * updates.len(), 0)?;
+        let mut values = filled(updates.len(), 0)?;
         for (at, update) in updates.enumerate() {
             [keys[2 * at], keys[2 * at + 1], values[at]] = update;
         }
@@ -65,7 +66,8 @@ impl Gpma {
     /// It is an error if a weight is not finite, or a node is not below [`Self::LIMIT`].
     pub fn prepare(&self, changes: &[Change]) -> Result<Updates, Error> {
         // The position of each change keeps them in order, with a sort that needs no memory.
-        let (mut updates, mut nodes) = (filled(changes.len(), ([0; 3], 0))?, 0);
+        let mut updates = filled(changes.len(), ([0; 3], 0))?;
+        let mut nodes = 0;
         for (at, &change) in changes.iter().enumerate() {
             let ([sender, receiver], weight) = match change {
                 Change::Insert(edge, weight) => (edge, Some(weight)),
@@ -93,7 +95,7 @@ impl Gpma {
 }
 
 impl Updates {
-    /// The same keys, with other values.
+    /// Updates of the same edges, with other values.
     pub(super) fn with_values(&self, values: [Index; 2]) -> Self {
         let mut updates = self.clone();
         updates

@@ -1,4 +1,4 @@
-//! The gradient of a loss: the slopes from the forward pass, scaled row by row.
+//! The gradient of a loss: the gradients from the forward pass, scaled row by row.
 
 use super::{Kernel, Loss, LossOp};
 use burn::backend::autodiff::{
@@ -15,7 +15,7 @@ impl<B: Kernel> Backward<B, 2> for LossBackward {
     type State = [FloatTensor<B>; 2];
 
     fn backward(self, ops: Ops<Self::State, 2>, grads: &mut Gradients, _: &mut Checkpointer) {
-        let [positive, negative] = ops.state.map(|slopes| |grad| B::float_mul(slopes, grad));
+        let [positive, negative] = ops.state.map(|gradients| |grad| B::float_mul(gradients, grad));
         binary::<B, _, _>(ops.parents, ops.node, grads, positive, negative);
     }
 }
@@ -27,9 +27,9 @@ impl<B: Kernel, C: CheckpointStrategy> LossOp for Autodiff<B, C> {
         loss: Loss,
     ) -> FloatTensor<Self> {
         let [(positives, a), (negatives, b)] = [positives, negatives].map(|t| t.into_parts());
-        let (losses, slopes) = B::loss_and_slopes(positives, negatives, loss);
+        let (losses, gradients) = B::loss_and_gradients(positives, negatives, loss);
         match LossBackward.prepare::<C>([a, b]).compute_bound().stateful() {
-            OpsKind::Tracked(step) => step.finish(slopes, losses),
+            OpsKind::Tracked(step) => step.finish(gradients, losses),
             OpsKind::UnTracked(step) => step.finish(losses),
         }
     }

@@ -1,4 +1,4 @@
-//! A few vector passes over each row of scores, which turn it into its slopes in place.
+//! A few vector passes over each row of scores, which turn it into its gradients in place.
 
 use super::{Kernel, Loss, LossOp};
 use crate::cpu::{Matrix, row_major, rows_per_task, tensor};
@@ -12,19 +12,19 @@ const ABSENT: f32 = -1e30;
 
 impl LossOp for Flex {
     fn contrastive_loss(positives: FlexTensor, negatives: FlexTensor, loss: Loss) -> FlexTensor {
-        Self::loss_and_slopes(positives, negatives, loss).0
+        Self::loss_and_gradients(positives, negatives, loss).0
     }
 }
 
 impl Kernel for Flex {
-    fn loss_and_slopes(
+    fn loss_and_gradients(
         positives: FlexTensor,
         negatives: FlexTensor,
         loss: Loss,
     ) -> (FlexTensor, [FlexTensor; 2]) {
         let [batch, count] = negatives.shape().dims();
-        let mut slopes = row_major(negatives);
-        let (losses, positive_slopes) = (slopes.storage_mut().par_chunks_exact_mut(count))
+        let mut gradients = row_major(negatives);
+        let (losses, positive_gradients) = (gradients.storage_mut().par_chunks_exact_mut(count))
             .zip(&*Matrix::of(&positives).values)
             .with_min_len(rows_per_task(count))
             .map_init(
@@ -34,11 +34,11 @@ impl Kernel for Flex {
                 },
             )
             .unzip();
-        (tensor(losses, [batch, 1]), [tensor(positive_slopes, [batch, 1]), slopes])
+        (tensor(losses, [batch, 1]), [tensor(positive_gradients, [batch, 1]), gradients])
     }
 }
 
-/// Returns the loss and its slope in the true score, and replaces `row` by its slopes.
+/// Returns the loss and its derivative in the true score, and replaces `row` by its gradients.
 #[inline(always)]
 fn one_query<S: Simd>(
     simd: S,
@@ -78,22 +78,23 @@ fn one_query<S: Simd>(
             let mut total = zero;
             for at in offsets::<S>(row) {
                 let weight = Lanes::load(simd, weights, at, 0.0) * (0.5 / mass);
-                let (value, slope) = softplus(Lanes::load(simd, row, at, ABSENT) + margin);
+                let (value, derivative) = softplus(Lanes::load(simd, row, at, ABSENT) + margin);
                 total = weight.mul_add(value, total);
-                (weight * slope).store(row, at);
+                (weight * derivative).store(row, at);
             }
-            let (value, slope) = softplus(zero.all(-margin - positive));
-            return (0.5 * value.largest() + total.sum(), -0.5 * slope.largest());
+            let (value, derivative) = softplus(zero.all(-margin - positive));
+            return (0.5 * value.largest() + total.sum(), -0.5 * derivative.largest());
         }
         Loss::Margin { margin, .. } => {
-            let (mut total, mut violating) = (zero, zero);
+            let mut total = zero;
+            let mut violating = zero;
             for at in offsets::<S>(row) {
                 let excess = Lanes::load(simd, row, at, ABSENT) + (margin - positive);
                 let weight = Lanes::load(simd, weights, at, 0.0) * (1.0 / mass);
-                let slope = excess.at_most(0.0, zero, weight);
-                total = slope.mul_add(excess, total);
-                violating = violating + slope;
-                slope.store(row, at);
+                let derivative = excess.at_most(0.0, zero, weight);
+                total = derivative.mul_add(excess, total);
+                violating = violating + derivative;
+                derivative.store(row, at);
             }
             return (total.sum(), -violating.sum());
         }
@@ -104,7 +105,7 @@ fn one_query<S: Simd>(
     (value, -share)
 }
 
-/// `ln(1 + eˣ)` and its slope `σ(x)`.
+/// `ln(1 + eˣ)` and its derivative `σ(x)`.
 #[inline(always)]
 fn softplus<S: Simd>(x: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
     let small = (-x.abs()).exp_negative();

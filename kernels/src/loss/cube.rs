@@ -1,7 +1,7 @@
 //! One cube for each query.
 
 use super::{Kernel, Loss, LossOp};
-use crate::cube::{Matrix, ROW_UNITS, empty, grid, matrix, read, reduce, write};
+use crate::cube::{Matrix, ROW_UNITS, cube_max, cube_sum, empty, grid, matrix, read, write};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
@@ -32,76 +32,77 @@ fn sigmoid(x: f32) -> f32 {
 /// `offset` is the margin or the correction.
 #[cube(launch)]
 #[allow(clippy::too_many_arguments)]
-pub fn loss_and_slopes(
+pub fn loss_and_gradients(
     positives: &Matrix<f32>,
     negatives: &Matrix<f32>,
     losses: &mut Matrix<f32>,
-    positive_slopes: &mut Matrix<f32>,
-    slopes: &mut Matrix<f32>,
+    positive_gradients: &mut Matrix<f32>,
+    gradients: &mut Matrix<f32>,
     offset: f32,
     temperature: f32,
     #[comptime] kind: Kind,
 ) {
     // A spare cube repeats the last row, since every unit must reach the barriers.
     let row = min(CUBE_POS, negatives.height - 1);
-    let (unit, count) = (UNIT_POS as usize, negatives.width);
+    let unit = UNIT_POS as usize;
+    let count = negatives.width;
     let positive = read(positives, row, 0);
 
     let mut own_peak = read(negatives, row, 0);
     for j in range_stepped(unit, count, ROW_UNITS) {
         own_peak = max(own_peak, read(negatives, row, j));
     }
-    let peak = reduce::<f32>(own_peak, true);
+    let peak = cube_max::<f32>(own_peak);
     let mut own_mass = 0f32;
     for j in range_stepped(unit, count, ROW_UNITS) {
         own_mass += ((read(negatives, row, j) - peak) * temperature).exp();
     }
-    let mass = reduce::<f32>(own_mass, false);
+    let mass = cube_sum::<f32>(own_mass);
     let log_odds = peak + mass.ln() + offset - positive;
 
     let mut own_total = 0f32;
-    let mut own_slopes = 0f32;
+    let mut own_gradients = 0f32;
     for j in range_stepped(unit, count, ROW_UNITS) {
         let score = read(negatives, row, j);
-        let mut slope = ((score - peak) * temperature).exp() / mass;
+        let mut derivative = ((score - peak) * temperature).exp() / mass;
         if comptime!(kind == Kind::LogSigmoid) {
-            own_total += slope * softplus(score + offset);
-            slope *= sigmoid(score + offset) * 0.5;
+            own_total += derivative * softplus(score + offset);
+            derivative *= sigmoid(score + offset) * 0.5;
         } else if comptime!(kind == Kind::Margin) {
             let excess = score + (offset - positive);
-            slope = select(excess <= 0.0, 0.0, slope);
-            own_total += slope * excess;
+            derivative = select(excess <= 0.0, 0.0, derivative);
+            own_total += derivative * excess;
         } else if comptime!(kind == Kind::SampledSoftmax) {
-            slope *= sigmoid(log_odds);
+            derivative *= sigmoid(log_odds);
         }
-        own_slopes += slope;
-        write(slopes, row, j, slope);
+        own_gradients += derivative;
+        write(gradients, row, j, derivative);
     }
 
     let mut loss = log_odds;
-    let mut positive_slope = -reduce::<f32>(own_slopes, false);
+    let mut positive_derivative = -cube_sum::<f32>(own_gradients);
     if comptime!(kind == Kind::LogSigmoid) {
-        loss = (softplus(-offset - positive) + reduce::<f32>(own_total, false)) * 0.5;
-        positive_slope = -sigmoid(-offset - positive) * 0.5;
+        loss = (softplus(-offset - positive) + cube_sum::<f32>(own_total)) * 0.5;
+        positive_derivative = -sigmoid(-offset - positive) * 0.5;
     } else if comptime!(kind == Kind::Margin) {
-        loss = reduce::<f32>(own_total, false);
+        loss = cube_sum::<f32>(own_total);
     } else if comptime!(kind == Kind::SampledSoftmax) {
         loss = softplus(log_odds);
     }
     if unit == 0 {
         write(losses, row, 0, loss);
-        write(positive_slopes, row, 0, positive_slope);
+        write(positive_gradients, row, 0, positive_derivative);
     }
 }
 
 impl LossOp for Cube {
     fn contrastive_loss(positives: CubeTensor, negatives: CubeTensor, loss: Loss) -> CubeTensor {
-        Self::loss_and_slopes(positives, negatives, loss).0
+        Self::loss_and_gradients(positives, negatives, loss).0
     }
 }
 
 impl Kernel for Cube {
-    fn loss_and_slopes(
+    fn loss_and_gradients(
         positives: CubeTensor,
         negatives: CubeTensor,
         loss: Loss,
@@ -117,8 +118,8 @@ impl Kernel for Cube {
         let (cubes, dim) = grid(&negatives, batch, ROW_UNITS);
         let [positives, negatives] = [&positives, &negatives].map(matrix);
         let [a, b, c] = outputs.each_ref().map(matrix);
-        let [losses, slopes @ ..] = outputs;
-        loss_and_slopes::launch(
+        let [losses, gradients @ ..] = outputs;
+        loss_and_gradients::launch(
             &losses.client,
             cubes,
             dim,
@@ -131,6 +132,6 @@ impl Kernel for Cube {
             temperature,
             kind,
         );
-        (losses, slopes)
+        (losses, gradients)
     }
 }

@@ -59,7 +59,8 @@ impl Loss {
 /// - result: `[batch, 1]`
 pub fn contrastive_loss(loss: Loss, positives: Tensor<2>, negatives: Tensor<2>) -> Tensor<2> {
     assert_eq!(positives.dims(), [negatives.dims()[0], 1], "loss: one true score a query");
-    let (positives, negatives) = (positives.into_dispatch(), negatives.into_dispatch());
+    let positives = positives.into_dispatch();
+    let negatives = negatives.into_dispatch();
     Tensor::from_dispatch(Dispatch::contrastive_loss(positives, negatives, loss))
 }
 
@@ -73,9 +74,9 @@ trait LossOp: Backend {
 }
 
 trait Kernel: Backend {
-    /// The losses, and their slopes in the positives and in the negatives. The slopes come with
+    /// The losses, and their gradients in the positives and in the negatives. The gradients come with
     /// the exponentials that the loss needs anyway.
-    fn loss_and_slopes(
+    fn loss_and_gradients(
         positives: FloatTensor<Self>,
         negatives: FloatTensor<Self>,
         loss: Loss,

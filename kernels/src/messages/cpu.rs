@@ -76,11 +76,13 @@ impl MessageOp for Flex {
             matrix: Matrix::of(rows),
             ids: &edges.fields[end].values,
         });
-        let (shape, width) = ([edges.count, heads], ends[0].matrix.width);
+        let shape = [edges.count, heads];
+        let width = ends[0].matrix.width;
         let values = fill_rows(shape, rows_per_task(width), |first, out| {
             vectorized!(|simd| {
                 for (edge, out) in (first..ends[0].ids.len()).zip(out.chunks_exact_mut(heads)) {
-                    let [a, b] = [ends[0].values(edge, 0..width), ends[1].values(edge, 0..width)];
+                    let a = ends[0].values(edge, 0..width);
+                    let b = ends[1].values(edge, 0..width);
                     let parts = a.chunks_exact(width / heads).zip(b.chunks_exact(width / heads));
                     for (out, (a, b)) in out.iter_mut().zip(parts) {
                         *out = dot(simd, a, b);
@@ -94,13 +96,15 @@ impl MessageOp for Flex {
 
 #[inline(always)]
 fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (S::as_simd_f32s(a), S::as_simd_f32s(b));
+    let (a, a_rest) = S::as_simd_f32s(a);
+    let (b, b_rest) = S::as_simd_f32s(b);
     let mut sum = Lanes::splat(simd, 0.0);
     for (&a, &b) in a.iter().zip(b) {
         sum = Lanes(simd, a).mul_add(Lanes(simd, b), sum);
     }
     if !a_rest.is_empty() {
-        let [a, b] = [simd.partial_load_f32s(a_rest), simd.partial_load_f32s(b_rest)];
+        let a = simd.partial_load_f32s(a_rest);
+        let b = simd.partial_load_f32s(b_rest);
         sum = Lanes(simd, a).mul_add(Lanes(simd, b), sum);
     }
     sum.sum()
@@ -115,7 +119,8 @@ fn fill<S: Simd>(simd: S, term: Term, operands: &[Operand; 3], offsets: &[u32], 
     for (out, &[start, end]) in out.chunks_exact_mut(width).zip(offsets.array_windows()) {
         for head in 0..if start < end { heads } else { 0 } {
             let tile = Tile { simd, term, operands, edges: start as usize..end as usize, head };
-            let (mut left, right) = (head * part, (head + 1) * part);
+            let mut left = head * part;
+            let right = (head + 1) * part;
             macro_rules! tiles {
                 ($($vectors:literal),+) => {$(
                     while left + $vectors * S::F32_LANES <= right {

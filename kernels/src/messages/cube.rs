@@ -40,7 +40,8 @@ fn term_of<N: Size, M: Size>(
     head: usize,
     #[comptime] term: Term,
 ) -> Vector<f32, N> {
-    let (x, zero) = (values::<N>(a, edge, is_real, column), Vector::new(0.0));
+    let x = values::<N>(a, edge, is_real, column);
+    let zero = Vector::new(0.0);
     if comptime!(term == Term::Sum || term == Term::Max) {
         x
     } else if comptime!(term == Term::Scaled) {
@@ -84,8 +85,10 @@ pub fn reduce_edges<N: Size, M: Size>(
     team: usize,
     #[comptime] term: Term,
 ) {
-    let (cell, member) = (ABSOLUTE_POS / team, ABSOLUTE_POS % team);
-    let (row, column) = (cell / out.width, cell % out.width);
+    let cell = ABSOLUTE_POS / team;
+    let member = ABSOLUTE_POS % team;
+    let row = cell / out.width;
+    let column = cell % out.width;
     let head = column / (out.width / b.matrix.width);
     let nothing = Vector::<f32, N>::new(comptime!(if term == Term::Max { f32::MIN } else { 0.0 }));
     let mut total = nothing;
@@ -121,12 +124,14 @@ pub fn reduce_edges<N: Size, M: Size>(
 
 #[cube(launch)]
 pub fn edge_dots<N: Size>(a: &Operand<N>, b: &Operand<N>, out: &mut Matrix<f32>, edges: usize) {
-    let (edge, head) = (ABSOLUTE_POS / out.width, ABSOLUTE_POS % out.width);
+    let edge = ABSOLUTE_POS / out.width;
+    let head = ABSOLUTE_POS % out.width;
     if edge < out.height {
         let part = a.matrix.width / out.width;
         let mut total = Vector::<f32, N>::new(0.0);
         if edge < edges {
-            let (a_row, b_row) = (a.ids[edge] as usize, b.ids[edge] as usize);
+            let a_row = a.ids[edge] as usize;
+            let b_row = b.ids[edge] as usize;
             for column in head * part..(head + 1) * part {
                 total += read(&a.matrix, a_row, column) * read(&b.matrix, b_row, column);
             }
@@ -157,7 +162,8 @@ impl MessageOp for Cube {
         edges: &Listing,
         term: Term,
     ) -> CubeTensor {
-        let (width, [a_ids, b_ids, c_ids]) = (a.shape()[1], edges.fields);
+        let width = a.shape()[1];
+        let [a_ids, b_ids, c_ids] = edges.fields;
         let [lanes, b_lanes] = match term {
             Term::Weighted => [lanes(&[&a], width / b.shape()[1]), 1],
             _ => [lanes(&[&a, &b, &c], width); 2],
@@ -186,10 +192,12 @@ impl MessageOp for Cube {
     }
 
     fn edge_dots(a: CubeTensor, b: CubeTensor, edges: &Listing, heads: usize) -> CubeTensor {
-        let (out, lanes) =
-            (empty(&a, [edges.count, heads]), lanes(&[&a, &b], a.shape()[1] / heads));
-        let ((cubes, dim), [a_ids, b_ids, _]) = (grid_of_values(&out), edges.fields);
-        let (a, b) = (operand(&a, lanes, a_ids), operand(&b, lanes, b_ids));
+        let out = empty(&a, [edges.count, heads]);
+        let lanes = lanes(&[&a, &b], a.shape()[1] / heads);
+        let (cubes, dim) = grid_of_values(&out);
+        let [a_ids, b_ids, _] = edges.fields;
+        let a = operand(&a, lanes, a_ids);
+        let b = operand(&b, lanes, b_ids);
         edge_dots::launch(&out.client, cubes, dim, lanes, a, b, matrix(&out), a_ids.len());
         out
     }

@@ -28,12 +28,12 @@ impl Adjacency {
         }
     }
 
-    /// The same for a sum. To [`Place::Edge`], it gathers a row for each edge.
+    /// Sums the rows at one place of the edges into another. To [`Place::Edge`], it gathers a row for each edge.
     pub fn sum(&self, rows: Tensor<2>, from: Place, to: Place) -> Tensor<2> {
         self.linear(Term::Sum, rows, from, to)
     }
 
-    /// The same with each edge's row times the edge's own weight.
+    /// Sums as [`Self::sum`] does, with each edge's row times the edge's own weight.
     pub fn scaled_sum(&self, rows: Tensor<2>, from: Place, to: Place) -> Tensor<2> {
         self.linear(Term::Scaled, rows, from, to)
     }

@@ -18,9 +18,10 @@ impl N3Op for Flex {
 
 impl Kernel for Flex {
     fn n3_gradient(rows: FlexTensor, weights: FlexTensor, is_complex: bool) -> FlexTensor {
-        let (rows, weights) = (Matrix::of(&rows), Matrix::of(&weights));
+        let rows = Matrix::of(&rows);
+        let weights = Matrix::of(&weights);
         map_rows([rows.height, rows.width], |index, out| {
-            vectorized!(|simd| slopes(
+            vectorized!(|simd| gradients(
                 simd,
                 rows.row(index),
                 weights.values[index],
@@ -50,7 +51,8 @@ fn numbers<S: Simd>(simd: S, (real, imaginary): (&[f32], &[f32]), at: usize) -> 
 
 #[inline(always)]
 fn sum_of_cubes<S: Simd>(simd: S, row: &[f32], is_complex: bool) -> f32 {
-    let (parts, mut total) = (parts(row, is_complex), Lanes::splat(simd, 0.0));
+    let parts = parts(row, is_complex);
+    let mut total = Lanes::splat(simd, 0.0);
     for at in offsets::<S>(parts.0) {
         let [_, _, modulus] = numbers(simd, parts, at);
         total = (modulus * modulus).mul_add(modulus, total);
@@ -59,15 +61,15 @@ fn sum_of_cubes<S: Simd>(simd: S, row: &[f32], is_complex: bool) -> f32 {
 }
 
 #[inline(always)]
-fn slopes<S: Simd>(simd: S, row: &[f32], weight: f32, is_complex: bool, out: &mut [f32]) {
+fn gradients<S: Simd>(simd: S, row: &[f32], weight: f32, is_complex: bool, out: &mut [f32]) {
     let parts = parts(row, is_complex);
-    let (real_slopes, imaginary_slopes) = out.split_at_mut(parts.0.len());
+    let (real_gradients, imaginary_gradients) = out.split_at_mut(parts.0.len());
     for at in offsets::<S>(parts.0) {
         let [x, y, modulus] = numbers(simd, parts, at);
         let scale = modulus * (3.0 * weight);
-        (x * scale).store(real_slopes, at);
+        (x * scale).store(real_gradients, at);
         if is_complex {
-            (y * scale).store(imaginary_slopes, at);
+            (y * scale).store(imaginary_gradients, at);
         }
     }
 }

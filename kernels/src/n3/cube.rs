@@ -1,7 +1,7 @@
-//! One cube for each row's sum, and one unit for each slope.
+//! One cube for each row's sum, and one unit for each derivative.
 
 use super::{Kernel, N3Op};
-use crate::cube::{Matrix, ROW_UNITS, empty, grid, grid_of_values, matrix, read, reduce, write};
+use crate::cube::{Matrix, ROW_UNITS, cube_sum, empty, grid, grid_of_values, matrix, read, write};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
@@ -27,20 +27,21 @@ pub fn sums(rows: &Matrix<f32>, out: &mut Matrix<f32>, #[comptime] is_complex: b
         let part = read(rows, row, column);
         own += part * part * modulus(rows, row, column, is_complex);
     }
-    let total = reduce::<f32>(own, false);
+    let total = cube_sum::<f32>(own);
     if UNIT_POS == 0 {
         write(out, row, 0, total);
     }
 }
 
 #[cube(launch)]
-pub fn slopes(
+pub fn gradients(
     rows: &Matrix<f32>,
     weights: &Matrix<f32>,
     out: &mut Matrix<f32>,
     #[comptime] is_complex: bool,
 ) {
-    let (row, column) = (ABSOLUTE_POS / out.width, ABSOLUTE_POS % out.width);
+    let row = ABSOLUTE_POS / out.width;
+    let column = ABSOLUTE_POS % out.width;
     if row < out.height {
         let scale = modulus(rows, row, column, is_complex) * read(weights, row, 0) * 3.0;
         write(out, row, column, read(rows, row, column) * scale);
@@ -62,7 +63,7 @@ impl Kernel for Cube {
         let out = empty(&rows, rows.shape().dims());
         let (cubes, dim) = grid_of_values(&out);
         let [rows, weights, target] = [&rows, &weights, &out].map(matrix);
-        slopes::launch(&out.client, cubes, dim, rows, weights, target, is_complex);
+        gradients::launch(&out.client, cubes, dim, rows, weights, target, is_complex);
         out
     }
 }

@@ -50,7 +50,7 @@ impl NormalizeOp for Flex {
         )
     }
 
-    fn normalize_slopes(
+    fn normalize_gradients(
         rows: FlexTensor,
         mean: FlexTensor,
         variance: FlexTensor,
@@ -64,7 +64,8 @@ impl NormalizeOp for Flex {
         let [rows, mean, variance, scale, gradient, sum, moment, own_moment] =
             [&rows, &mean, &variance, &scale, &gradient, &sum, &moment, &own_moment]
                 .map(Matrix::<f32>::of);
-        let (inverses, share) = (inverses(&variance), 1.0 / counts.all);
+        let inverses = inverses(&variance);
+        let share = 1.0 / counts.all;
         let factors = products(&inverses, &scale.values);
         let tilts = products(&products(&inverses, &inverses), &moment.values);
         let of_rows = map_rows([rows.height, rows.width], |row, out| {

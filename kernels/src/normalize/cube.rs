@@ -25,9 +25,11 @@ pub fn forward(
     real_rows: usize,
     variance_momentum: f32,
 ) {
-    let (row, column) = (ABSOLUTE_POS / out.width, ABSOLUTE_POS % out.width);
+    let row = ABSOLUTE_POS / out.width;
+    let column = ABSOLUTE_POS % out.width;
     if row < out.height {
-        let (mean, variance) = (read(means, 0, column), read(variances, 0, column));
+        let mean = read(means, 0, column);
+        let variance = read(variances, 0, column);
         let factor = read(scale, 0, column) / (variance + EPSILON).sqrt();
         let result = (read(rows, row, column) - mean) * factor + read(shift, 0, column);
         write(out, row, column, select(row < real_rows, result, 0.0));
@@ -55,14 +57,15 @@ pub fn backward(
     real_rows: usize,
     count: f32,
 ) {
-    let (row, column) = (ABSOLUTE_POS / rows.width, ABSOLUTE_POS % rows.width);
+    let row = ABSOLUTE_POS / rows.width;
+    let column = ABSOLUTE_POS % rows.width;
     if row < rows.height {
         let inverse = (read(variance, 0, column) + EPSILON).sqrt().recip();
         let centred = read(rows, row, column) - read(mean, 0, column);
         let tilt = inverse * inverse * read(moment, 0, column);
         let own = read(gradient, row, column) - (read(sum, 0, column) + centred * tilt) / count;
-        let slope = own * inverse * read(scale, 0, column);
-        write(of_rows, row, column, select(row < real_rows, slope, 0.0));
+        let derivative = own * inverse * read(scale, 0, column);
+        write(of_rows, row, column, select(row < real_rows, derivative, 0.0));
         if row == 0 {
             write(of_scale, 0, column, read(own_moment, 0, column) * inverse);
         }
@@ -81,7 +84,8 @@ impl NormalizeOp for Cube {
         counts: Counts,
     ) -> (CubeTensor, CubeTensor, CubeTensor) {
         let outs = [&rows, &mean, &variance].map(|like| empty(like, like.shape().dims()));
-        let ((cubes, dim), [x, y, z]) = (grid_of_values(&rows), outs.each_ref().map(matrix));
+        let (cubes, dim) = grid_of_values(&rows);
+        let [x, y, z] = outs.each_ref().map(matrix);
         let [a, b, c, d, e, f, g] =
             [&rows, &mean, &variance, &scale, &shift, &running_mean, &running_variance].map(matrix);
         let momentum = counts.variance_momentum();
@@ -105,7 +109,7 @@ impl NormalizeOp for Cube {
         outs.into()
     }
 
-    fn normalize_slopes(
+    fn normalize_gradients(
         rows: CubeTensor,
         mean: CubeTensor,
         variance: CubeTensor,
@@ -117,7 +121,8 @@ impl NormalizeOp for Cube {
         Counts { own, all }: Counts,
     ) -> (CubeTensor, CubeTensor) {
         let outs = [&rows, &scale].map(|like| empty(like, like.shape().dims()));
-        let ((cubes, dim), [x, y]) = (grid_of_values(&rows), outs.each_ref().map(matrix));
+        let (cubes, dim) = grid_of_values(&rows);
+        let [x, y] = outs.each_ref().map(matrix);
         let [a, b, c, d, e, f, g, h] =
             [&rows, &mean, &variance, &scale, &gradient, &sum, &moment, &own_moment].map(matrix);
         backward::launch(&rows.client, cubes, dim, a, b, c, d, e, f, g, h, x, y, own, all);

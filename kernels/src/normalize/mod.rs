@@ -44,8 +44,8 @@ impl Population {
         total: Total,
     ) -> Self {
         let members = Adjacency::new((0..).zip(owners).map(Into::into), [rows, graphs]);
-        let (edges, weights) =
-            ((0..graphs as u32).map(|graph| [graph, 0]), vec![1.0 / count as f32; graphs]);
+        let edges = (0..graphs as u32).map(|graph| [graph, 0]);
+        let weights = vec![1.0 / count as f32; graphs];
         Self { members, graphs: Adjacency::weighted(edges, weights, [graphs, 1]), count, total }
     }
 
@@ -75,7 +75,8 @@ impl Population {
         running: [Tensor<2>; 2],
     ) -> (Tensor<2>, [Tensor<2>; 2]) {
         let counts = Counts { own: self.members.count(), all: self.count as f32 };
-        let (population, mut running) = (self.clone(), running.map(Tensor::without_autodiff));
+        let population = self.clone();
+        let mut running = running.map(Tensor::without_autodiff);
         let result = differentiable([rows, scale, shift], |[rows, scale, shift]| {
             let mean = self.mean(Term::Sum, &[(&rows, Row)]);
             // Centring first keeps the variance exact where the mean is large.
@@ -95,9 +96,9 @@ impl Population {
                 let [a, b, c, d, e, f, g, h] =
                     [&rows, &mean, &variance, &scale, &gradient, &totals[0], &totals[1], &moment]
                         .map(dispatch);
-                let slopes: [_; 2] =
-                    Dispatch::normalize_slopes(a, b, c, d, e, f, g, h, counts).into();
-                let [of_rows, of_scale] = slopes.map(Tensor::from_dispatch);
+                let gradients: [_; 2] =
+                    Dispatch::normalize_gradients(a, b, c, d, e, f, g, h, counts).into();
+                let [of_rows, of_scale] = gradients.map(Tensor::from_dispatch);
                 [of_rows, of_scale, of_shift].map(Some)
             })
         });
@@ -140,7 +141,7 @@ trait NormalizeOp: Backend {
 
     /// In the rows and in the scale. `sum` is that of the gradient over all workers, and a moment is
     /// the sum of the gradient times the centred rows.
-    fn normalize_slopes(
+    fn normalize_gradients(
         rows: FloatTensor<Self>,
         mean: FloatTensor<Self>,
         variance: FloatTensor<Self>,

@@ -3,7 +3,7 @@
 use super::PairedOp;
 use crate::Metric;
 use crate::cpu::{Matrix, fill_rows, fill_together, rows_per_task, tensor};
-use crate::pairwise::terms::{add_term, finish, slopes};
+use crate::pairwise::terms::{add_term, finish, gradients};
 use crate::pairwise::{Side, Sum};
 use crate::simd::{Lanes, offsets};
 use burn::backend::{Flex, flex::FlexTensor};
@@ -21,7 +21,7 @@ impl PairedOp for Flex {
         tensor(scores, [queries.height, 1])
     }
 
-    fn paired_slopes(
+    fn paired_gradients(
         queries: FlexTensor,
         candidates: FlexTensor,
         weights: FlexTensor,
@@ -35,7 +35,7 @@ impl PairedOp for Flex {
                     (first / width..).zip(a.chunks_exact_mut(width).zip(b.chunks_exact_mut(width)))
                 {
                     let rows = [queries.row(row), candidates.row(row)];
-                    vectorized!(|simd| both_slopes(
+                    vectorized!(|simd| both_gradients(
                         simd,
                         metric,
                         rows,
@@ -50,18 +50,19 @@ impl PairedOp for Flex {
 
 #[inline(always)]
 fn score<S: Simd>(simd: S, metric: Metric, query: &[f32], candidate: &[f32]) -> f32 {
-    let (kind, zero) = ((metric, Sum::Score), Lanes::splat(simd, 0.0));
+    let kind = (metric, Sum::Score);
+    let zero = Lanes::splat(simd, 0.0);
     let mut total = zero;
     for at in offsets::<S>(query) {
-        let [query, candidate] =
-            [Lanes::load(simd, query, at, 0.0), Lanes::load(simd, candidate, at, 0.0)];
+        let query = Lanes::load(simd, query, at, 0.0);
+        let candidate = Lanes::load(simd, candidate, at, 0.0);
         total = add_term(kind, total, [query; 2], [candidate; 2], zero);
     }
     finish(kind, zero.all(total.sum())).largest()
 }
 
 #[inline(always)]
-fn both_slopes<S: Simd>(
+fn both_gradients<S: Simd>(
     simd: S,
     metric: Metric,
     rows: [&[f32]; 2],
@@ -69,11 +70,11 @@ fn both_slopes<S: Simd>(
     outs: [&mut [f32]; 2],
 ) {
     for at in offsets::<S>(rows[0]) {
-        let [query, candidate] =
-            [Lanes::load(simd, rows[0], at, 0.0), Lanes::load(simd, rows[1], at, 0.0)];
-        (slopes((metric, Side::Queries), [query; 2], [candidate; 2], query)[0] * weight)
+        let query = Lanes::load(simd, rows[0], at, 0.0);
+        let candidate = Lanes::load(simd, rows[1], at, 0.0);
+        (gradients((metric, Side::Queries), [query; 2], [candidate; 2], query)[0] * weight)
             .store(outs[0], at);
-        (slopes((metric, Side::Candidates), [candidate; 2], [query; 2], query)[0] * weight)
+        (gradients((metric, Side::Candidates), [candidate; 2], [query; 2], query)[0] * weight)
             .store(outs[1], at);
     }
 }

@@ -1,16 +1,16 @@
-//! One cube for each score, and one unit for each pair of slopes.
+//! One cube for each score, and one unit for each pair of gradients.
 
 use super::PairedOp;
 use crate::Metric;
-use crate::cube::{Matrix, ROW_UNITS, empty, grid, grid_of_values, matrix, read, reduce, write};
-use crate::pairwise::{EPSILON, cube::norm_slope as norm_slopes};
+use crate::cube::{Matrix, ROW_UNITS, cube_sum, empty, grid, grid_of_values, matrix, read, write};
+use crate::pairwise::{EPSILON, cube::norm_derivative as norm_gradients};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
 #[cube]
-fn norm_slope(delta: f32, #[comptime] metric: Metric) -> f32 {
-    norm_slopes::<Const<1>>(Vector::new(delta), metric).extract(0usize)
+fn norm_derivative(delta: f32, #[comptime] metric: Metric) -> f32 {
+    norm_gradients::<Const<1>>(Vector::new(delta), metric).extract(0usize)
 }
 
 #[cube(launch)]
@@ -23,14 +23,15 @@ pub fn scores(
     let row = min(CUBE_POS, queries.height - 1);
     let mut own = 0f32;
     for column in range_stepped(UNIT_POS as usize, queries.width, ROW_UNITS) {
-        let (query, candidate) = (read(queries, row, column), read(candidates, row, column));
+        let query = read(queries, row, column);
+        let candidate = read(candidates, row, column);
         if comptime!(metric == Metric::Dot) {
             own += query * candidate;
         } else {
-            own += norm_slope(query - candidate, metric) * (query - candidate);
+            own += norm_derivative(query - candidate, metric) * (query - candidate);
         }
     }
-    let mut total = reduce::<f32>(own, false);
+    let mut total = cube_sum::<f32>(own);
     if comptime!(metric == Metric::L2) {
         total = -(total + EPSILON).sqrt();
     } else if comptime!(metric == Metric::L1) {
@@ -42,7 +43,7 @@ pub fn scores(
 }
 
 #[cube(launch)]
-pub fn slopes(
+pub fn gradients(
     queries: &Matrix<f32>,
     candidates: &Matrix<f32>,
     weights: &Matrix<f32>,
@@ -50,17 +51,19 @@ pub fn slopes(
     of_candidates: &mut Matrix<f32>,
     #[comptime] metric: Metric,
 ) {
-    let (row, column) = (ABSOLUTE_POS / queries.width, ABSOLUTE_POS % queries.width);
+    let row = ABSOLUTE_POS / queries.width;
+    let column = ABSOLUTE_POS % queries.width;
     if row < queries.height {
-        let (query, candidate, weight) =
-            (read(queries, row, column), read(candidates, row, column), read(weights, row, 0));
+        let query = read(queries, row, column);
+        let candidate = read(candidates, row, column);
+        let weight = read(weights, row, 0);
         if comptime!(metric == Metric::Dot) {
             write(of_queries, row, column, candidate * weight);
             write(of_candidates, row, column, query * weight);
         } else {
-            let slope = norm_slope(candidate - query, metric) * weight;
-            write(of_queries, row, column, slope);
-            write(of_candidates, row, column, -slope);
+            let derivative = norm_derivative(candidate - query, metric) * weight;
+            write(of_queries, row, column, derivative);
+            write(of_candidates, row, column, -derivative);
         }
     }
 }
@@ -74,7 +77,7 @@ impl PairedOp for Cube {
         out
     }
 
-    fn paired_slopes(
+    fn paired_gradients(
         queries: CubeTensor,
         candidates: CubeTensor,
         weights: CubeTensor,
@@ -84,7 +87,7 @@ impl PairedOp for Cube {
         let (cubes, dim) = grid_of_values(&outs[0]);
         let [queries, candidates, weights] = [&queries, &candidates, &weights].map(matrix);
         let [a, b] = outs.each_ref().map(matrix);
-        slopes::launch(&outs[0].client, cubes, dim, queries, candidates, weights, a, b, metric);
+        gradients::launch(&outs[0].client, cubes, dim, queries, candidates, weights, a, b, metric);
         outs.into()
     }
 }

@@ -28,17 +28,18 @@ pub fn paired(metric: Metric, queries: Tensor<2>, candidates: Tensor<2>) -> Tens
         (scores.clone(), move |gradient: Tensor<2>, _| {
             let weights = if metric == Metric::L2 { -gradient / scores.clone() } else { gradient };
             let [queries, candidates] = rows.clone().map(Tensor::into_dispatch);
-            let slopes: [_; 2] =
-                Dispatch::paired_slopes(queries, candidates, weights.into_dispatch(), metric)
+            let gradients: [_; 2] =
+                Dispatch::paired_gradients(queries, candidates, weights.into_dispatch(), metric)
                     .into();
-            slopes.map(|slope| Some(Tensor::from_dispatch(slope)))
+            gradients.map(|derivative| Some(Tensor::from_dispatch(derivative)))
         })
     })
 }
 
 /// The definition of [`paired`].
 pub(crate) fn formula(metric: Metric, queries: Tensor<2>, candidates: Tensor<2>) -> Tensor<2> {
-    let (batch, [count, dim]) = (queries.dims()[0], candidates.dims());
+    let batch = queries.dims()[0];
+    let [count, dim] = candidates.dims();
     metric.formula(queries.unsqueeze_dim(1), candidates.reshape([batch, count / batch, dim]))
 }
 
@@ -51,7 +52,7 @@ trait PairedOp: Backend {
     ) -> FloatTensor<Self>;
 
     /// In both, times each row's weight. As in `pairwise`, that has any division by the distance.
-    fn paired_slopes(
+    fn paired_gradients(
         queries: FloatTensor<Self>,
         candidates: FloatTensor<Self>,
         weights: FloatTensor<Self>,

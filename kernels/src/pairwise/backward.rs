@@ -23,14 +23,14 @@ impl<B: Kernels, const INPUTS: usize> Backward<B, INPUTS> for PairwiseBackward {
             weights = B::float_neg(B::float_div(weights, scores));
         }
         let both =
-            ops.parents.iter().all(Option::is_some).then(|| B::both_slopes(&pairs, &weights));
+            ops.parents.iter().all(Option::is_some).then(|| B::both_gradients(&pairs, &weights));
         let mut both = both.flatten().into_iter().flatten();
         for (input, parent) in ops.parents.into_iter().enumerate() {
             let Some(parent) = parent else { continue };
             let gradient = both.next().unwrap_or_else(|| match input {
-                0 => B::sum_slopes(&pairs, Side::Queries, &weights),
-                1 => B::sum_slopes(&pairs, Side::Candidates, &weights),
-                _ => B::float_mul(B::sum_terms(&pairs, Sum::ShiftSlope), weights.clone()),
+                0 => B::sum_gradients(&pairs, Side::Queries, &weights),
+                1 => B::sum_gradients(&pairs, Side::Candidates, &weights),
+                _ => B::float_mul(B::sum_terms(&pairs, Sum::ShiftDerivative), weights.clone()),
             });
             grads.register::<B>(parent.id, gradient);
         }

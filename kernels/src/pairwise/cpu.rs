@@ -4,7 +4,7 @@
 // A tile's arrays are indexed together by counters, which the compiler unrolls into registers.
 #![allow(clippy::needless_range_loop)]
 
-use super::terms::{add_term, finish, slopes};
+use super::terms::{add_term, finish, gradients};
 use super::{Kernels, Metric, Pairs, Side, Sum, distance, pairwise_op};
 use crate::cpu::{Matrix, fill_rows, rows_per_task, tensor};
 use crate::simd::{Lanes, lane_count};
@@ -17,7 +17,7 @@ const DOT_ROWS: usize = 6;
 const TILE: usize = 2 * DOT_ROWS;
 /// Output rows of a task, which all reuse a packed panel while it is in the first-level cache.
 const TASK: usize = 2 * TILE;
-/// Rows of the other side whose slopes are added in one go; this bounds a panel's size.
+/// Rows of the other side whose gradients are added in one go; this bounds a panel's size.
 const BLOCK: usize = 256;
 /// Columns that are transposed at a time, so that their scattered writes stay in the first-level cache.
 const PIECE: usize = 64;
@@ -47,16 +47,17 @@ impl Kernels for Flex {
         let values = fill_rows(shape, TASK, |first, out| {
             specialized!((pairs.metric, sum), KIND: (Metric, Sum) =
                 (Dot, Score) | (L1, Score) | (L2, Score) | (Modulus, Score)
-                | (ProjectedL1, Score) | (ProjectedL1, ShiftSlope)
-                | (ProjectedL2, Score) | (ProjectedL2, ShiftSlope)
+                | (ProjectedL1, Score) | (ProjectedL1, ShiftDerivative)
+                | (ProjectedL2, Score) | (ProjectedL2, ShiftDerivative)
                 => vectorized!(|simd| sum_terms(simd, KIND, &pairs, &panels, first, out)))
         });
         tensor(values, shape)
     }
 
-    fn sum_slopes(pairs: &Pairs<FlexTensor>, side: Side, weights: &FlexTensor) -> FlexTensor {
+    fn sum_gradients(pairs: &Pairs<FlexTensor>, side: Side, weights: &FlexTensor) -> FlexTensor {
         use {Metric::*, Side::*};
-        let (pairs, weights) = (borrow(pairs), Matrix::of(weights));
+        let pairs = borrow(pairs);
+        let weights = Matrix::of(weights);
         let panels = column_panels(pairs.rows(side.other()), pairs.metric.parts(side.other()));
         let shape = [pairs.rows(side).height, pairs.rows(side).width];
         let values = fill_rows(shape, TASK, |first, out| {
@@ -65,14 +66,14 @@ impl Kernels for Flex {
                 | (Dot, Candidates) | (L1, Candidates) | (L2, Candidates) | (Modulus, Candidates)
                 | (ProjectedL1, Queries) | (ProjectedL1, Candidates)
                 | (ProjectedL2, Queries) | (ProjectedL2, Candidates)
-                => vectorized!(|simd| sum_slopes(simd, KIND, &pairs, &panels, &weights, first, out)))
+                => vectorized!(|simd| sum_gradients(simd, KIND, &pairs, &panels, &weights, first, out)))
         });
         tensor(values, shape)
     }
 
-    fn both_slopes(pairs: &Pairs<FlexTensor>, weights: &FlexTensor) -> Option<[FlexTensor; 2]> {
+    fn both_gradients(pairs: &Pairs<FlexTensor>, weights: &FlexTensor) -> Option<[FlexTensor; 2]> {
         matches!(pairs.metric, Metric::L1 | Metric::L2)
-            .then(|| distance::both_slopes(&borrow(pairs), &Matrix::of(weights)))
+            .then(|| distance::both_gradients(&borrow(pairs), &Matrix::of(weights)))
     }
 }
 
@@ -106,10 +107,12 @@ fn transposed_panels(rows: &Matrix) -> Vec<f32> {
 
 /// `[panels, parts, height, 2 lanes]`: each panel is a group of columns, padded with zeros.
 pub(super) fn column_panels(rows: &Matrix, parts: usize) -> Vec<f32> {
-    let (span, depth) = (2 * lane_count(), rows.width / parts);
+    let span = 2 * lane_count();
+    let depth = rows.width / parts;
     let shape = [depth.div_ceil(span) * parts, rows.height * span];
     fill_rows(shape, 1, |index, panel| {
-        let (left, part) = (index / parts * span, index % parts);
+        let left = index / parts * span;
+        let part = index % parts;
         vectorized!(|simd| {
             for (row, slots) in panel.chunks_exact_mut(span).enumerate() {
                 store(load(simd, &rows.row(row)[part * depth..][..depth], left), slots, 0);
@@ -154,8 +157,10 @@ fn sum_terms<S: Simd>(
     first: usize,
     out: &mut [f32],
 ) {
-    let (count, width) = (pairs.candidates.height, pairs.candidates.width);
-    let (rows, depth) = (out.len() / count, width / kind.0.parts(Side::Candidates));
+    let count = pairs.candidates.height;
+    let width = pairs.candidates.width;
+    let rows = out.len() / count;
+    let depth = width / kind.0.parts(Side::Candidates);
     let tile = tile_rows::<S>(kind.0);
     let zero = Lanes::splat(simd, 0.0);
     let panels = S::as_simd_f32s(panels).0.as_chunks::<2>().0.chunks_exact(width);
@@ -228,7 +233,7 @@ impl Window {
 
 /// Adds to the output rows from `first` on. Lanes run along the width.
 #[inline(always)]
-fn sum_slopes<S: Simd>(
+fn sum_gradients<S: Simd>(
     simd: S,
     kind @ (metric, side): (Metric, Side),
     pairs: &Pairs<Matrix>,
@@ -237,13 +242,17 @@ fn sum_slopes<S: Simd>(
     first: usize,
     out: &mut [f32],
 ) {
-    let (own_rows, others) = (pairs.rows(side), pairs.rows(side.other()).height);
-    let (width, own_parts) = (own_rows.width, metric.parts(side));
-    let (rows, depth) = (out.len() / width, width / own_parts);
+    let own_rows = pairs.rows(side);
+    let others = pairs.rows(side.other()).height;
+    let width = own_rows.width;
+    let own_parts = metric.parts(side);
+    let rows = out.len() / width;
+    let depth = width / own_parts;
     // A distance keeps its own values in registers beside the sums, so fewer rows fit.
     let tile = if matches!(metric, Metric::Dot) { DOT_ROWS } else { 4 / own_parts };
     let zero = Lanes::splat(simd, 0.0);
-    let (mut weights, mut shifts) = (Window::new(), Window::new());
+    let mut weights = Window::new();
+    let mut shifts = Window::new();
     let panels = S::as_simd_f32s(panels).0.as_chunks::<2>().0;
 
     for start in (0..others).step_by(BLOCK) {
@@ -273,13 +282,15 @@ fn sum_slopes<S: Simd>(
                         let (weight, shift) = unsafe {
                             (weights.get(side, top + r, j), shifts.get(side, top + r, j))
                         };
-                        let (weight, shift) = (zero.all(weight), zero.all(shift));
+                        let weight = zero.all(weight);
+                        let shift = zero.all(shift);
                         for v in 0..2 {
                             let other = [Lanes(simd, panel[0][j][v]), Lanes(simd, panel[1][j][v])];
-                            let slopes = slopes(kind, [own[r][0][v], own[r][1][v]], other, shift);
+                            let gradients =
+                                gradients(kind, [own[r][0][v], own[r][1][v]], other, shift);
                             for part in 0..own_parts {
                                 totals[r][part][v] =
-                                    weight.mul_add(slopes[part], totals[r][part][v]);
+                                    weight.mul_add(gradients[part], totals[r][part][v]);
                             }
                         }
                     }

@@ -4,7 +4,7 @@
 //! | | `s` | `left` | `right` | `own` |
 //! | --- | --- | --- | --- | --- |
 //! | Terms | the width | queries | candidates | shifts |
-//! | Slopes | the other side's rows | weights and shifts | those rows | this side's rows |
+//! | Gradients | the other side's rows | weights and shifts | those rows | this side's rows |
 //!
 //! A cube of 16 × 16 units stages `left` and `right` through shared memory, in panels of 64 rows or
 //! columns. A unit has a *quad* of each panel, four that lie 16 apart, and keeps their sums in
@@ -30,7 +30,7 @@ type Quad = Vector<f32, Const<4>>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Job {
     Terms(Sum),
-    Slopes(Side),
+    Gradients(Side),
 }
 
 /// All that a variant of the kernel is compiled for.
@@ -45,12 +45,13 @@ pub struct Variant {
 impl Variant {
     /// How many parts of `left`, `right`, `own` and `out` a term has.
     fn parts(self) -> [usize; 4] {
-        let (metric, shifts) = (self.metric, usize::from(self.metric.is_projected()));
+        let metric = self.metric;
+        let shifts = usize::from(self.metric.is_projected());
         match self.job {
             Job::Terms(_) => {
                 [metric.parts(Side::Queries), metric.parts(Side::Candidates), shifts, 1]
             }
-            Job::Slopes(side) => {
+            Job::Gradients(side) => {
                 let own = if metric == Metric::Dot { 0 } else { metric.parts(side) };
                 [1 + shifts, metric.parts(side.other()), own, metric.parts(side)]
             }
@@ -59,7 +60,7 @@ impl Variant {
 
     /// Whether neighbours in memory are neighbours along `s`, in `left` and in `right`.
     fn runs_along(self) -> [bool; 2] {
-        [self.job != Job::Slopes(Side::Candidates), matches!(self.job, Job::Terms(_))]
+        [self.job != Job::Gradients(Side::Candidates), matches!(self.job, Job::Terms(_))]
     }
 
     /// Whether a tile of two panels a side has room in the registers.
@@ -98,7 +99,8 @@ fn read_quad(operand: &Operand, #[comptime] part: usize, row: usize, column: usi
 /// Which `s` and which quad this unit stages, so that neighbouring units read neighbouring values.
 #[cube]
 fn staging_place(#[comptime] runs_along: bool) -> (usize, usize) {
-    let (slow, fast) = (UNIT_POS as usize / SIDE, UNIT_POS as usize % SIDE);
+    let slow = UNIT_POS as usize / SIDE;
+    let fast = UNIT_POS as usize % SIDE;
     (if runs_along { fast } else { slow }, if runs_along { slow } else { fast })
 }
 
@@ -114,7 +116,8 @@ fn fetch(
 ) {
     #[unroll]
     for slot in 0..comptime!(parts * panels) {
-        let (part, offset) = (comptime!(slot / panels), comptime!(slot % panels * PANEL));
+        let part = comptime!(slot / panels);
+        let offset = comptime!(slot % panels * PANEL);
         quads[slot] = read_quad(operand, part, s, column + offset);
     }
 }
@@ -126,7 +129,10 @@ fn staged_at(#[comptime] slot: usize, s: usize, quad: usize) -> usize {
 }
 
 #[cube]
-pub fn norm_slope<N: Size>(delta: Vector<f32, N>, #[comptime] metric: Metric) -> Vector<f32, N> {
+pub fn norm_derivative<N: Size>(
+    delta: Vector<f32, N>,
+    #[comptime] metric: Metric,
+) -> Vector<f32, N> {
     if comptime!(metric.is_euclidean()) {
         delta
     } else {
@@ -154,8 +160,8 @@ fn add_term(
     if comptime!(metric.is_projected()) {
         delta = fma(shift, query.1, delta);
     }
-    if comptime!(sum == Sum::ShiftSlope) {
-        fma(norm_slope::<Const<4>>(delta, metric), query.1, total)
+    if comptime!(sum == Sum::ShiftDerivative) {
+        fma(norm_derivative::<Const<4>>(delta, metric), query.1, total)
     } else if comptime!(metric == Metric::Dot) {
         fma(query.0, candidate.0, total)
     } else if comptime!(metric == Metric::Modulus) {
@@ -167,9 +173,9 @@ fn add_term(
     }
 }
 
-/// The slope of a score in one `part` of the row on `side`, which is `own`.
+/// The derivative of a score in one `part` of the row on `side`, which is `own`.
 #[cube]
-fn slope(
+fn derivative(
     own: (Quad, Quad),
     other: (Quad, Quad),
     shift: Quad,
@@ -186,12 +192,12 @@ fn slope(
         let scale = modulus(towards, imaginary).recip();
         if comptime!(part == 0) { towards * scale } else { imaginary * scale }
     } else if comptime!(!metric.is_projected()) {
-        norm_slope::<Const<4>>(towards, metric)
+        norm_derivative::<Const<4>>(towards, metric)
     } else if comptime!(side == Side::Candidates) {
-        norm_slope::<Const<4>>(fma(shift, other.1, towards), metric)
+        norm_derivative::<Const<4>>(fma(shift, other.1, towards), metric)
     } else {
-        let slope = norm_slope::<Const<4>>(fma(-shift, own.1, towards), metric);
-        if comptime!(part == 0) { slope } else { slope * shift }
+        let derivative = norm_derivative::<Const<4>>(fma(-shift, own.1, towards), metric);
+        if comptime!(part == 0) { derivative } else { derivative * shift }
     }
 }
 
@@ -206,19 +212,27 @@ pub fn contract(
     steps: usize,
     #[comptime] variant: Variant,
 ) {
-    let (metric, panels) = (comptime!(variant.metric), comptime!(variant.panels));
-    let (left_parts, right_parts) = (comptime!(variant.parts()[0]), comptime!(variant.parts()[1]));
-    let (own_parts, out_parts) = (comptime!(variant.parts()[2]), comptime!(variant.parts()[3]));
-    let (left_slots, right_slots) =
-        (comptime!(left_parts * panels), comptime!(right_parts * panels));
+    let metric = comptime!(variant.metric);
+    let panels = comptime!(variant.panels);
+    let left_parts = comptime!(variant.parts()[0]);
+    let right_parts = comptime!(variant.parts()[1]);
+    let own_parts = comptime!(variant.parts()[2]);
+    let out_parts = comptime!(variant.parts()[3]);
+    let left_slots = comptime!(left_parts * panels);
+    let right_slots = comptime!(right_parts * panels);
     // A unit's rows, by its quads of columns.
     let cells = comptime!(4 * panels * panels);
 
-    let (size, height, width) = (comptime!(panels * PANEL), left.first.width, right.first.width);
-    let (down, across) = (height.div_ceil(size), width.div_ceil(size));
-    let (stretch, top) = (CUBE_POS / across / down, CUBE_POS / across % down * size);
+    let size = comptime!(panels * PANEL);
+    let height = left.first.width;
+    let width = right.first.width;
+    let down = height.div_ceil(size);
+    let across = width.div_ceil(size);
+    let stretch = CUBE_POS / across / down;
+    let top = CUBE_POS / across % down * size;
     let first_column = CUBE_POS % across * size;
-    let (y, x) = (UNIT_POS as usize / SIDE, UNIT_POS as usize % SIDE);
+    let y = UNIT_POS as usize / SIDE;
+    let x = UNIT_POS as usize % SIDE;
 
     let mut owns = Array::<Quad>::new(comptime!(own_parts.max(1) * cells));
     let mut totals = Array::<Quad>::new(comptime!(out_parts * cells));
@@ -282,8 +296,10 @@ pub fn contract(
             }
             #[unroll]
             for slot in 0..comptime!(out_parts * cells) {
-                let (cell, column) = (comptime!(slot % cells), comptime!(slot % panels));
-                let (panel, lane) = (comptime!(cell / panels / 4), comptime!(cell / panels % 4));
+                let cell = comptime!(slot % cells);
+                let column = comptime!(slot % panels);
+                let panel = comptime!(cell / panels / 4);
+                let lane = comptime!(cell / panels % 4);
                 let first = Quad::new(lefts[panel].extract(lane));
                 let last = Quad::new(lefts[comptime!(left_slots - panels + panel)].extract(lane));
                 let other = (rights[column], rights[comptime!(right_slots - panels + column)]);
@@ -294,9 +310,10 @@ pub fn contract(
                         totals[slot] =
                             add_term(totals[slot], (first, last), other, own.0, metric, sum);
                     }
-                    Job::Slopes(side) => {
-                        let slope = slope(own, other, last, metric, side, comptime!(slot / cells));
-                        totals[slot] = fma(first, slope, totals[slot]);
+                    Job::Gradients(side) => {
+                        let derivative =
+                            derivative(own, other, last, metric, side, comptime!(slot / cells));
+                        totals[slot] = fma(first, derivative, totals[slot]);
                     }
                 }
             }
@@ -326,7 +343,8 @@ pub fn contract(
 }
 
 fn launch(pairs: &Pairs<CubeTensor>, job: Job, operands: [[View; 2]; 3]) -> CubeTensor {
-    let ([depth, height], [_, width]) = (operands[0][0].shape, operands[1][0].shape);
+    let [depth, height] = operands[0][0].shape;
+    let [_, width] = operands[1][0].shape;
     let tiles = |panels: usize| height.div_ceil(panels * PANEL) * width.div_ceil(panels * PANEL);
     let mut variant = Variant { metric: pairs.metric, job, panels: 1 };
     if variant.can_be_large() && tiles(2) >= ENOUGH_CUBES && height.min(width) > PANEL {
@@ -334,7 +352,7 @@ fn launch(pairs: &Pairs<CubeTensor>, job: Job, operands: [[View; 2]; 3]) -> Cube
     }
     // A long sum with a small result is shared among cubes. That would break the ties of scores.
     let stretches = match job {
-        Job::Slopes(_) if depth >= 1024 => (ENOUGH_CUBES / tiles(1)).clamp(1, depth / 128),
+        Job::Gradients(_) if depth >= 1024 => (ENOUGH_CUBES / tiles(1)).clamp(1, depth / 128),
         _ => 1,
     };
     let out = empty(&pairs.queries, [stretches * height, variant.parts()[3] * width]);
@@ -374,9 +392,9 @@ impl Kernels for Cube {
         launch(pairs, Job::Terms(sum), [left, right, [shifts; 2]])
     }
 
-    fn sum_slopes(pairs: &Pairs<CubeTensor>, side: Side, weights: &CubeTensor) -> CubeTensor {
+    fn sum_gradients(pairs: &Pairs<CubeTensor>, side: Side, weights: &CubeTensor) -> CubeTensor {
         let left = [weights, pairs.shifts.as_ref().unwrap_or(weights)].map(View::of);
         let left = if side == Side::Queries { left.map(View::transposed) } else { left };
-        launch(pairs, Job::Slopes(side), [left, parts(pairs, side.other()), parts(pairs, side)])
+        launch(pairs, Job::Gradients(side), [left, parts(pairs, side.other()), parts(pairs, side)])
     }
 }

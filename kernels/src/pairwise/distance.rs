@@ -1,11 +1,11 @@
-//! The gradient of an L1 or L2 distance on the CPU. A pair's slope in the candidate is the negative of
+//! The gradient of an L1 or L2 distance on the CPU. A pair's derivative in the candidate is the negative of
 //! that in the query, so one pass computes it once for both.
 
 // A tile's arrays are indexed together by counters, which the compiler unrolls into registers.
 #![allow(clippy::needless_range_loop)]
 
 use super::cpu::{column_panels, load};
-use super::terms::slopes;
+use super::terms::gradients;
 use super::{Metric, Pairs, Side};
 use crate::cpu::{Matrix, fill_rows, map_rows};
 use crate::simd::{Lanes, lane_count};
@@ -17,15 +17,20 @@ const TILE: usize = 4;
 /// Candidates at a time, whose values and sums then stay in the first-level cache.
 const STRETCH: usize = 64;
 
-pub(super) fn both_slopes(pairs: &Pairs<Matrix>, weights: &Matrix) -> [FlexTensor; 2] {
-    let ([batch, count, width], span) =
-        ([weights.height, weights.width, pairs.queries.width], 2 * lane_count());
+pub(super) fn both_gradients(pairs: &Pairs<Matrix>, weights: &Matrix) -> [FlexTensor; 2] {
+    let batch = weights.height;
+    let count = weights.width;
+    let width = pairs.queries.width;
+    let span = 2 * lane_count();
     // Each block of queries has its own sums for the candidates, which then take no more than the weights.
-    let (block, panels) = (width.max(256).min(batch).next_multiple_of(TILE), width.div_ceil(span));
-    let (candidates, task_len) = (column_panels(&pairs.candidates, 1), (block + count) * span);
+    let block = width.max(256).min(batch).next_multiple_of(TILE);
+    let panels = width.div_ceil(span);
+    let candidates = column_panels(&pairs.candidates, 1);
+    let task_len = (block + count) * span;
     // `[blocks, panels, block + count, span]`
     let sums = fill_rows([batch.div_ceil(block) * panels, task_len], 1, |task, out| {
-        let (first, panel) = (task / panels * block, task % panels);
+        let first = task / panels * block;
+        let panel = task % panels;
         let task = Task {
             pairs,
             weights,
@@ -74,7 +79,7 @@ impl Task<'_> {
         }
     }
 
-    /// The slopes with the candidates from `first` on.
+    /// The gradients with the candidates from `first` on.
     #[inline(always)]
     fn add_stretch<S: Simd>(
         &self,
@@ -85,34 +90,33 @@ impl Task<'_> {
         own: &mut [[S::f32s; 2]],
         others: &mut [[S::f32s; 2]],
     ) {
-        let (tile, zero) =
-            (if S::F32_LANES < 16 { TILE / 2 } else { TILE }, Lanes::splat(simd, 0.0));
+        let tile = if S::F32_LANES < 16 { TILE / 2 } else { TILE };
+        let zero = Lanes::splat(simd, 0.0);
         for (top, own) in self.rows.clone().step_by(tile).zip(own.chunks_exact_mut(tile)) {
-            let (mut queries, mut totals, mut weights) =
-                ([[zero; 2]; TILE], [[zero; 2]; TILE], [&[0.0; STRETCH][..]; TILE]);
+            let mut queries = [[zero; 2]; TILE];
+            let mut totals = [[zero; 2]; TILE];
+            let mut weights = [&[0.0; STRETCH][..]; TILE];
             for r in 0..tile {
                 if top + r < self.rows.end {
-                    (queries[r], weights[r]) = (
-                        load(simd, self.pairs.queries.row(top + r), self.left),
-                        &self.weights.row(top + r)[first..],
-                    );
+                    queries[r] = load(simd, self.pairs.queries.row(top + r), self.left);
+                    weights[r] = &self.weights.row(top + r)[first..];
                 }
                 weights[r] = &weights[r][..panel.len()];
                 totals[r] = [Lanes(simd, own[r][0]), Lanes(simd, own[r][1])];
             }
             for j in 0..panel.len() {
                 for v in 0..2 {
-                    let (candidate, mut sum) =
-                        (Lanes(simd, panel[j][v]), Lanes(simd, others[j][v]));
+                    let candidate = Lanes(simd, panel[j][v]);
+                    let mut sum = Lanes(simd, others[j][v]);
                     for r in 0..tile {
-                        let slope = slopes(
+                        let derivative = gradients(
                             (metric, Side::Queries),
                             [queries[r][v]; 2],
                             [candidate; 2],
                             zero,
                         )[0];
-                        totals[r][v] = zero.all(weights[r][j]).mul_add(slope, totals[r][v]);
-                        sum = zero.all(weights[r][j]).negate_mul_add(slope, sum);
+                        totals[r][v] = zero.all(weights[r][j]).mul_add(derivative, totals[r][v]);
+                        sum = zero.all(weights[r][j]).negate_mul_add(derivative, sum);
                     }
                     others[j][v] = sum.1;
                 }

@@ -97,7 +97,8 @@ impl Metric {
 /// - `candidates`: `[candidates, dim]`
 /// - result: `[batch, candidates]`
 pub fn pairwise(metric: Metric, queries: Tensor<2>, candidates: Tensor<2>) -> Tensor<2> {
-    let (width, dim) = (queries.dims()[1], candidates.dims()[1]);
+    let width = queries.dims()[1];
+    let dim = candidates.dims()[1];
     let depth = dim / metric.parts(Side::Candidates);
     let expected = [Side::Queries, Side::Candidates].map(|side| depth * metric.parts(side));
     assert_eq!([width, dim], expected, "pairwise {metric:?}: the widths do not match");
@@ -105,7 +106,8 @@ pub fn pairwise(metric: Metric, queries: Tensor<2>, candidates: Tensor<2>) -> Te
     let shifts = metric
         .is_projected()
         .then(|| pairwise(Metric::Dot, queries.clone().narrow(1, dim, dim), candidates.clone()));
-    let (queries, candidates) = (queries.into_dispatch(), candidates.into_dispatch());
+    let queries = queries.into_dispatch();
+    let candidates = candidates.into_dispatch();
     Tensor::from_dispatch(match shifts {
         None => Dispatch::pairwise(queries, candidates, metric),
         Some(shifts) => Dispatch::shifted(queries, candidates, shifts.into_dispatch(), metric),
@@ -171,8 +173,8 @@ impl Side {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Sum {
     Score,
-    /// The slope of a projected score in its shift `w · t`.
-    ShiftSlope,
+    /// The derivative of a projected score in its shift `w · t`.
+    ShiftDerivative,
 }
 
 /// The operands of one call.
@@ -194,22 +196,22 @@ impl<T> Pairs<T> {
     }
 }
 
-/// The loops that a backend supplies. For a Euclidean metric, a *slope* leaves out the
+/// The loops that a backend supplies. For a Euclidean metric, a *derivative* leaves out the
 /// division by the distance, which the caller folds into the weights.
 trait Kernels: Backend {
     /// `out[i, j] = Σₖ term(i, j, k)`
     fn sum_terms(pairs: &Pairs<FloatTensor<Self>>, sum: Sum) -> FloatTensor<Self>;
 
-    /// `out[i, k] = Σⱼ weights[i, j] slope(i, j, k)` for the queries, and the same over `i` for
+    /// `out[i, k] = Σⱼ weights[i, j] derivative(i, j, k)` for the queries, and the same over `i` for
     /// the candidates. `weights` is `[batch, candidates]` for both.
-    fn sum_slopes(
+    fn sum_gradients(
         pairs: &Pairs<FloatTensor<Self>>,
         side: Side,
         weights: &FloatTensor<Self>,
     ) -> FloatTensor<Self>;
 
-    /// That for both sides, if it can share work between them.
-    fn both_slopes(
+    /// The gradients of both sides, for a metric that can share work between them.
+    fn both_gradients(
         _: &Pairs<FloatTensor<Self>>,
         _: &FloatTensor<Self>,
     ) -> Option<[FloatTensor<Self>; 2]> {

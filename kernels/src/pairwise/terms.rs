@@ -20,9 +20,9 @@ fn delta<S: Simd>(
     if metric.is_projected() { shift.mul_add(query[1], delta) } else { delta }
 }
 
-/// The slope of the norm of `a − b`, in `a`.
+/// The derivative of the norm of `a − b`, in `a`.
 #[inline(always)]
-fn norm_slope<S: Simd>(metric: Metric, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
+fn norm_derivative<S: Simd>(metric: Metric, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
     if metric.is_euclidean() { a - b } else { a.sign_above(b) }
 }
 
@@ -40,9 +40,10 @@ pub fn add_term<S: Simd>(
     candidate: Parts<S>,
     shift: Lanes<S>,
 ) -> Lanes<S> {
-    let (delta, zero) = (delta(metric, query, candidate, shift), total.all(0.0));
+    let delta = delta(metric, query, candidate, shift);
+    let zero = total.all(0.0);
     match (sum, metric) {
-        (Sum::ShiftSlope, _) => norm_slope(metric, delta, zero).mul_add(query[1], total),
+        (Sum::ShiftDerivative, _) => norm_derivative(metric, delta, zero).mul_add(query[1], total),
         (_, Metric::Dot) => query[0].mul_add(candidate[0], total),
         (_, Metric::L1 | Metric::ProjectedL1) => total + delta.abs(),
         (_, Metric::L2 | Metric::ProjectedL2) => delta.mul_add(delta, total),
@@ -60,28 +61,31 @@ pub fn finish<S: Simd>((metric, sum): (Metric, Sum), total: Lanes<S>) -> Lanes<S
     }
 }
 
-/// The slope of a score in each part of the row on `side`, which is `own`.
+/// The derivative of a score in each part of the row on `side`, which is `own`.
 #[inline(always)]
-pub fn slopes<S: Simd>(
+pub fn gradients<S: Simd>(
     (metric, side): (Metric, Side),
     own: Parts<S>,
     other: Parts<S>,
     shift: Lanes<S>,
 ) -> Parts<S> {
     // A score rises as either row moves towards the other.
-    let (towards, zero) = (other[0] - own[0], shift.all(0.0));
+    let towards = other[0] - own[0];
+    let zero = shift.all(0.0);
     match (metric, side) {
         (Metric::Dot, _) => other,
-        (Metric::L1 | Metric::L2, _) => [norm_slope(metric, other[0], own[0]); 2],
+        (Metric::L1 | Metric::L2, _) => [norm_derivative(metric, other[0], own[0]); 2],
         (Metric::Modulus, _) => {
             let imaginary = other[1] - own[1];
             let scale = shift.all(1.0) / modulus(towards, imaginary);
             [towards * scale, imaginary * scale]
         }
         (_, Side::Queries) => {
-            let slope = norm_slope(metric, (-shift).mul_add(own[1], towards), zero);
-            [slope, slope * shift]
+            let derivative = norm_derivative(metric, (-shift).mul_add(own[1], towards), zero);
+            [derivative, derivative * shift]
         }
-        (_, Side::Candidates) => [norm_slope(metric, delta(metric, other, own, shift), zero); 2],
+        (_, Side::Candidates) => {
+            [norm_derivative(metric, delta(metric, other, own, shift), zero); 2]
+        }
     }
 }

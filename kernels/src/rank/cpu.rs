@@ -14,12 +14,15 @@ impl RankOp for Flex {
         counts: FlexTensor,
         first: u32,
     ) -> FlexTensor {
-        let (scores, answers) = (Matrix::of(&scores), Matrix::<f32>::of(&answers));
-        let (ids, spans) = (Matrix::of(&skip_ids), Matrix::of(&skip_spans));
+        let scores = Matrix::of(&scores);
+        let answers = Matrix::<f32>::of(&answers);
+        let ids = Matrix::of(&skip_ids);
+        let spans = Matrix::of(&skip_spans);
         let mut counts = row_major(counts);
         let rows = counts.storage_mut::<i32>().par_chunks_exact_mut(3).enumerate();
         rows.with_min_len(rows_per_task(scores.width)).for_each(|(query, counts)| {
-            let (row, answer) = (scores.row(query), answers.values[query]);
+            let row = scores.row(query);
+            let answer = answers.values[query];
             let [mut above, mut level, broken] = vectorized!(|_simd| count(row, answer));
             for &id in skipped(&ids, spans.row(query), first, row.len()) {
                 let score = row[id as usize - first as usize];
@@ -36,7 +39,9 @@ impl RankOp for Flex {
 
 #[inline(always)]
 fn count(scores: &[f32], answer: f32) -> [i32; 3] {
-    let (mut above, mut level, mut broken) = (0i32, 0i32, i32::from(!answer.is_finite()));
+    let mut above = 0i32;
+    let mut level = 0i32;
+    let mut broken = i32::from(!answer.is_finite());
     for &score in scores {
         above += i32::from(score > answer);
         level += i32::from(score == answer);

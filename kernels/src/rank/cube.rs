@@ -2,7 +2,7 @@
 
 use super::RankOp;
 use crate::cube::{
-    Matrix, ROW_UNITS, grid, index, is_finite, matrix, read, reduce, skip_position, writable,
+    Matrix, ROW_UNITS, cube_sum, grid, index, is_finite, matrix, read, skip_position, writable,
 };
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
@@ -10,7 +10,7 @@ use cubecl::prelude::*;
 
 #[cube]
 fn add_count(counts: &mut Matrix<i32>, #[comptime] column: usize, own: i32) {
-    let total = reduce::<i32>(own, false);
+    let total = cube_sum::<i32>(own);
     if UNIT_POS == 0 && CUBE_POS < counts.height {
         let at = index(&*counts, CUBE_POS, column);
         counts.values[at] += total;
@@ -27,7 +27,9 @@ pub fn count_rivals(
     first: u32,
 ) {
     let query = min(CUBE_POS, scores.height - 1);
-    let (unit, count, first) = (UNIT_POS as usize, scores.width, first as usize);
+    let unit = UNIT_POS as usize;
+    let count = scores.width;
+    let first = first as usize;
     let answer = read(answers, query, 0);
     let mut above = 0i32;
     let mut level = 0i32;

@@ -9,13 +9,13 @@ use burn::backend::tensor::{FloatTensor, IntTensor};
 use burn::backend::{Backend, Dispatch, backend_extension};
 use burn::tensor::{Int, Tensor};
 
-/// How many rivals have beaten or tied each query's answer so far.
+/// How many candidates have beaten or tied each query's answer so far.
 #[derive(Debug)]
 pub struct RankCounts {
     /// `[queries, 1]`
     answers: Tensor<2>,
     skip: Skip,
-    /// `[queries, 3]`: rivals above the answer, rivals level with it, and scores that are not finite.
+    /// `[queries, 3]`: candidates above the answer, candidates level with it, and scores that are not finite.
     counts: Tensor<2, Int>,
 }
 
@@ -56,8 +56,10 @@ impl Tally for RankCounts {
 
 /// The definition of one query's rank.
 pub(crate) fn formula(scores: &[f32], answer: f32, skip: &[u32]) -> f64 {
-    let rivals = || (0..).zip(scores).filter(|(id, _)| !skip.contains(id)).map(|(_, &score)| score);
-    let (above, not_below) = (rivals().filter(|&s| s > answer), rivals().filter(|&s| s >= answer));
+    let candidates =
+        || (0..).zip(scores).filter(|(id, _)| !skip.contains(id)).map(|(_, &score)| score);
+    let above = candidates().filter(|&s| s > answer);
+    let not_below = candidates().filter(|&s| s >= answer);
     1.0 + (above.count() + not_below.count()) as f64 / 2.0
 }
 

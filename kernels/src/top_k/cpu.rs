@@ -17,8 +17,10 @@ impl TopKOp for Flex {
         best: FlexTensor,
         first: u32,
     ) -> FlexTensor {
-        let (scores, width) = (Matrix::of(&scores), best.shape()[1]);
-        let (ids, spans) = (Matrix::of(&skip_ids), Matrix::of(&skip_spans));
+        let scores = Matrix::of(&scores);
+        let width = best.shape()[1];
+        let ids = Matrix::of(&skip_ids);
+        let spans = Matrix::of(&skip_spans);
         let mut best = row_major(best);
         let lists = best.storage_mut::<i32>().par_chunks_exact_mut(width).enumerate();
         lists.with_min_len(rows_per_task(scores.width)).for_each(|(query, list)| {

@@ -26,8 +26,8 @@ fn beats(best: &Matrix<i32>, query: usize, slot: usize, key: i32, id: i32) -> bo
 fn insert(best: &mut Matrix<i32>, query: usize, key: i32, id: i32) {
     let mut slot = best.width / 2 - 1;
     while slot > 0 && beats(&*best, query, max(slot, 1) - 1, key, id) {
-        let (moved_key, moved_id) =
-            (read(&*best, query, 2 * slot - 2), read(&*best, query, 2 * slot - 1));
+        let moved_key = read(&*best, query, 2 * slot - 2);
+        let moved_id = read(&*best, query, 2 * slot - 1);
         write(best, query, 2 * slot, moved_key);
         write(best, query, 2 * slot + 1, moved_id);
         slot -= 1;
@@ -45,7 +45,9 @@ pub fn merge_best(
     first: u32,
 ) {
     let query = min(CUBE_POS, scores.height - 1);
-    let (unit, count, first) = (UNIT_POS as usize, scores.width, first as usize);
+    let unit = UNIT_POS as usize;
+    let count = scores.width;
+    let first = first as usize;
     let last = best.width / 2 - 1;
 
     let mut peaks = Shared::<[i32]>::new_slice(ROW_UNITS);
@@ -61,7 +63,8 @@ pub fn merge_best(
         for scout in 0..ROW_UNITS {
             if peaks[scout] >= read(&*best, query, 2 * last) {
                 for j in range_stepped(scout, count, ROW_UNITS) {
-                    let (key, id) = (key_of(read(scores, query, j)), (first + j) as i32);
+                    let key = key_of(read(scores, query, j));
+                    let id = (first + j) as i32;
                     if beats(&*best, query, last, key, id) {
                         let at = skip_position(skip_ids, skip_spans, query, first + j);
                         if at == end || read(skip_ids, 0, at) != id {
@@ -84,8 +87,8 @@ impl TopKOp for Cube {
     ) -> CubeTensor {
         let best = writable(best);
         let (cubes, dim) = grid(&best, scores.shape()[0], ROW_UNITS);
-        let (scores, [ids, spans, target]) =
-            (matrix(&scores), [&skip_ids, &skip_spans, &best].map(matrix));
+        let scores = matrix(&scores);
+        let [ids, spans, target] = [&skip_ids, &skip_spans, &best].map(matrix);
         merge_best::launch(&best.client, cubes, dim, scores, ids, spans, target, first);
         best
     }

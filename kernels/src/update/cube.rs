@@ -4,7 +4,8 @@
 use super::{ADAGRAD_EPSILON, ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, NOISE};
 use super::{Entry, Optimizer, Update, UpdateOp};
 use crate::cube::{
-    Matrix, ROW_UNITS, buffer, empty, grid, matrix, read, reduce, upload, writable, write,
+    Matrix, ROW_UNITS, buffer, cube_max, cube_sum, empty, grid, matrix, read, upload, writable,
+    write,
 };
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
@@ -34,7 +35,7 @@ fn denoised(sums: &Matrix<f32>, k: usize, floor: f32) -> f32 {
     select(sum.abs() < floor, 0.0, sum)
 }
 
-/// Unless each row of the table has its own gradient, there is a [`plan`]. `sums` is scratch space.
+/// Updates rows in place. Unless each row of the table has its own gradient, there is a [`plan`]. `sums` is scratch space.
 #[cube(launch)]
 pub fn update_rows(
     table: &mut Matrix<f32>,
@@ -46,7 +47,8 @@ pub fn update_rows(
     #[comptime] has_plan: bool,
 ) {
     // An idle cube has no columns, but still reaches the barriers.
-    let (unit, own) = (UNIT_POS as usize, min(CUBE_POS, sums.height - 1));
+    let unit = UNIT_POS as usize;
+    let own = min(CUBE_POS, sums.height - 1);
     let width = select(CUBE_POS == own, gradients.width, 0);
     let mut row = own;
     if has_plan {
@@ -63,7 +65,7 @@ pub fn update_rows(
         write(sums, own, k, sum);
         peak = max(peak, sum.abs());
     }
-    let floor = reduce::<f32>(peak, true) * NOISE;
+    let floor = cube_max::<f32>(peak) * NOISE;
 
     let mut row_sum = 0f32;
     if comptime!(optimizer == Optimizer::RowAdagrad) {
@@ -78,7 +80,7 @@ pub fn update_rows(
         if keeps_state {
             share += read(&*table, row, width);
         }
-        row_sum = reduce::<f32>(share, false);
+        row_sum = cube_sum::<f32>(share);
         if keeps_state {
             write(table, row, width, row_sum);
         }
@@ -110,7 +112,8 @@ pub fn update_rows(
 fn plan(entries: &[Entry]) -> (Vec<u32>, usize) {
     let repeats = || entries.chunk_by(|a, b| a[0] == b[0]);
     let rows = repeats().count();
-    let (mut plan, mut start) = (Vec::with_capacity(2 * rows + 1 + entries.len()), 2 * rows + 1);
+    let mut plan = Vec::with_capacity(2 * rows + 1 + entries.len());
+    let mut start = 2 * rows + 1;
     for entries in repeats() {
         plan.extend([start as u32, entries[0][0]]);
         start += entries.len();
@@ -134,7 +137,8 @@ impl UpdateOp for Cube {
             None => (buffer(&gradients), entries.len()),
         };
         let sums = empty(&table, [rows, gradients.shape()[1]]);
-        let (client, (cubes, dim)) = (&table.client, grid(&table, rows, ROW_UNITS));
+        let client = &table.client;
+        let (cubes, dim) = grid(&table, rows, ROW_UNITS);
         let [target, gradients, sums] = [&table, &gradients, &sums].map(matrix);
         update_rows::launch(
             client, cubes, dim, target, plan, gradients, sums, rate, optimizer, has_plan,

@@ -48,7 +48,7 @@ impl Optimizer {
 pub struct Update {
     optimizer: Optimizer,
     rate: f32,
-    /// Its number, from 1.
+    /// The number of the step, from 1.
     pub step: u64,
 }
 
@@ -75,7 +75,8 @@ pub fn update_rows(
     gradients: Tensor<2>,
     update: Update,
 ) -> Tensor<2> {
-    let ([rows, stacked], [count, width]) = (table.dims(), gradients.dims());
+    let [rows, stacked] = table.dims();
+    let [count, width] = gradients.dims();
     assert_eq!(count, ids.len(), "update: one gradient an id");
     assert_eq!(stacked, width + update.optimizer.state_width(width), "update: the state is amiss");
     assert!(ids.iter().all(|&id| (id as usize) < rows), "update: an id is past row {rows}");
@@ -83,7 +84,8 @@ pub fn update_rows(
     if !ids.is_sorted() {
         radsort::sort_by_key(&mut entries, |&[id, _]| id);
     }
-    let (table, gradients) = (table.into_dispatch(), gradients.into_dispatch());
+    let table = table.into_dispatch();
+    let gradients = gradients.into_dispatch();
     Tensor::from_dispatch(Dispatch::update_rows(table, &entries, gradients, update))
 }
 
@@ -94,7 +96,8 @@ pub(crate) fn formula(
     gradients: Tensor<2>,
     update: Update,
 ) -> Tensor<2> {
-    let ([rows, stacked], width) = (table.dims(), gradients.dims()[1]);
+    let [rows, stacked] = table.dims();
+    let width = gradients.dims()[1];
     let ids = Tensor::<1, Int>::from_data(ids, &table.device());
     let scatter = |values: Tensor<2>| {
         Tensor::zeros([rows, values.dims()[1]], &table.device()).select_assign(

@@ -1,5 +1,6 @@
 //! What a network reads: one graph, many side by side, or a sampled neighbourhood.
 
+use super::pass::Mask;
 use burn::tensor::Tensor;
 use graphburn_kernels::{Adjacency, Place, RowIds, dropout, dropout_by};
 
@@ -10,7 +11,7 @@ pub enum Input {
     Dense(Tensor<2>),
     /// A matrix that is mostly zeros, such as words or one-hot categories.
     Sparse {
-        /// Each entry sends from its column to its row.
+        /// The nonzero entries, each of which sends from its column to its row.
         entries: Adjacency,
         /// `[entries, 1]`
         values: Tensor<2>,
@@ -33,22 +34,20 @@ impl From<usize> for Width {
 }
 
 impl Input {
-    pub(super) fn dropout(self, ids: Option<&RowIds>, (rate, key): (f32, u64)) -> Self {
+    pub(super) fn dropout(self, ids: Option<&RowIds>, mask: Mask) -> Self {
         match self {
-            Self::Dense(rows) => Self::Dense(dropout_by(rows, ids, rate, key)),
+            Self::Dense(rows) => Self::Dense(dropout_by(rows, ids, mask.rate, mask.key)),
             Self::Sparse { entries, values } => {
-                Self::Sparse { entries, values: dropout_narrow(values, ids, (rate, key)) }
+                Self::Sparse { entries, values: dropout_narrow(values, ids, mask) }
             }
         }
     }
 }
 
-/// Dropout goes row by row, so a tall matrix is made a wide one, unless its rows have ids.
-pub(super) fn dropout_narrow(
-    rows: Tensor<2>,
-    ids: Option<&RowIds>,
-    (rate, key): (f32, u64),
-) -> Tensor<2> {
+/// Dropout of a matrix with few columns. The kernel goes row by row, so such a matrix is made a wide
+/// one, unless its rows have ids.
+pub(super) fn dropout_narrow(rows: Tensor<2>, ids: Option<&RowIds>, mask: Mask) -> Tensor<2> {
+    let Mask { rate, key } = mask;
     let [height, width] = rows.dims();
     match ids {
         Some(_) => dropout_by(rows, ids, rate, key),
@@ -56,17 +55,25 @@ pub(super) fn dropout_narrow(
     }
 }
 
+/// `1 / √(dⱼ dᵢ)` for each edge of a whole graph, where `d` counts the edges that reach a node.
+pub fn normalized_weights(edges: &Adjacency) -> Vec<f32> {
+    let degrees = edges.degrees(Place::Receiver);
+    let degree = |&node: &u32| degrees[node as usize] as f32;
+    let ends = edges.ids(Place::Sender).iter().zip(edges.ids(Place::Receiver));
+    ends.map(|(sender, receiver)| (degree(sender) * degree(receiver)).sqrt().recip()).collect()
+}
+
 /// The edges of one layer. Its receivers are the first of its senders: all of them, unless it was
 /// sampled. Its matrices may have padding rows at the end, which no edge and no graph names.
 #[derive(Clone, Debug)]
 pub struct Block {
-    /// They have the loops that [`Layer::needs_loops`](super::Layer::needs_loops) asks for.
+    /// The edges, with the self-loops that the layer [needs](super::Needs::self_loops).
     pub edges: Adjacency,
     /// `[edges, 1]`, for layers whose edges have fixed weights.
     pub weights: Option<Tensor<2>>,
     /// `[kinds, features]`, if edges have features.
     pub kinds: Option<Input>,
-    /// With these, dropout treats a node alike wherever it stands.
+    /// The ids by which dropout treats a sampled node alike wherever it stands.
     pub identities: Option<Identities>,
 }
 
@@ -79,8 +86,12 @@ pub struct Identities {
 }
 
 impl Block {
+    pub(super) fn receiver_ids(&self) -> Option<&RowIds> {
+        self.identities.as_ref().map(|ids| &ids.receivers)
+    }
+
     /// The receivers' own rows among those of the senders.
-    pub(super) fn receivers(&self, senders: Tensor<2>) -> Tensor<2> {
+    pub fn receivers(&self, senders: Tensor<2>) -> Tensor<2> {
         match self.edges.rows(Place::Receiver) {
             count if count == senders.dims()[0] => senders,
             count => senders.narrow(0, 0, count),
@@ -91,9 +102,9 @@ impl Block {
 /// How the nodes of a batch are linked.
 #[derive(Clone, Debug)]
 pub struct GraphBatch {
-    /// One for each layer, or one for all.
+    /// The edges of each layer, or one block for all layers.
     pub blocks: Vec<Block>,
-    /// Each node sends to its graph.
+    /// An edge from each node to its graph.
     pub members: Adjacency,
     /// What dropout knows the rows or the entries of the nodes' [`Input`] by.
     pub input_ids: Option<RowIds>,
@@ -114,7 +125,8 @@ impl GraphBatch {
         }
     }
 
-    pub(super) fn block(&self, layer: usize) -> &Block {
+    /// The edges of one layer.
+    pub fn block(&self, layer: usize) -> &Block {
         &self.blocks[layer.min(self.blocks.len() - 1)]
     }
 }

@@ -1,39 +1,39 @@
-//! Modules that treat each row alone.
+//! Parts of a network that treat each row alone.
 
-use super::parameters::Scope;
-use super::pass::{Pass, Rows};
-use super::{Block, Input, Width};
-use burn::module::Module;
+use super::{Block, Input, Param, Pass, Rows, Scope, Width};
 use burn::tensor::Tensor;
 use graphburn_kernels::{Metric, Place, Population, activate, add_bias, pairwise};
 
 /// `W x`. Of one-hot categories, that is the sum of their embeddings: OGB's atom and bond encoders.
-#[derive(Module, Debug)]
+#[derive(Debug)]
 pub struct Projection {
     /// `[outputs, inputs]`, or `[inputs, outputs]` for sparse inputs.
-    weight: Tensor<2>,
+    weight: Param,
 }
 
 impl Projection {
+    /// Declares its `weight` in `scope`.
     pub fn new(mut scope: Scope, inputs: impl Into<Width>, outputs: usize) -> Self {
         let Width { columns, is_sparse } = inputs.into();
         let shape = if is_sparse { [columns, outputs] } else { [outputs, columns] };
         Self { weight: scope.matrix("weight", shape) }
     }
 
-    pub fn forward(&self, input: Input) -> Tensor<2> {
+    /// Maps `[rows, inputs]` to `[rows, outputs]`.
+    pub fn forward(&self, input: Input, pass: &Pass) -> Tensor<2> {
+        let weight = pass.value(self.weight);
         match input {
             // Unlike a matrix product, `pairwise` gives a row the same bits in every batch.
-            Input::Dense(rows) => pairwise(Metric::Dot, rows, self.weight.clone()),
-            Input::Sparse { entries, values } => entries.weighted_sum(self.weight.clone(), values),
+            Input::Dense(rows) => pairwise(Metric::Dot, rows, weight),
+            Input::Sparse { entries, values } => entries.weighted_sum(weight, values),
         }
     }
 
-    /// The same for the receivers of `block` alone.
-    pub fn of_receivers(&self, input: Input, block: &Block) -> Tensor<2> {
+    /// Maps the `[senders, inputs]` rows of `block` to `[receivers, outputs]`, with no messages.
+    pub fn of_receivers(&self, input: Input, block: &Block, pass: &Pass) -> Tensor<2> {
         match input {
-            Input::Dense(rows) => self.forward(Input::Dense(block.receivers(rows))),
-            input => block.receivers(self.forward(input)),
+            Input::Dense(rows) => self.forward(Input::Dense(block.receivers(rows)), pass),
+            input => block.receivers(self.forward(input, pass)),
         }
     }
 
@@ -42,121 +42,119 @@ impl Projection {
         &self,
         input: Input,
         block: &Block,
+        pass: &Pass,
         aggregate: impl Fn(Tensor<2>) -> Tensor<2>,
     ) -> Tensor<2> {
         /// What a value on an edge costs, in multiplications of a matrix product.
         const EDGE_COST: usize = 8;
-        let ([outputs, inputs], rows) = (self.weight.dims(), |place| block.edges.rows(place));
+        let [outputs, inputs] = pass.value(self.weight).dims();
+        let rows = |place| block.edges.rows(place);
         let cost =
             |nodes, width| rows(nodes) * inputs * outputs + EDGE_COST * rows(Place::Edge) * width;
         match input {
             Input::Dense(rows) if cost(Place::Receiver, inputs) < cost(Place::Sender, outputs) => {
-                self.forward(Input::Dense(aggregate(rows)))
+                self.forward(Input::Dense(aggregate(rows)), pass)
             }
-            input => aggregate(self.forward(input)),
+            input => aggregate(self.forward(input, pass)),
         }
     }
 }
 
 /// `W x + b`
-#[derive(Module, Debug)]
+#[derive(Debug)]
 pub struct Linear {
-    pub projection: Projection,
+    projection: Projection,
     /// `[1, outputs]`
-    pub bias: Tensor<2>,
+    bias: Param,
 }
 
 impl Linear {
-    pub fn new(mut scope: Scope, inputs: impl Into<Width>, outputs: usize) -> Self {
+    /// Declares its `bias` and its `weight` in `scope`.
+    pub fn new(mut scope: Scope, inputs: usize, outputs: usize) -> Self {
         let bias = scope.row("bias", outputs, 0.0);
         Self { projection: Projection::new(scope, inputs, outputs), bias }
     }
 
-    pub fn forward(&self, rows: Tensor<2>) -> Tensor<2> {
-        add_bias(self.projection.forward(Input::Dense(rows)), self.bias.clone())
+    /// Maps `[rows, inputs]` to `[rows, outputs]`.
+    pub fn forward(&self, rows: Tensor<2>, pass: &Pass) -> Tensor<2> {
+        add_bias(self.projection.forward(Input::Dense(rows), pass), pass.value(self.bias))
     }
 }
 
 /// Batch normalisation (Ioffe and Szegedy 2015), with PyTorch's constants.
-#[derive(Module, Debug)]
+#[derive(Debug)]
 pub struct BatchNorm {
-    scale: Tensor<2>,
-    shift: Tensor<2>,
-    mean: Tensor<2>,
-    variance: Tensor<2>,
-    prefix: String,
-    #[module(skip)]
+    scale: Param,
+    shift: Param,
+    mean: Param,
+    variance: Param,
     rows: Rows,
 }
 
 impl BatchNorm {
+    /// A norm of `width` columns over the real `rows` of a step.
     pub fn new(mut scope: Scope, width: usize, rows: Rows) -> Self {
         Self {
             scale: scope.row("scale", width, 1.0),
             shift: scope.row("shift", width, 0.0),
             mean: scope.statistic("mean", width, 0.0),
             variance: scope.statistic("variance", width, 1.0),
-            prefix: scope.prefix,
             rows,
         }
     }
 
+    /// Normalises `[rows, width]`. In training, it leaves the new running statistics in `pass`.
     pub fn forward(&self, rows: Tensor<2>, pass: &mut Pass) -> Tensor<2> {
-        let Self { scale, shift, mean, variance, .. } = self.clone();
+        let [scale, shift, mean, variance] =
+            [self.scale, self.shift, self.mean, self.variance].map(|param| pass.value(param));
         // One row has no variance, so it takes the running statistics too.
         let Some(population) = pass.population(self.rows).filter(|all| all.count > 1) else {
             return (rows - mean) * (scale / (variance + Population::EPSILON).sqrt()) + shift;
         };
         let (rows, running) = population.normalize(rows, [scale, shift], [mean, variance]);
-        let names = ["mean", "variance"].map(|name| self.prefix.clone() + name);
-        pass.statistics.extend(names.into_iter().zip(running));
+        pass.statistics.extend([self.mean, self.variance].into_iter().zip(running));
         rows
     }
 }
 
-/// A [`Linear`], or a [`Projection`] and a [`BatchNorm`], which would cancel a bias.
-#[derive(Module, Debug)]
-#[allow(clippy::large_enum_variant)]
-pub enum Dense {
+#[derive(Debug)]
+enum Dense {
     Plain(Linear),
-    Normalized(Normalized),
-}
-
-#[derive(Module, Debug)]
-pub struct Normalized {
-    projection: Projection,
-    norm: BatchNorm,
+    /// A map with a norm and no bias, which the norm would cancel.
+    Normalized(Projection, BatchNorm),
 }
 
 impl Dense {
-    /// It is normalised over `norm`, if that is given.
-    pub fn new(mut scope: Scope, inputs: usize, outputs: usize, norm: Option<Rows>) -> Self {
+    fn new(mut scope: Scope, inputs: usize, outputs: usize, norm: Option<Rows>) -> Self {
         let Some(rows) = norm else { return Self::Plain(Linear::new(scope, inputs, outputs)) };
         let norm = BatchNorm::new(scope.at("norm"), outputs, rows);
-        Self::Normalized(Normalized { projection: Projection::new(scope, inputs, outputs), norm })
+        Self::Normalized(Projection::new(scope, inputs, outputs), norm)
     }
 
-    pub fn forward(&self, rows: Tensor<2>, pass: &mut Pass) -> Tensor<2> {
+    fn forward(&self, rows: Tensor<2>, pass: &mut Pass) -> Tensor<2> {
         match self {
-            Self::Plain(linear) => linear.forward(rows),
-            Self::Normalized(Normalized { projection, norm }) => {
-                norm.forward(projection.forward(Input::Dense(rows)), pass)
+            Self::Plain(linear) => linear.forward(rows, pass),
+            Self::Normalized(projection, norm) => {
+                norm.forward(projection.forward(Input::Dense(rows), pass), pass)
             }
         }
     }
 }
 
-/// Two [`Dense`] layers with a ReLU between them.
-#[derive(Module, Debug)]
+/// Two linear maps with a ReLU between them.
+#[derive(Debug)]
 pub struct Mlp {
     hidden: Dense,
     output: Dense,
 }
 
 impl Mlp {
+    /// With `norm`, each map is followed by a batch norm over those rows.
     pub fn new(
         mut scope: Scope,
-        [inputs, hidden, outputs]: [usize; 3],
+        inputs: usize,
+        hidden: usize,
+        outputs: usize,
         norm: Option<Rows>,
     ) -> Self {
         Self {
@@ -165,6 +163,7 @@ impl Mlp {
         }
     }
 
+    /// Maps `[rows, inputs]` to `[rows, outputs]`.
     pub fn forward(&self, rows: Tensor<2>, pass: &mut Pass) -> Tensor<2> {
         let hidden = activate(self.hidden.forward(rows, pass), None, None, 0.0, 0);
         self.output.forward(hidden, pass)

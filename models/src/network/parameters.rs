@@ -1,66 +1,74 @@
-//! Where a network gets its weights. It is put together anew for each pass, from wherever they live.
+//! A network names the matrices that it needs, and each pass brings their values.
+//!
+//! Burn's `Param` owns its tensor. These values live in tables that the network cannot see, so a
+//! layer keeps only a handle.
 
-use burn::tensor::Tensor;
-
-/// A matrix that a network needs.
+/// The description of a matrix that a network needs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parameter {
     /// Its path in the network, such as `layer0.linear.weight`.
     pub name: String,
     /// `[rows, width]`
     pub shape: [usize; 2],
-    /// Its values start uniform around this,
+    /// The middle of the uniform range that its values start in.
     pub mean: f32,
-    /// and within this distance.
+    /// Half the width of that range.
     pub spread: f32,
-    /// Otherwise it is a running statistic, which a training pass replaces.
+    /// Whether it has gradients. If not, it is a running statistic, which a training pass replaces.
     pub learns: bool,
 }
 
-/// Gives the values of a network's parameters, which are always asked for in the same order.
-pub trait Source: FnMut(Parameter) -> Tensor<2> {}
+/// The handle of a [`Parameter`], by which a [`Pass`](super::Pass) gives its values.
+#[derive(Clone, Copy, Debug)]
+pub struct Param(pub(super) usize);
 
-impl<F: FnMut(Parameter) -> Tensor<2>> Source for F {}
+impl Param {
+    /// Its position among the network's parameters.
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
 
-/// The part of a [`Source`] that serves one module.
+/// Declares the parameters of one part of a network, under that part's name.
 pub struct Scope<'a> {
-    source: &'a mut dyn Source,
-    /// Starts the names of its parameters.
-    pub prefix: String,
+    parameters: &'a mut Vec<Parameter>,
+    prefix: String,
 }
 
 impl<'a> Scope<'a> {
-    pub fn root(source: &'a mut dyn Source) -> Self {
-        Self { source, prefix: String::new() }
+    /// The scope of a whole network, which collects into `parameters`.
+    pub fn root(parameters: &'a mut Vec<Parameter>) -> Self {
+        Self { parameters, prefix: String::new() }
     }
 
+    /// The scope of the part `name`.
     pub fn at(&mut self, name: impl std::fmt::Display) -> Scope<'_> {
-        Scope { source: self.source, prefix: format!("{}{name}.", self.prefix) }
+        Scope { parameters: self.parameters, prefix: format!("{}{name}.", self.prefix) }
     }
 
-    /// Starts as Glorot and Bengio (2010) advise.
-    pub fn matrix(&mut self, name: &str, shape: [usize; 2]) -> Tensor<2> {
-        self.take(name, shape, 0.0, (6.0 / (shape[0] + shape[1]) as f32).sqrt(), true)
+    /// Declares a matrix that starts as Glorot and Bengio (2010) advise.
+    pub fn matrix(&mut self, name: &str, shape: [usize; 2]) -> Param {
+        let spread = (6.0 / (shape[0] + shape[1]) as f32).sqrt();
+        self.declare(Parameter { name: name.into(), shape, mean: 0.0, spread, learns: true })
     }
 
-    /// `[1, width]`
-    pub fn row(&mut self, name: &str, width: usize, start: f32) -> Tensor<2> {
-        self.take(name, [1, width], start, 0.0, true)
+    /// Declares a `[1, width]` row whose values start at `start`.
+    pub fn row(&mut self, name: &str, width: usize, start: f32) -> Param {
+        self.declare(constant_row(name, width, start))
     }
 
-    /// `[1, width]`
-    pub fn statistic(&mut self, name: &str, width: usize, start: f32) -> Tensor<2> {
-        self.take(name, [1, width], start, 0.0, false)
+    /// Declares a `[1, width]` running statistic whose values start at `start`.
+    pub fn statistic(&mut self, name: &str, width: usize, start: f32) -> Param {
+        self.declare(Parameter { learns: false, ..constant_row(name, width, start) })
     }
 
-    fn take(
-        &mut self,
-        name: &str,
-        shape: [usize; 2],
-        mean: f32,
-        spread: f32,
-        learns: bool,
-    ) -> Tensor<2> {
-        (self.source)(Parameter { name: self.prefix.clone() + name, shape, mean, spread, learns })
+    fn declare(&mut self, mut parameter: Parameter) -> Param {
+        parameter.name.insert_str(0, &self.prefix);
+        self.parameters.push(parameter);
+        Param(self.parameters.len() - 1)
     }
+}
+
+fn constant_row(name: &str, width: usize, start: f32) -> Parameter {
+    Parameter { name: name.into(), shape: [1, width], mean: start, spread: 0.0, learns: true }
 }

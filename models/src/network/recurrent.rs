@@ -3,9 +3,7 @@
 //! With gates `Z` and `R` and a candidate `C`, each a linear map of the input `X` and of the state
 //! (`R ⊙ H` for `C`), the new state is `Z ⊙ H + (1 − Z) ⊙ C`.
 
-use super::dense::Linear;
-use super::parameters::{Scope, Source};
-use burn::module::Module;
+use super::{Linear, Param, Parameter, Pass, Scope};
 use burn::tensor::{Tensor, activation::relu};
 use graphburn_kernels::Place::{self, Receiver, Sender};
 use graphburn_kernels::{Adjacency, Metric, gated, pairwise};
@@ -24,83 +22,110 @@ pub enum Cell {
 /// The shape of a [`Recurrent`].
 #[derive(Clone, Debug)]
 pub struct RecurrentConfig {
-    /// Its kind.
+    /// How its unit reads the graph.
     pub cell: Cell,
     /// The features of a node.
     pub inputs: usize,
-    /// The width of its state.
+    /// The width of a node's state.
     pub dim: usize,
     /// How far a Chebyshev filter reaches, which is one less than its terms.
     pub hops: usize,
-    /// Whether the inputs are the last values of a signal, to forecast the next. Else it scores links.
-    pub forecasts: bool,
+    /// What its head makes of the state.
+    pub output: RecurrentOutput,
+}
+
+/// What a [`Recurrent`] predicts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RecurrentOutput {
+    /// The next value of a signal, whose last values are the inputs.
+    Forecast,
+    /// The links of the next snapshot.
+    Links,
 }
 
 impl RecurrentConfig {
-    /// Puts the network together.
-    pub fn init(&self, mut source: impl Source) -> Recurrent {
-        let (&Self { cell, inputs, dim, hops, .. }, scope) = (self, &mut Scope::root(&mut source));
-        let terms = if cell == Cell::Tgcn { 1 } else { hops + 1 };
-        let gates = ["update", "reset", "candidate"].map(|name| {
-            let mut scope = scope.at(name);
-            let (weight, bias) =
-                (scope.matrix("input", [dim, terms * inputs]), scope.row("input_bias", dim, 0.0));
-            let mut input = Tensor::cat(vec![weight, bias.transpose()], 1);
-            if cell == Cell::Tgcn {
-                // Two linear maps in a row are one, which is made here and not for every node.
-                let (mix, bias) = (scope.matrix("mix", [dim, dim]), scope.row("bias", dim, 0.0));
-                let [rows, columns] = input.dims();
-                let zeros = Tensor::zeros([rows, columns - 1], &input.device());
-                input = pairwise(Metric::Dot, mix, input.transpose())
-                    + Tensor::cat(vec![zeros, bias.transpose()], 1);
-            }
-            Gate { input, state: scope.matrix("state", [dim, terms * dim]) }
-        });
-        let head = match self.forecasts {
-            true => Head::Forecast(Forecast {
+    /// Builds the network.
+    pub fn init(self) -> Recurrent {
+        let Self { inputs, dim, .. } = self;
+        let mut parameters = Vec::new();
+        let mut scope = Scope::root(&mut parameters);
+        let gates = ["update", "reset", "candidate"].map(|name| Gate::new(scope.at(name), &self));
+        let head = match self.output {
+            RecurrentOutput::Forecast => Head::Forecast {
                 lags: scope.row("lags", inputs, 1.0 / inputs as f32),
                 state: scope.row("head.weight", dim, 0.0),
                 bias: scope.row("head.bias", 1, 0.0),
-            }),
-            false => {
+            },
+            RecurrentOutput::Links => {
                 Head::Ends(["source", "target"].map(|end| Linear::new(scope.at(end), dim, dim)))
             }
         };
-        Recurrent { cell, hops, gates, head }
+        Recurrent { config: self, parameters, gates, head }
     }
 }
 
 /// A unit that all nodes share, and a head.
-#[derive(Module, Debug)]
+#[derive(Debug)]
 pub struct Recurrent {
-    #[module(skip)]
-    cell: Cell,
-    hops: usize,
+    /// What it was built from.
+    pub config: RecurrentConfig,
+    /// The matrices whose values [`Self::pass`] takes, in this order.
+    pub parameters: Vec<Parameter>,
     gates: [Gate; 3],
     head: Head,
 }
 
-#[derive(Module, Debug)]
+#[derive(Debug)]
 struct Gate {
+    /// `[dim, terms × inputs]`
+    input: Param,
+    input_bias: Param,
+    /// T-GCN's `[dim, dim]` map after its convolution, and the bias of that map.
+    mix: Option<(Param, Param)>,
+    /// `[dim, terms × dim]`
+    state: Param,
+}
+
+impl Gate {
+    fn new(mut scope: Scope, config: &RecurrentConfig) -> Self {
+        let RecurrentConfig { cell, inputs, dim, hops, .. } = *config;
+        let terms = if cell == Cell::Tgcn { 1 } else { hops + 1 };
+        Self {
+            input: scope.matrix("input", [dim, terms * inputs]),
+            input_bias: scope.row("input_bias", dim, 0.0),
+            mix: (cell == Cell::Tgcn)
+                .then(|| (scope.matrix("mix", [dim, dim]), scope.row("bias", dim, 0.0))),
+            state: scope.matrix("state", [dim, terms * dim]),
+        }
+    }
+
+    fn weights(&self, pass: &Pass) -> GateWeights {
+        let bias = pass.value(self.input_bias).transpose();
+        let mut input = Tensor::cat(vec![pass.value(self.input), bias], 1);
+        if let Some((mix, bias)) = self.mix {
+            // Two linear maps in a row are one, which is made here and not for every node.
+            let [rows, columns] = input.dims();
+            let zeros = Tensor::zeros([rows, columns - 1], &input.device());
+            input = pairwise(Metric::Dot, pass.value(mix), input.transpose())
+                + Tensor::cat(vec![zeros, pass.value(bias).transpose()], 1);
+        }
+        GateWeights { input, state: pass.value(self.state) }
+    }
+}
+
+struct GateWeights {
     /// `[dim, terms × inputs + 1]`, of which the last column is the bias.
     input: Tensor<2>,
     /// `[dim, terms × dim]`
     state: Tensor<2>,
 }
 
-#[derive(Module, Debug)]
-#[allow(clippy::large_enum_variant)]
+#[derive(Debug)]
 enum Head {
-    Forecast(Forecast),
+    /// A linear forecast, which starts as the mean of the lags and learns from there.
+    Forecast { lags: Param, state: Param, bias: Param },
+    /// The maps to a node's row as a source, and as a target.
     Ends([Linear; 2]),
-}
-
-/// It starts as the mean of the lags, and learns from there.
-#[derive(Module, Debug)]
-struct Forecast {
-    lags: Tensor<2>,
-    state: Tensor<2>,
-    bias: Tensor<2>,
 }
 
 /// `D^-½ A D^-½`, where `D` sums the weights at one end of the edges. `1/√0` counts as 0.
@@ -133,37 +158,53 @@ impl<'a> Normalized<'a> {
 }
 
 impl Recurrent {
+    /// Starts a pass through time with the `values` of all parameters.
+    pub fn pass(&self, values: Vec<Tensor<2>>) -> RecurrentPass<'_> {
+        let pass = Pass::inference(values);
+        let gates = self.gates.each_ref().map(|gate| gate.weights(&pass));
+        RecurrentPass { network: self, pass, gates }
+    }
+}
+
+/// A [`Recurrent`] with the values of its parameters, which serve any number of snapshots.
+pub struct RecurrentPass<'a> {
+    network: &'a Recurrent,
+    pass: Pass,
+    gates: [GateWeights; 3],
+}
+
+impl RecurrentPass<'_> {
     /// The next `[nodes, dim]` state, for `[nodes, inputs]` features.
     pub fn step(&self, inputs: Tensor<2>, edges: &Adjacency, state: Tensor<2>) -> Tensor<2> {
-        let (ones, is_tgcn) =
-            (Tensor::ones([inputs.dims()[0], 1], &inputs.device()), self.cell == Cell::Tgcn);
-        let graph = Normalized::new(
-            edges,
-            ones.clone(),
-            if is_tgcn { [Sender, Receiver] } else { [Receiver, Sender] },
-        );
-        let filter = |rows| if is_tgcn { rows } else { graph.chebyshev(rows, self.hops) };
-        let inputs =
-            Tensor::cat(vec![if is_tgcn { graph.times(inputs) } else { filter(inputs) }, ones], 1);
-        let terms = |gate: &Gate, state| {
+        let RecurrentConfig { cell, hops, .. } = self.network.config;
+        let is_tgcn = cell == Cell::Tgcn;
+        let ones = Tensor::ones([inputs.dims()[0], 1], &inputs.device());
+        let direction = if is_tgcn { [Sender, Receiver] } else { [Receiver, Sender] };
+        let graph = Normalized::new(edges, ones.clone(), direction);
+        let filter = |rows| if is_tgcn { rows } else { graph.chebyshev(rows, hops) };
+        let inputs = if is_tgcn { graph.times(inputs) } else { filter(inputs) };
+        let inputs = Tensor::cat(vec![inputs, ones], 1);
+        let terms = |gate: &GateWeights, state| {
             [(inputs.clone(), &gate.input), (state, &gate.state)]
                 .map(|(rows, weight)| pairwise(Metric::Dot, rows, weight.clone()))
         };
-        let ([update, reset, candidate], filtered) = (&self.gates, filter(state.clone()));
+        let [update, reset, candidate] = &self.gates;
+        let filtered = filter(state.clone());
         let kept = gated(terms(reset, filtered.clone()), state.clone(), None);
         gated(terms(update, filtered), state, Some(terms(candidate, filter(kept))))
     }
 
     /// For a forecast, `[nodes, 1]`. For links, `[2 nodes, dim]`: each node as a source and then each as
     /// a target, whose dot product is the logit of a link. Only a forecast reads `inputs`.
-    pub fn head(&self, inputs: Tensor<2>, state: Tensor<2>) -> Tensor<2> {
-        match &self.head {
-            Head::Forecast(head) => {
-                let dot = |rows, weight: &Tensor<2>| pairwise(Metric::Dot, rows, weight.clone());
-                dot(inputs, &head.lags) + dot(relu(state), &head.state) + head.bias.clone()
+    pub fn head(&self, inputs: Tensor<2>, rows: Tensor<2>) -> Tensor<2> {
+        let pass = &self.pass;
+        match self.network.head {
+            Head::Forecast { lags, state, bias } => {
+                let dot = |rows, weight| pairwise(Metric::Dot, rows, pass.value(weight));
+                dot(inputs, lags) + dot(relu(rows), state) + pass.value(bias)
             }
-            Head::Ends(ends) => {
-                Tensor::cat(ends.iter().map(|end| end.forward(state.clone())).collect(), 0)
+            Head::Ends(ref ends) => {
+                Tensor::cat(ends.iter().map(|end| end.forward(rows.clone(), pass)).collect(), 0)
             }
         }
     }

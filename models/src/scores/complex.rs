@@ -1,9 +1,9 @@
 use super::{Score, halves};
-use burn::{module::Module, tensor::Tensor};
+use burn::tensor::Tensor;
 use graphburn_kernels::{Metric, complex_product};
 
 /// `Re Σ hₖ rₖ conj(tₖ)` over `dim / 2` complex numbers (Trouillon et al. 2016).
-#[derive(Module, Debug)]
+#[derive(Clone, Debug)]
 pub struct ComplEx;
 
 impl Score for ComplEx {

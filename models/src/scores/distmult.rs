@@ -1,9 +1,9 @@
 use super::Score;
-use burn::{module::Module, tensor::Tensor};
+use burn::tensor::Tensor;
 use graphburn_kernels::Metric;
 
 /// `Σ hₖ rₖ tₖ` (Yang et al. 2015). It is symmetric, so only reciprocal relations give it a direction.
-#[derive(Module, Debug)]
+#[derive(Clone, Debug)]
 pub struct DistMult;
 
 impl Score for DistMult {

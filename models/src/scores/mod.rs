@@ -1,7 +1,7 @@
 //! Score functions. Each builds a query row from an entity and a relation, and names the metric
 //! that compares it with candidates; the kernels, losses and ranking are shared.
 //!
-//! To add one, write a file like `distmult.rs`, and name it in [`Kind`].
+//! To add one, write a file like `distmult.rs`, and give it a row in [`BUILT_IN`].
 
 mod complex;
 mod distmult;
@@ -53,30 +53,17 @@ pub trait Score: Debug + Send + Sync {
     }
 }
 
-/// The score functions that a config can name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[allow(missing_docs)]
-pub enum Kind {
-    TransE,
-    DistMult,
-    ComplEx,
-    RotatE,
-    TransH,
-}
+/// Makes a score function. One that is no distance ignores the norm.
+pub type Constructor = fn(Norm) -> Arc<dyn Score>;
 
-impl Kind {
-    /// The score function. Those that are not distances ignore `norm`.
-    pub fn init(self, norm: Norm) -> Arc<dyn Score> {
-        match self {
-            Self::TransE => Arc::new(TransE { norm }),
-            Self::DistMult => Arc::new(DistMult),
-            Self::ComplEx => Arc::new(ComplEx),
-            Self::RotatE => Arc::new(RotatE { norm }),
-            Self::TransH => Arc::new(TransH { norm }),
-        }
-    }
-}
+/// The score functions that `model.kind` can name.
+pub const BUILT_IN: [(&str, Constructor); 5] = [
+    ("transe", |norm| Arc::new(TransE { norm })),
+    ("distmult", |_| Arc::new(DistMult)),
+    ("complex", |_| Arc::new(ComplEx)),
+    ("rotate", |norm| Arc::new(RotatE { norm })),
+    ("transh", |norm| Arc::new(TransH { norm })),
+];
 
 /// The `p` of a distance `‖x‖ₚ`, written as 1 or 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

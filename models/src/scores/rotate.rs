@@ -1,13 +1,12 @@
 use super::{Norm, Score};
-use burn::{module::Module, tensor::Tensor};
+use burn::tensor::Tensor;
 use graphburn_kernels::{Metric, complex_product};
 
 /// `−‖h ∘ exp(iθ) − t‖ₚ` over `dim / 2` complex numbers (Sun et al. 2019). A relation row holds
 /// the angles `θ`, in radians.
-#[derive(Module, Debug)]
+#[derive(Clone, Debug)]
 pub struct RotatE {
     /// L1 sums complex moduli, as the paper and OGB do, not the absolute values of their parts.
-    #[module(skip)]
     pub norm: Norm,
 }
 

@@ -1,5 +1,5 @@
 use super::{Norm, Score};
-use burn::{module::Module, tensor::Tensor};
+use burn::tensor::Tensor;
 use graphburn_kernels::Metric;
 
 /// `−‖h + r − t‖ₚ` (Bordes et al. 2013): a relation moves its head onto its tail.
@@ -15,10 +15,9 @@ use graphburn_kernels::Metric;
 /// // (3, 1) is 5 away from (0, 5).
 /// assert_eq!(paired(transe.metric(), query, row([0.0, 5.0])).into_scalar::<f32>(), -5.0);
 /// ```
-#[derive(Module, Debug)]
+#[derive(Clone, Debug)]
 pub struct TransE {
     /// The distance.
-    #[module(skip)]
     pub norm: Norm,
 }
 

@@ -1,13 +1,12 @@
 use super::{Norm, Score, halves};
-use burn::{module::Module, tensor::Tensor};
+use burn::tensor::Tensor;
 use graphburn_kernels::Metric;
 
 /// `−‖P(h) + r − P(t)‖ₚ`, where `P` projects onto the relation's hyperplane (Wang et al. 2014).
 /// A relation row holds `r`, then the hyperplane's normal, of any length.
-#[derive(Module, Debug)]
+#[derive(Clone, Debug)]
 pub struct TransH {
     /// The distance, which unlike the paper's is not squared.
-    #[module(skip)]
     pub norm: Norm,
 }
 

@@ -20,30 +20,30 @@ const LOCK: &str = ".lock";
 /// The entries of a folder of output, by name.
 #[derive(Default)]
 pub struct Contents {
-    /// Those that will be written.
+    /// The entries that will be written.
     pub names: Vec<String>,
-    /// Those of the earlier output of this kind, if one is there.
+    /// The entries of the earlier output of this kind, if one is there.
     pub earlier: Vec<String>,
     /// Whether it would hide any other data in its folder.
     pub needs_own_folder: bool,
 }
 
 impl Contents {
-    /// Of a kind that always has these `names`.
-    pub fn of(names: &[&str], has_earlier: bool) -> Self {
-        let names = Vec::from_iter(names.iter().map(ToString::to_string));
-        Self {
-            earlier: if has_earlier { names.clone() } else { Vec::new() },
-            names,
-            needs_own_folder: false,
-        }
+    /// The contents of a kind of output that always has these `names`.
+    pub fn of(names: &[&str]) -> Self {
+        Self { names: names.iter().map(ToString::to_string).collect(), ..Self::default() }
+    }
+
+    /// Lets the same names be replaced, if the folder `has_earlier` output of this kind.
+    pub fn replacing_if(self, has_earlier: bool) -> Self {
+        Self { earlier: if has_earlier { self.names.clone() } else { Vec::new() }, ..self }
     }
 }
 
 /// A folder that was found fit to write.
 pub struct Folder {
     guard: Guard,
-    /// As the user has named it.
+    /// The folder as the user has named it.
     path: PathBuf,
     earlier: BTreeSet<String>,
 }

@@ -41,7 +41,7 @@ impl Guard {
         } else if self.force || is_empty() || is_earlier(&real) {
             return Ok(());
         } else {
-            return Err(Error::Input(format!(
+            return Err(Error::input(format!(
                 "{} would be overwritten, and is no earlier output of this command; choose another --out, or add --force",
                 path.display()
             )));
@@ -49,7 +49,7 @@ impl Guard {
         Err(Error::in_file(path, cause))
     }
 
-    /// As [`Self::check`], before the work that a file is to hold. It also makes the file's folder.
+    /// Checks `path` before the work that the file is to hold, and makes the file's folder.
     pub fn prepare_file(&self, path: &Path, is_earlier: impl FnOnce(&Path) -> bool) -> Result<()> {
         if path.is_dir() {
             return Err(Error::in_file(path, "this is not a plain file, so it cannot be replaced"));

@@ -34,8 +34,10 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
         let width = shape.ids(1, |_, _| Labels::LIMIT)?.last().map_or(0, |&width| width as usize);
         sparse_rows(&starts, &columns, values?.as_ref(), width).map(Some)
     };
-    let (links, bag) = (sparse("adj")?, sparse("attr")?);
-    let (features, labels) = (find(FEATURES)?, find(LABELS)?);
+    let links = sparse("adj")?;
+    let bag = sparse("attr")?;
+    let features = find(FEATURES)?;
+    let labels = find(LABELS)?;
     let heights = [&features, &labels].map(|array| array.as_ref().map(|array| array.shape()[0]));
     let known = heights[0]
         .or(bag.as_ref().map(Matrix::height))
@@ -80,7 +82,8 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
         find(names)?.map(|masks| members(&masks, nodes, options.format.split.as_ref())).transpose()
     });
     let declares_valid = matches!(valid, Ok(Some(_)));
-    let (valid, test) = (valid?.unwrap_or_default(), test?.unwrap_or_default());
+    let valid = valid?.unwrap_or_default();
+    let test = test?.unwrap_or_default();
     Ok(Graphs {
         ids: Labels::numbered(nodes),
         sizes: vec![nodes],
@@ -160,7 +163,7 @@ pub fn sparse_rows(
     if !offsets.is_sorted() || values.iter().any(|value| value.is_nan()) {
         return Err(starts.error("the sparse matrix is damaged, or holds NaN"));
     }
-    let mut matrix = Matrix::new(width, true);
+    let mut matrix = Matrix::sparse(width);
     for &[start, end] in offsets.array_windows() {
         matrix.push((start as usize..end as usize).map(|at| (columns[at], values[at])));
     }

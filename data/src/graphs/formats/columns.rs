@@ -31,7 +31,8 @@ impl Columns<'_> {
         taken: &[usize],
         codes: Option<&[Code]>,
     ) -> Result<Vec<Attribute>, Error> {
-        let (mut features, names) = (Vec::new(), &self.sheet.names);
+        let mut features = Vec::new();
+        let names = &self.sheet.names;
         if let Some(codes) = codes {
             for Code { name, rule } in codes {
                 let Ok(column) = self.sheet.position(&Column::Name(name.clone())) else { continue };

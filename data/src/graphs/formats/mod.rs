@@ -20,10 +20,14 @@ use std::path::{Path, PathBuf};
 /// What the user says about the files. Whatever is left unset is worked out from them.
 #[derive(Clone, Debug, Default)]
 pub struct Options<'a> {
-    /// Its `columns` are the two ends of an edge.
+    /// How the tables are laid out. Its `columns` are the two ends of an edge.
     pub format: Format,
-    /// The tables of nodes, of edges and of graphs.
-    pub files: [Option<&'a Path>; 3],
+    /// The table of nodes.
+    pub nodes: Option<&'a Path>,
+    /// The table of edges.
+    pub edges: Option<&'a Path>,
+    /// The table of graphs.
+    pub graphs: Option<&'a Path>,
     /// Further features of the nodes, or `none`.
     pub features: Option<&'a Path>,
     /// The column of a node's id.
@@ -45,18 +49,18 @@ pub struct Options<'a> {
 /// Where a user's tables may say which split an example is in.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum SplitTable {
-    /// That of the labels, in a column or in masks.
+    /// The table of the labels, in a column or in masks.
     #[default]
     Labels,
-    /// The same with no masks, as runs of format 1 were trained.
+    /// The table of the labels, but not its masks, as runs of format 1 were trained.
     LabelsWithoutMasks,
-    /// That of the edges, for links.
+    /// The table of the edges, for links.
     Edges,
 }
 
 enum Layout {
     Ogb,
-    /// With the start of its files' paths.
+    /// Planetoid's files, whose paths start with this text.
     Planetoid(String),
     Tu(String),
     Arrays(PathBuf),
@@ -65,10 +69,11 @@ enum Layout {
 
 impl Layout {
     fn of(data: &Location, options: &Options) -> Self {
-        if options.files.iter().any(Option::is_some) {
+        if options.nodes.or(options.edges).or(options.graphs).is_some() {
             return Self::Tables;
         }
-        let (path, files) = (&data.path, data.files());
+        let path = &data.path;
+        let files = data.files();
         let start = |ending: &str| {
             files.iter().find_map(|file| Some(file.to_str()?.strip_suffix(ending)?.into()))
         };

@@ -10,7 +10,9 @@ use std::path::Path;
 /// A row of missing labels looks like an empty row, so where `rows` are expected and the others are
 /// too few, each line counts.
 pub fn floats(path: &Path, rows: usize) -> Result<(usize, Vec<f32>), Error> {
-    let (mut found, mut values, mut width) = (Vec::new(), Vec::new(), 1);
+    let mut found = Vec::new();
+    let mut values = Vec::new();
+    let mut width = 1;
     let lines = table::numbered_rows(path, Separator::Comma, |line, cells| {
         for cell in cells {
             let value = if cell.is_empty() { Ok(f32::NAN) } else { cell.parse::<f32>() };
@@ -36,7 +38,8 @@ pub fn floats(path: &Path, rows: usize) -> Result<(usize, Vec<f32>), Error> {
             format!("expected {width} numbers, found {len}"),
         ));
     }
-    let (mut all, mut rest) = (vec![f32::NAN; rows * width], &values[..]);
+    let mut all = vec![f32::NAN; rows * width];
+    let mut rest = &values[..];
     for (index, (line, len)) in found.into_iter().enumerate() {
         let row = if has_gaps { line } else { index };
         all[row * width..][..len].copy_from_slice(rest.split_off(..len).unwrap_or_default());

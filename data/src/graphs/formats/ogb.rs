@@ -174,7 +174,8 @@ impl Raw {
     }
 
     fn floats(&mut self, stem: &str, rows: usize) -> Result<Option<(usize, Vec<f32>)>, Error> {
-        let (key, own) = (stem.replace('-', "_"), self.folder.join(stem).with_extension("npz"));
+        let key = stem.replace('-', "_");
+        let own = self.folder.join(stem).with_extension("npz");
         let array = match &mut self.binary {
             Some(_) if own.exists() => Npz::open(&own)?.array(&key)?,
             Some(file) if file.keys().contains(&key) => file.array(&key)?,

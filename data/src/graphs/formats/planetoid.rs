@@ -32,9 +32,10 @@ pub fn read(start: &str) -> Result<Graphs, Error> {
             .map(|row| Some(row.iter().position(|&value| value > 0.0)?.to_string()))
             .collect())
     };
-    let (features, labels) =
-        ([features("allx")?, features("tx")?], [classes("ally")?, classes("ty")?]);
-    let (first, train) = (features[0].height(), classes("y")?.len());
+    let features = [features("allx")?, features("tx")?];
+    let labels = [classes("ally")?, classes("ty")?];
+    let first = features[0].height();
+    let train = classes("y")?.len();
     let test = numbers::integers(&path("test.index"), |_, [node]| match node as usize >= first {
         true => Ok(node),
         false => {
@@ -54,7 +55,7 @@ pub fn read(start: &str) -> Result<Graphs, Error> {
     numbers::require_nodes(&path("test.index"), nodes)?;
     let mut places: Vec<_> = (0..nodes).map(|node| (node < first).then_some((0, node))).collect();
     test.iter().enumerate().for_each(|(row, &node)| places[node as usize] = Some((1, row)));
-    let mut words = Matrix::new(features[0].width, true);
+    let mut words = Matrix::sparse(features[0].width);
     places.iter().for_each(|place| {
         words.push(place.iter().flat_map(|&(file, row)| features[file].row(row)))
     });

@@ -87,8 +87,8 @@ impl<'a, G: Weighted> Grouping<'a, G> {
     }
 
     fn shift(&mut self, node: u32, to: u32) {
-        let (weight, from) =
-            (self.graph.weight(node), std::mem::replace(&mut self.groups[node as usize], to));
+        let weight = self.graph.weight(node);
+        let from = std::mem::replace(&mut self.groups[node as usize], to);
         (0..3).for_each(|at| self.loads[from as usize][at] -= weight[at]);
         self.loads[to as usize] = add(self.loads[to as usize], weight);
     }
@@ -100,22 +100,23 @@ impl<'a, G: Weighted> Grouping<'a, G> {
             let mut gains = 0;
             for node in 0..self.graph.count() as u32 {
                 self.count_votes(node);
-                let (own, weight) = (self.groups[node as usize], self.graph.weight(node));
-                let merit = |&group: &u32| {
+                let own = self.groups[node as usize];
+                let weight = self.graph.weight(node);
+                let score = |&group: &u32| {
                     (self.votes.of(group), key.at(u64::from(node) << 32 | u64::from(group)).bits())
                 };
-                let mut best = (merit(&own), own);
+                let mut best = (score(&own), own);
                 for &group in self
                     .votes
                     .groups
                     .iter()
                     .filter(|&&group| self.votes.of(group) >= self.votes.of(own))
                 {
-                    if (merit(&group), group) > best
+                    if (score(&group), group) > best
                         && fits(self.loads[group as usize], weight, self.limit)
                         && allows(node, group)
                     {
-                        best = (merit(&group), group);
+                        best = (score(&group), group);
                     }
                 }
                 gains += usize::from(self.votes.of(best.1) > self.votes.of(own));
@@ -143,7 +144,8 @@ impl<'a, G: Weighted> Grouping<'a, G> {
 
     /// The move of `node` that lessens the excess at the least cost in cut edges, with that ratio.
     fn relief(&mut self, node: u32) -> Option<(f64, u32)> {
-        let (own, weight) = (self.groups[node as usize], self.graph.weight(node));
+        let own = self.groups[node as usize];
+        let weight = self.graph.weight(node);
         let load = self.loads[own as usize];
         let relieved =
             self.overload(load) - self.overload([0, 1, 2].map(|at| load[at] - weight[at]));

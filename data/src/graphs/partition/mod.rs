@@ -3,37 +3,37 @@
 //! Nodes keep their ids, so nothing that is sampled or learned depends on the parts. A part has its
 //! own nodes, their features, and all edges that reach them.
 
+mod arrays;
 mod balance;
 mod multilevel;
 mod powerlaw;
 mod sampling;
-mod shelf;
 mod source;
 mod write;
 
 pub use multilevel::{Quality, assign};
 pub use powerlaw::Powerlaw;
 pub use sampling::{Block, Draw, Fanout, Frontier};
-pub use source::{InMemory, Packing, Side, Source};
+pub use source::{InMemory, Incoming, Packing, Side, Source};
 
 use super::{Encoding, Metric};
 use crate::{Error, Labels};
+use arrays::{ArrayStore, Checksum, StoredArray};
 use serde::{Deserialize, Serialize};
-use shelf::{Receipt, Shelf, Slab};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
 const FORMAT: u32 = 1;
 /// Written last, so it marks the folder as whole.
-const BOOK: &str = "partition.json";
+const MANIFEST: &str = "partition.json";
 const IDS: &str = "ids.txt";
 const SPLITS: [&str; 3] = ["train", "valid", "test"];
 
 /// How a run or a partition has encoded its data: enough to read new graphs, and to know the old again.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Signature {
-    /// Of features and labels.
+    /// The encoding of features and labels.
     pub encoding: Encoding,
     /// What early stopping goes by.
     pub metric: Metric,
@@ -43,51 +43,56 @@ pub struct Signature {
 
 /// What a partition holds besides the graph.
 pub struct Labelling {
-    /// How it was encoded.
+    /// How the graph was encoded.
     pub signature: Signature,
-    /// Of the nodes.
+    /// The ids of the nodes.
     pub ids: Labels,
     /// `[nodes, outputs]`, as [`Targets::values`](super::Targets::values) gives them.
     pub values: Vec<f32>,
     /// The nodes of train, valid and test.
     pub splits: [Vec<u32>; 3],
+    /// The config keys that its data was read with, if those were recorded.
+    pub keys: BTreeMap<String, serde_json::Value>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Book {
+struct Manifest {
     format: u32,
     nodes: usize,
     edges: usize,
-    /// Of nodes and of kinds.
+    /// How the features of nodes, and of kinds of edge, are packed.
     packings: [Option<Packing>; 2],
     /// Each part numbers its kinds of edges from here on. The last is their count.
     first_kinds: Vec<u32>,
     signature: Signature,
     /// The hash of the file of ids, unless they are the nodes' numbers.
     ids: Option<u64>,
-    receipts: BTreeMap<String, Receipt>,
+    #[serde(rename = "receipts")]
+    checksums: BTreeMap<String, Checksum>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    keys: BTreeMap<String, serde_json::Value>,
 }
 
 /// A graph in parts, of which only those that are asked for are ever opened.
 pub struct Partition {
-    book: Book,
-    shelf: Shelf,
+    manifest: Manifest,
+    arrays: ArrayStore,
     /// For each node: its part, its place there, and how many other nodes' edges reach it.
-    owners: Slab<u16>,
-    places: Slab<u32>,
-    degrees: Slab<u32>,
+    owners: StoredArray<u16>,
+    places: StoredArray<u32>,
+    degrees: StoredArray<u32>,
     parts: Vec<OnceLock<Part>>,
 }
 
 struct Part {
     /// `[nodes, 2]`, for its own nodes and for the senders outside it: the id, and how many of the
     /// part's edges it sends.
-    nodes: Slab<u32>,
-    halo: Slab<u32>,
-    offsets: Slab<u64>,
-    senders: Slab<u32>,
-    kinds: Slab<u32>,
-    features: [Slab<f32>; 2],
+    nodes: StoredArray<u32>,
+    halo: StoredArray<u32>,
+    offsets: StoredArray<u64>,
+    senders: StoredArray<u32>,
+    kinds: StoredArray<u32>,
+    features: [StoredArray<f32>; 2],
 }
 
 impl Partition {
@@ -96,30 +101,31 @@ impl Partition {
 
     /// Whether `folder` holds one.
     pub fn is_in(folder: &Path) -> bool {
-        folder.join(BOOK).exists()
+        folder.join(MANIFEST).exists()
     }
 
-    /// The names of the files and folders that the one in `folder` has, as far as its book tells.
+    /// The names of the files and folders that the one in `folder` has, as far as its manifest tells.
     pub fn entries(folder: &Path) -> Option<Vec<String>> {
-        let book: Book = serde_json::from_slice(&std::fs::read(folder.join(BOOK)).ok()?).ok()?;
+        let manifest: Manifest =
+            serde_json::from_slice(&std::fs::read(folder.join(MANIFEST)).ok()?).ok()?;
         let entry = |name: &String| {
             name.split_once('/').map_or(format!("{name}.npy"), |(part, _)| part.into())
         };
-        let mut names = Vec::from_iter(book.receipts.keys().map(entry));
+        let mut names = Vec::from_iter(manifest.checksums.keys().map(entry));
         names.dedup();
-        names.extend(book.ids.map(|_| IDS.into()));
-        names.push(BOOK.into());
+        names.extend(manifest.ids.map(|_| IDS.into()));
+        names.push(MANIFEST.into());
         Some(names)
     }
 
-    /// Reads the book, and no part.
+    /// Reads the manifest, and no part.
     pub fn open(folder: &Path) -> Result<(Self, Labelling), Error> {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
         }
         crate::Location::from(folder).require_whole()?;
-        let path = folder.join(BOOK);
+        let path = folder.join(MANIFEST);
         let text = std::fs::read(&path).map_err(|error| Error::in_file(&path, error))?;
         let damaged = |error| Error::in_file(&path, format!("the file is damaged: {error}"));
         let Version { format } = serde_json::from_slice(&text).map_err(damaged)?;
@@ -131,21 +137,24 @@ impl Partition {
                 ),
             ));
         }
-        let book: Book = serde_json::from_slice(&text).map_err(damaged)?;
-        let (shelf, signature) = (Shelf::at(folder, book.receipts.clone()), book.signature.clone());
-        let ids = book
-            .ids
-            .map_or(Ok(Labels::numbered(book.nodes)), |hash| read_ids(&folder.join(IDS), hash))?;
-        let [train, valid, test] = SPLITS.map(|split| shelf.get(split).map(|nodes| nodes.to_vec()));
+        let manifest: Manifest = serde_json::from_slice(&text).map_err(damaged)?;
+        let arrays = ArrayStore::at(folder, manifest.checksums.clone());
+        let signature = manifest.signature.clone();
+        let ids = manifest.ids.map_or(Ok(Labels::numbered(manifest.nodes)), |hash| {
+            read_ids(&folder.join(IDS), hash)
+        })?;
+        let [train, valid, test] =
+            SPLITS.map(|split| arrays.get(split).map(|nodes| nodes.to_vec()));
         let labelling = Labelling {
             signature,
             ids,
-            values: shelf.get("labels")?.to_vec(),
+            values: arrays.get("labels")?.to_vec(),
             splits: [train?, valid?, test?],
+            keys: manifest.keys.clone(),
         };
-        let partition = Self::new(book, shelf)?;
+        let partition = Self::new(manifest, arrays)?;
         let parts = partition.owners.iter().max().map_or(0, |&last| usize::from(last) + 1);
-        match partition.owners.len() == partition.book.nodes && parts <= partition.count() {
+        match partition.owners.len() == partition.manifest.nodes && parts <= partition.count() {
             true => Ok((partition, labelling)),
             false => Err(Error::in_file(
                 &path,
@@ -154,33 +163,36 @@ impl Partition {
         }
     }
 
-    fn new(book: Book, shelf: Shelf) -> Result<Self, Error> {
-        let parts = book.first_kinds.iter().skip(1).map(|_| OnceLock::new()).collect();
-        let (owners, places, degrees) =
-            (shelf.get("owners")?, shelf.get("places")?, shelf.get("degrees")?);
-        Ok(Self { book, shelf, owners, places, degrees, parts })
+    fn new(manifest: Manifest, arrays: ArrayStore) -> Result<Self, Error> {
+        let parts = manifest.first_kinds.iter().skip(1).map(|_| OnceLock::new()).collect();
+        let owners = arrays.get("owners")?;
+        let places = arrays.get("places")?;
+        let degrees = arrays.get("degrees")?;
+        Ok(Self { manifest, arrays, owners, places, degrees, parts })
     }
 
     /// Makes these parts ready. Only their nodes may be asked for.
     pub fn open_parts(&self, parts: impl IntoIterator<Item = usize>) -> Result<(), Error> {
         for index in parts.into_iter().filter(|&index| self.parts[index].get().is_none()) {
-            let (name, shelf) = (|array: &str| format!("part-{index}/{array}"), &self.shelf);
+            let name = |array: &str| format!("part-{index}/{array}");
+            let arrays = &self.arrays;
             let part = Part {
-                nodes: shelf.get(&name("nodes"))?,
-                halo: shelf.get(&name("halo"))?,
-                offsets: shelf.get(&name("offsets"))?,
-                senders: shelf.get(&name("senders"))?,
-                kinds: shelf.get(&name("kinds"))?,
-                features: [shelf.get(&name("features"))?, shelf.get(&name("kind-features"))?],
+                nodes: arrays.get(&name("nodes"))?,
+                halo: arrays.get(&name("halo"))?,
+                offsets: arrays.get(&name("offsets"))?,
+                senders: arrays.get(&name("senders"))?,
+                kinds: arrays.get(&name("kinds"))?,
+                features: [arrays.get(&name("features"))?, arrays.get(&name("kind-features"))?],
             };
-            let widths = self.book.packings.map(|packing| packing.map_or(0, Packing::width));
-            let kinds = self.book.first_kinds[index + 1].wrapping_sub(self.book.first_kinds[index]);
+            let widths = self.manifest.packings.map(|packing| packing.map_or(0, Packing::width));
+            let kinds =
+                self.manifest.first_kinds[index + 1].wrapping_sub(self.manifest.first_kinds[index]);
             if part.features.each_ref().map(|rows| rows.len())
                 != [part.nodes.len() / 2 * widths[0], kinds as usize * widths[1]]
             {
-                let folder = shelf.folder.clone().unwrap_or_default();
+                let folder = arrays.folder.clone().unwrap_or_default();
                 return Err(Error::in_file(
-                    &folder.join(BOOK),
+                    &folder.join(MANIFEST),
                     "the file is damaged: its widths are not those of the arrays",
                 ));
             }
@@ -201,15 +213,15 @@ impl Partition {
 
     /// How many edges it has, counting each direction.
     pub fn edge_count(&self) -> usize {
-        self.book.edges
+        self.manifest.edges
     }
 
     /// How many rows of features a side has.
     pub fn rows(&self, side: Side) -> usize {
         if side == Side::Nodes {
-            self.book.nodes
+            self.manifest.nodes
         } else {
-            self.book.first_kinds[self.count()] as usize
+            self.manifest.first_kinds[self.count()] as usize
         }
     }
 
@@ -217,7 +229,7 @@ impl Partition {
     pub fn owner(&self, side: Side, id: u32) -> usize {
         match side {
             Side::Nodes => self.owners[id as usize].into(),
-            Side::Kinds => self.book.first_kinds.partition_point(|&first| first <= id) - 1,
+            Side::Kinds => self.manifest.first_kinds.partition_point(|&first| first <= id) - 1,
         }
     }
 
@@ -242,7 +254,7 @@ impl Partition {
         let place = if side == Side::Nodes {
             self.places[id as usize]
         } else {
-            id - self.book.first_kinds[owner]
+            id - self.manifest.first_kinds[owner]
         };
         (self.part(owner), place as usize)
     }
@@ -250,7 +262,8 @@ impl Partition {
     /// Has the disk fetch the features of these ids, all at once.
     pub fn prefetch(&self, side: Side, ids: &[u32]) {
         let width = self.packing(side).map_or(0, Packing::width);
-        for (index, part) in self.parts.iter().enumerate().filter(|_| self.shelf.folder.is_some()) {
+        for (index, part) in self.parts.iter().enumerate().filter(|_| self.arrays.folder.is_some())
+        {
             let own = ids.iter().filter(|&&id| self.owner(side, id) == index);
             part.get().inspect(|part| {
                 part.features[side as usize].prefetch(own.map(|&id| self.locate(side, id).1), width)
@@ -261,17 +274,20 @@ impl Partition {
 
 impl Source for Partition {
     fn nodes(&self) -> usize {
-        self.book.nodes
+        self.manifest.nodes
     }
 
-    fn edges(&self, node: u32) -> [&[u32]; 2] {
+    fn edges(&self, node: u32) -> Incoming<'_> {
         let (part, place) = self.locate(Side::Nodes, node);
         let range = part.offsets[place] as usize..part.offsets[place + 1] as usize;
-        [&part.senders[range.clone()], part.kinds.get(range).unwrap_or_default()]
+        Incoming {
+            senders: &part.senders[range.clone()],
+            kinds: part.kinds.get(range).unwrap_or_default(),
+        }
     }
 
     fn packing(&self, side: Side) -> Option<Packing> {
-        self.book.packings[side as usize]
+        self.manifest.packings[side as usize]
     }
 
     fn features(&self, side: Side, id: u32, row: &mut [f32]) {

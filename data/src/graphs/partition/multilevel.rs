@@ -24,11 +24,13 @@ impl Weighted for Original<'_> {
     }
 
     fn weight(&self, node: u32) -> Weight {
-        [1, self.source.edges(node)[0].len() as u64, self.is_training[node as usize].into()]
+        [1, self.source.edges(node).senders.len() as u64, self.is_training[node as usize].into()]
     }
 
     fn neighbours(&self, node: u32, mut each: impl FnMut(u32, u32)) {
-        self.source.edges(node)[0]
+        self.source
+            .edges(node)
+            .senders
             .iter()
             .filter(|&&other| other != node)
             .for_each(|&other| each(other, 1));
@@ -48,8 +50,8 @@ impl Merged {
         let count = clusters.iter().max().map_or(0, |&last| last as usize + 1);
         let members =
             Lists::new(count, || (0..).zip(clusters).map(|(node, &cluster)| [node, cluster]));
-        let (mut merged, mut votes) =
-            (Self { weights: Vec::new(), offsets: vec![0], edges: Vec::new() }, Votes::new(count));
+        let mut merged = Self { weights: Vec::new(), offsets: vec![0], edges: Vec::new() };
+        let mut votes = Votes::new(count);
         for cluster in 0..count as u32 {
             votes.clear();
             members.of(cluster).iter().for_each(|&node| votes.add(graph, node, clusters));
@@ -92,7 +94,8 @@ fn cluster(graph: &impl Weighted, limit: Weight, parts: Option<&[u32]>, key: Key
     grouping.propagate(3, key, |node, cluster| {
         parts.is_none_or(|parts| parts[node as usize] == parts[cluster as usize])
     });
-    let (mut numbers, mut next) = (vec![None; graph.count()], 0..);
+    let mut numbers = vec![None; graph.count()];
+    let mut next = 0..;
     grouping
         .groups
         .iter()
@@ -153,7 +156,8 @@ impl Search<'_> {
     /// Down to the smallest graph and back, from `parts` if there are any yet.
     fn cycle(&self, mut parts: Option<Vec<u32>>, growth: u64, key: Key) -> Outcome {
         // For each level, the cluster of every original node.
-        let (mut levels, mut size) = (Vec::<Vec<u32>>::new(), growth);
+        let mut levels = Vec::<Vec<u32>>::new();
+        let mut size = growth;
         let of_clusters = |parts: &[u32], clusters: &[u32], count: usize| {
             let mut merged = vec![0; count];
             clusters
@@ -174,8 +178,8 @@ impl Search<'_> {
             levels.push(finer.iter().map(|&finer| clusters[finer as usize]).collect());
         }
         while let Some(clusters) = levels.pop() {
-            let (graph, key) =
-                (Merged::new(&self.graph, &clusters), key.named("up").at(levels.len() as u64));
+            let graph = Merged::new(&self.graph, &clusters);
+            let key = key.named("up").at(levels.len() as u64);
             let merged = parts.map_or_else(
                 || self.start(&graph, key),
                 |parts| of_clusters(&parts, &clusters, graph.count()),
@@ -194,9 +198,9 @@ pub struct Quality {
     pub edge_cut: f64,
     /// The nodes of the largest part, over the mean.
     pub imbalance: f64,
-    /// The same for edges.
+    /// The edges of the largest part, over the mean.
     pub edge_imbalance: f64,
-    /// And for training nodes.
+    /// The training nodes of the largest part, over the mean.
     pub train_imbalance: f64,
 }
 
@@ -213,7 +217,8 @@ pub fn assign(source: &dyn Source, train: &[u32], count: usize) -> (Vec<u16>, Qu
     let attempts = (EFFORT / (total[0] + total[1]) as usize / 4).min(8) as u64;
     let search = Search { graph, count, limit, shakes: attempts / 4 };
     let attempt = |at: u64| {
-        let (key, growth) = (Key::new(at), if attempts > 0 { 4 } else { 32 });
+        let key = Key::new(at);
+        let growth = if attempts > 0 { 4 } else { 32 };
         let first = search.cycle(None, growth, key);
         (0..attempts.min(3)).fold(first, |last, cycle| {
             let next = search.cycle(Some(last.2.clone()), growth, key.named("cycle").at(cycle));

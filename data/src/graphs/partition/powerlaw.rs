@@ -1,5 +1,6 @@
 //! A generated graph of any size, with skewed degrees and labels to learn.
 
+use super::Incoming;
 use super::source::Lists;
 use super::{Labelling, Packing, Side, Signature, Source};
 use crate::Labels;
@@ -38,9 +39,11 @@ impl Powerlaw {
 
     /// Its edges take 72 bytes a node in memory. Features are made when they are asked for.
     pub fn new(nodes: usize) -> Self {
-        let (key, ranks) = (key("edges"), nodes as u64 / COMMUNITIES);
+        let key = key("edges");
+        let ranks = nodes as u64 / COMMUNITIES;
         let link = move |at: u64| {
-            let (node, key) = (at / LINKS, key.at(at));
+            let node = at / LINKS;
+            let key = key.at(at);
             let among = if key.at(0).unit() < 0.85 {
                 community(node)
             } else {
@@ -61,7 +64,8 @@ impl Powerlaw {
 
     /// 1% of the nodes train, or in a small graph more; half as many each validate and test.
     pub fn labelling(&self) -> Labelling {
-        let (nodes, key) = (self.nodes as u64, key("split"));
+        let nodes = self.nodes as u64;
+        let key = key("split");
         let train = (nodes / 100).max(1000.min(nodes / 4));
         let splits = [0..train, train..train * 3 / 2, train * 3 / 2..train * 2].map(|range| {
             let mut split = Vec::from_iter(range.map(|at| key.shuffled(at, nodes) as u32));
@@ -77,6 +81,7 @@ impl Powerlaw {
             ids: Labels::numbered(self.nodes),
             values: (0..nodes).map(|node| (community(node) % CLASSES as u64) as f32).collect(),
             splits,
+            keys: Default::default(),
         }
     }
 }
@@ -86,8 +91,8 @@ impl Source for Powerlaw {
         self.nodes
     }
 
-    fn edges(&self, node: u32) -> [&[u32]; 2] {
-        [self.lists.of(node), &[]]
+    fn edges(&self, node: u32) -> Incoming<'_> {
+        Incoming { senders: self.lists.of(node), kinds: &[] }
     }
 
     fn packing(&self, side: Side) -> Option<Packing> {
@@ -95,8 +100,8 @@ impl Source for Powerlaw {
     }
 
     fn features(&self, _: Side, node: u32, row: &mut [f32]) {
-        let (class, noise) =
-            (community(node.into()) as usize % CLASSES, Key::new(2).at(node.into()));
+        let class = community(node.into()) as usize % CLASSES;
+        let noise = Key::new(2).at(node.into());
         for (column, value) in row.iter_mut().enumerate() {
             *value = 3.4 * (noise.at(column as u64).unit() - 0.5)
                 + if column % CLASSES == class { 0.25 } else { 0.0 };

@@ -12,7 +12,7 @@ const TASK: usize = 1024;
 pub enum Fanout {
     /// Every one.
     All,
-    /// So many different ones, or all if there are fewer.
+    /// So many different edges, or all if there are fewer.
     Distinct(usize),
     /// Exactly so many, with replacement, unless there are none.
     Repeating(usize),
@@ -55,7 +55,7 @@ impl Fanout {
 pub struct Draw {
     /// How many each node has.
     pub counts: Vec<u32>,
-    /// Of each edge.
+    /// The sender of each edge.
     pub senders: Vec<u32>,
     /// Empty if edges have no features.
     pub kinds: Vec<u32>,
@@ -64,7 +64,8 @@ pub struct Draw {
 impl Partition {
     /// Draws edges of nodes in its open parts. A node's depend only on `key` and its id.
     pub fn draw(&self, nodes: &[u32], fanout: Fanout, key: Key) -> Vec<Draw> {
-        let (owners, places) = (&self.owners[..], &self.places[..]);
+        let owners = &self.owners[..];
+        let places = &self.places[..];
         let parts = Vec::from_iter(self.parts.iter().map(|part| {
             part.get()
                 .map(|part| (&part.offsets[..], &part.senders[..], &part.kinds[..]))
@@ -72,16 +73,18 @@ impl Partition {
         }));
         let draw = |nodes: &[u32]| {
             // Each pass has reads that do not depend on each other, so their cache misses overlap.
-            let homes = Vec::from_iter(nodes.iter().map(|&node| {
+            let tiers = Vec::from_iter(nodes.iter().map(|&node| {
                 (&parts[usize::from(owners[node as usize])], places[node as usize] as usize)
             }));
-            let ranges = Vec::from_iter(homes.iter().map(|&((offsets, ..), place)| {
+            let ranges = Vec::from_iter(tiers.iter().map(|&((offsets, ..), place)| {
                 offsets[place] as usize..offsets[place + 1] as usize
             }));
-            let (mut counts, mut chosen, mut senders, mut kinds) =
-                (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+            let mut counts = Vec::new();
+            let mut chosen = Vec::new();
+            let mut senders = Vec::new();
+            let mut kinds = Vec::new();
             for ((&node, ((_, all_senders, all_kinds), _)), range) in
-                nodes.iter().zip(homes).zip(ranges)
+                nodes.iter().zip(tiers).zip(ranges)
             {
                 fanout.choose(range.len(), key.at(node.into()), &mut chosen);
                 counts.push(chosen.len() as u32);
@@ -102,11 +105,13 @@ impl Partition {
 /// The edges into the first nodes of a [`Frontier`], by their places in it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Block {
-    /// How many of its nodes send, and how many receive. The receivers are senders too.
-    pub rows: [usize; 2],
-    /// Each as `[sender, receiver]`, in the order of receivers.
+    /// How many of the nodes send.
+    pub senders: usize,
+    /// How many of the nodes receive. They are senders too.
+    pub receivers: usize,
+    /// The edges, each as `[sender, receiver]`, in the order of receivers.
     pub edges: Vec<[u32; 2]>,
-    /// As in a [`Draw`].
+    /// The kind of each edge, if edges have features.
     pub kinds: Vec<u32>,
 }
 
@@ -115,17 +120,17 @@ pub struct Frontier {
     nodes: Vec<u32>,
     /// A bit for each node of the graph, which is few enough to stay in a core's cache.
     is_reached: Vec<u64>,
-    /// For each node of the graph its place, if it is reached.
+    /// The place of each node of the graph, if it is reached.
     places: Vec<u32>,
 }
 
 impl Frontier {
-    /// For a graph of so many nodes.
+    /// An empty frontier for a graph of so many nodes.
     pub fn new(nodes: usize) -> Self {
         Self { nodes: Vec::new(), is_reached: vec![0; nodes.div_ceil(64)], places: vec![0; nodes] }
     }
 
-    /// Those reached so far.
+    /// The nodes reached so far.
     pub fn nodes(&self) -> &[u32] {
         &self.nodes
     }
@@ -137,7 +142,8 @@ impl Frontier {
     }
 
     fn reach(&mut self, nodes: &[u32]) {
-        let (first, mut count) = (self.nodes.len(), self.nodes.len());
+        let first = self.nodes.len();
+        let mut count = self.nodes.len();
         self.nodes.resize(first + nodes.len(), 0);
         // Whether a node is new is a toss-up, so there is no branch on it.
         for &node in nodes {
@@ -157,7 +163,8 @@ impl Frontier {
         let receivers = self.nodes.len();
         draws.iter().for_each(|draw| self.reach(&draw.senders));
         let mut edges = vec![[0; 2]; draws.iter().map(|draw| draw.senders.len()).sum()];
-        let (mut rest, mut next) = (&mut edges[..], 0);
+        let mut rest = &mut edges[..];
+        let mut next = 0;
         let tasks = Vec::from_iter(draws.iter().map(|draw| {
             next += draw.counts.len() as u32;
             (
@@ -180,6 +187,6 @@ impl Frontier {
             }
         });
         let kinds = draws.iter().flat_map(|draw| &draw.kinds).copied().collect();
-        Block { rows: [self.nodes.len(), receivers], edges, kinds }
+        Block { senders: self.nodes.len(), receivers, edges, kinds }
     }
 }

@@ -35,7 +35,11 @@ impl Packing {
 
     /// The matrix that these rows stand for.
     pub fn unpack(self, values: Vec<f32>) -> Matrix {
-        let mut matrix = Matrix::new(self.columns, self.pairs.is_some());
+        let mut matrix = if self.pairs.is_some() {
+            Matrix::sparse(self.columns)
+        } else {
+            Matrix::dense(self.columns)
+        };
         if self.pairs.is_none() {
             matrix.values = values;
             return matrix;
@@ -55,14 +59,23 @@ pub trait Source: Sync {
     /// How many nodes it has.
     fn nodes(&self) -> usize;
 
-    /// The senders of the edges that reach `node`, and their kinds if edges have features.
-    fn edges(&self, node: u32) -> [&[u32]; 2];
+    /// The edges that reach `node`.
+    fn edges(&self, node: u32) -> Incoming<'_>;
 
-    /// Unless this side has no features.
+    /// How the features of `side` are packed, unless it has none.
     fn packing(&self, side: Side) -> Option<Packing>;
 
     /// Fills a zeroed row.
     fn features(&self, side: Side, id: u32, row: &mut [f32]);
+}
+
+/// The edges that reach one node.
+#[derive(Clone, Copy)]
+pub struct Incoming<'a> {
+    /// The sender of each edge.
+    pub senders: &'a [u32],
+    /// The kind of each edge, if edges have features.
+    pub kinds: &'a [u32],
 }
 
 /// Edges by receiver.
@@ -118,10 +131,10 @@ impl Source for InMemory {
         self.lists.offsets.len() - 1
     }
 
-    fn edges(&self, node: u32) -> [&[u32]; 2] {
+    fn edges(&self, node: u32) -> Incoming<'_> {
         let kinds =
             self.graph.kind_features.as_ref().map(|_| &self.graph.kinds[self.lists.range(node)]);
-        [self.lists.of(node), kinds.unwrap_or_default()]
+        Incoming { senders: self.lists.of(node), kinds: kinds.unwrap_or_default() }
     }
 
     fn packing(&self, side: Side) -> Option<Packing> {

@@ -1,7 +1,8 @@
 //! Cuts a graph into the parts that were chosen for it, one array at a time.
 
-use super::shelf::Shelf;
-use super::{BOOK, Book, FORMAT, IDS, Labelling, Packing, Partition, SPLITS, Side, Source};
+use super::Incoming;
+use super::arrays::ArrayStore;
+use super::{FORMAT, IDS, Labelling, MANIFEST, Manifest, Packing, Partition, SPLITS, Side, Source};
 use crate::Labels;
 use indexmap::IndexSet;
 use rayon::prelude::*;
@@ -18,13 +19,13 @@ impl Partition {
         owners: &[u16],
         count: usize,
     ) -> io::Result<()> {
-        let mut shelf = Shelf::at(folder, Default::default());
-        let mut book = cut(&mut shelf, graph, labelling, owners, count, |_| true)?;
-        shelf.put_all("labels", labelling.values.len() / graph.nodes(), &labelling.values)?;
+        let mut arrays = ArrayStore::at(folder, Default::default());
+        let mut manifest = cut(&mut arrays, graph, labelling, owners, count, |_| true)?;
+        arrays.put_all("labels", labelling.values.len() / graph.nodes(), &labelling.values)?;
         SPLITS
             .iter()
             .zip(&labelling.splits)
-            .try_for_each(|(name, nodes)| shelf.put_all(name, 1, nodes))?;
+            .try_for_each(|(name, nodes)| arrays.put_all(name, 1, nodes))?;
         let write = |path: &Path, bytes: &[u8]| {
             File::create(path)
                 .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()))
@@ -32,13 +33,13 @@ impl Partition {
         if labelling.ids != Labels::numbered(graph.nodes()) {
             let text: String = labelling.ids.iter().map(|id| id + "\n").collect();
             write(&folder.join(IDS), text.as_bytes())?;
-            book.ids = Some(xxhash_rust::xxh3::xxh3_64(text.as_bytes()));
+            manifest.ids = Some(xxhash_rust::xxh3::xxh3_64(text.as_bytes()));
         }
-        book.receipts = shelf.receipts;
-        write(&folder.join(BOOK), &serde_json::to_vec(&book)?)
+        manifest.checksums = arrays.checksums;
+        write(&folder.join(MANIFEST), &serde_json::to_vec(&manifest)?)
     }
 
-    /// The same in memory, with only the parts that `keeps` accepts.
+    /// Makes a partition in memory, with only the parts that `keeps` accepts.
     pub fn in_memory(
         graph: &dyn Source,
         labelling: &Labelling,
@@ -46,45 +47,48 @@ impl Partition {
         count: usize,
         keeps: impl Fn(usize) -> bool,
     ) -> io::Result<Self> {
-        let mut shelf = Shelf::default();
-        let book = cut(&mut shelf, graph, labelling, owners, count, keeps)?;
-        Self::new(book, shelf).map_err(io::Error::other)
+        let mut arrays = ArrayStore::default();
+        let manifest = cut(&mut arrays, graph, labelling, owners, count, keeps)?;
+        Self::new(manifest, arrays).map_err(io::Error::other)
     }
 }
 
 fn cut(
-    shelf: &mut Shelf,
+    arrays: &mut ArrayStore,
     graph: &dyn Source,
     labelling: &Labelling,
     owners: &[u16],
     count: usize,
     keeps: impl Fn(usize) -> bool,
-) -> io::Result<Book> {
-    let (mut members, mut places) = (vec![Vec::new(); count], Vec::with_capacity(owners.len()));
+) -> io::Result<Manifest> {
+    let mut members = vec![Vec::new(); count];
+    let mut places = Vec::with_capacity(owners.len());
     for (node, &owner) in (0..).zip(owners) {
         places.push(members[usize::from(owner)].len() as u32);
         members[usize::from(owner)].push(node);
     }
     let degree =
-        |node| graph.edges(node)[0].iter().filter(|&&sender| sender != node).count() as u32;
-    shelf.put_all("owners", 1, owners)?;
-    shelf.put_all("places", 1, &places)?;
-    shelf.put_all("degrees", 1, &Vec::from_iter((0..graph.nodes() as u32).map(degree)))?;
+        |node| graph.edges(node).senders.iter().filter(|&&sender| sender != node).count() as u32;
+    arrays.put_all("owners", 1, owners)?;
+    arrays.put_all("places", 1, &places)?;
+    arrays.put_all("degrees", 1, &Vec::from_iter((0..graph.nodes() as u32).map(degree)))?;
 
-    let (mut first_kinds, mut edges) = (vec![0], 0);
+    let mut first_kinds = vec![0];
+    let mut edges = 0;
     for (index, nodes) in members.iter().enumerate() {
         let kinds: IndexSet<u32> =
-            nodes.iter().flat_map(|&node| graph.edges(node)[1]).copied().collect();
+            nodes.iter().flat_map(|&node| graph.edges(node).kinds).copied().collect();
         let part = Cut { graph, owners, index, nodes, kinds, first_kind: first_kinds[index] };
         first_kinds.push(part.first_kind + part.kinds.len() as u32);
-        edges += part.lists(0).map(<[_]>::len).sum::<usize>();
+        edges += part.senders().map(<[_]>::len).sum::<usize>();
         if keeps(index) {
-            part.write(shelf)?;
+            part.write(arrays)?;
         }
     }
     let packings = [Side::Nodes, Side::Kinds].map(|side| graph.packing(side));
-    let (signature, receipts) = (labelling.signature.clone(), Default::default());
-    Ok(Book {
+    let signature = labelling.signature.clone();
+    let checksums = Default::default();
+    Ok(Manifest {
         format: FORMAT,
         nodes: graph.nodes(),
         edges,
@@ -92,7 +96,8 @@ fn cut(
         first_kinds,
         signature,
         ids: None,
-        receipts,
+        checksums,
+        keys: labelling.keys.clone(),
     })
 }
 
@@ -108,15 +113,20 @@ struct Cut<'a> {
 }
 
 impl Cut<'_> {
-    /// For each node its senders, or its kinds.
-    fn lists(&self, which: usize) -> impl Iterator<Item = &[u32]> {
-        self.nodes.iter().map(move |&node| self.graph.edges(node)[which])
+    /// The edges that reach each of its nodes.
+    fn incoming(&self) -> impl Iterator<Item = Incoming<'_>> {
+        self.nodes.iter().map(|&node| self.graph.edges(node))
     }
 
-    fn write(&self, shelf: &mut Shelf) -> io::Result<()> {
+    fn senders(&self) -> impl Iterator<Item = &[u32]> {
+        self.incoming().map(|edges| edges.senders)
+    }
+
+    fn write(&self, arrays: &mut ArrayStore) -> io::Result<()> {
         let name = |array: &str| format!("part-{}/{array}", self.index);
-        let (mut offsets, mut sent) = (vec![0], vec![0; self.graph.nodes()]);
-        for senders in self.lists(0) {
+        let mut offsets = vec![0];
+        let mut sent = vec![0; self.graph.nodes()];
+        for senders in self.senders() {
             offsets.push(offsets[offsets.len() - 1] + senders.len() as u64);
             senders.iter().for_each(|&sender| sent[sender as usize] += 1);
         }
@@ -124,22 +134,25 @@ impl Cut<'_> {
         let is_halo = |&node: &u32| {
             sent[node as usize] > 0 && usize::from(self.owners[node as usize]) != self.index
         };
-        shelf.put_all(
+        arrays.put_all(
             &name("nodes"),
             2,
             &Vec::from_iter(self.nodes.iter().copied().flat_map(counted)),
         )?;
-        shelf.put_all(
+        arrays.put_all(
             &name("halo"),
             2,
             &Vec::from_iter((0..sent.len() as u32).filter(is_halo).flat_map(counted)),
         )?;
-        shelf.put_all(&name("offsets"), 1, &offsets)?;
-        shelf.put(&name("senders"), [offsets[self.nodes.len()] as usize, 1], |write| {
-            self.lists(0).for_each(write)
+        arrays.put_all(&name("offsets"), 1, &offsets)?;
+        arrays.put(&name("senders"), [offsets[self.nodes.len()] as usize, 1], |write| {
+            self.senders().for_each(write)
         })?;
-        let kinds = self.lists(1).flatten().flat_map(|kind| self.kinds.get_index_of(kind));
-        shelf.put_all(
+        let kinds = self
+            .incoming()
+            .flat_map(|edges| edges.kinds)
+            .flat_map(|kind| self.kinds.get_index_of(kind));
+        arrays.put_all(
             &name("kinds"),
             1,
             &Vec::from_iter(kinds.map(|place| self.first_kind + place as u32)),
@@ -150,7 +163,7 @@ impl Cut<'_> {
             [("features", Side::Nodes, self.nodes), ("kind-features", Side::Kinds, &kinds)]
         {
             let width = self.graph.packing(side).map_or(0, Packing::width);
-            shelf.put(&name(array), [ids.len(), width], |write| {
+            arrays.put(&name(array), [ids.len(), width], |write| {
                 for ids in ids.chunks((1usize << 20).div_ceil(width.max(1))).filter(|_| width > 0) {
                     let mut rows = vec![0.0; ids.len() * width];
                     rows.par_chunks_mut(width)

@@ -6,7 +6,7 @@
 
 use super::{ARRAYS, ENTITY_FEATURES, RELATION_FEATURES, TRAIN, VALID_ANSWERS, VALID_QUERIES};
 use crate::random::Key;
-use crate::triples::Exam;
+use crate::triples::QuerySet;
 use crate::{blocks, npy_header};
 use half::{f16, slice::HalfFloatSliceExt};
 use rayon::prelude::*;
@@ -28,7 +28,7 @@ const META: &str = "meta.pt";
 pub struct Generator {
     entities: usize,
     relations: usize,
-    /// In each held-out split.
+    /// The number of queries in each held-out split.
     queries: usize,
     key: Key,
 }
@@ -78,7 +78,7 @@ impl Generator {
             &[self.queries],
             held_out[0].iter().map(|triple| triple[2]).collect(),
         )?;
-        for (split, name) in (1..).zip(Exam::HIDDEN) {
+        for (split, name) in (1..).zip(QuerySet::HIDDEN) {
             write(&format!("{name}_hr.npy"), &[self.queries, 2], pairs(split))?;
         }
         self.write_features(&arrays, RELATION_FEATURES, self.relations, |_| {})?;
@@ -108,8 +108,10 @@ impl Generator {
 
     /// Writes the training triples, and returns those of the three other splits.
     fn write_triples(&self, path: &Path) -> io::Result<[Vec<[i64; 3]>; 3]> {
-        let (mut file, mut count) = (BufWriter::with_capacity(1 << 20, File::create(path)?), 0);
-        let (mut held_out, stride) = (<[Vec<_>; 3]>::default(), self.entities / (3 * self.queries));
+        let mut file = BufWriter::with_capacity(1 << 20, File::create(path)?);
+        let mut count = 0;
+        let mut held_out = <[Vec<_>; 3]>::default();
+        let stride = self.entities / (3 * self.queries);
         file.write_all(&npy_header("<i8", &[0, 3]))?;
         for heads in blocks(self.entities, BLOCK) {
             let all: Vec<_> =
@@ -148,7 +150,8 @@ impl Generator {
         for ids in blocks(rows, BLOCK) {
             let mut halves = vec![f16::ZERO; ids.len() * WIDTH];
             halves.par_chunks_exact_mut(WIDTH).zip(ids.clone()).for_each(|(row, id)| {
-                let (pattern, own) = (&patterns[id % KINDS as usize], noise(key.at(id as u64)));
+                let pattern = &patterns[id % KINDS as usize];
+                let own = noise(key.at(id as u64));
                 let value = |at: usize| (f32::from(pattern[at]) + f32::from(own[at]) + 1.0) * scale;
                 row.convert_from_f32_slice(&std::array::from_fn::<_, WIDTH, _>(value));
             });

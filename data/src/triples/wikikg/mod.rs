@@ -6,7 +6,7 @@ mod submission;
 pub use generate::Generator;
 pub use submission::{TOP, is_submission_by, submission_name, write_submission};
 
-use super::{Exam, Graph, Missing, Protocol, Query, Triples};
+use super::{Graph, Missing, Protocol, Query, QuerySet, Triples};
 use crate::{Array, Error, Labels};
 use std::path::{Path, PathBuf};
 
@@ -29,7 +29,7 @@ pub(crate) fn find(path: &Path) -> Option<PathBuf> {
 
 /// The files that [`read`] opens in this folder of arrays.
 pub(super) fn files(folder: &Path) -> Vec<PathBuf> {
-    let hidden = Exam::HIDDEN.map(|name| folder.join(format!("{name}_hr.npy")));
+    let hidden = QuerySet::HIDDEN.map(|name| folder.join(format!("{name}_hr.npy")));
     let names = [TRAIN, ENTITY_FEATURES, RELATION_FEATURES, VALID_QUERIES, VALID_ANSWERS];
     names.iter().map(|name| folder.join(name)).chain(hidden).collect()
 }
@@ -47,7 +47,8 @@ pub(super) fn read(folder: &Path) -> Result<Graph, Error> {
             ))),
         }
     };
-    let (entities, relations) = (count(ENTITY_FEATURES)?, count(RELATION_FEATURES)?);
+    let entities = count(ENTITY_FEATURES)?;
+    let relations = count(RELATION_FEATURES)?;
     let queries = |name: &str| -> Result<Vec<Query>, Error> {
         let ids = open(name)?.ids(2, |_, column| [entities, relations][column])?;
         let query =
@@ -55,14 +56,16 @@ pub(super) fn read(folder: &Path) -> Result<Graph, Error> {
         Ok(ids.as_chunks().0.iter().map(query).collect())
     };
 
-    let (valid, answers) = (queries(VALID_QUERIES)?, open(VALID_ANSWERS)?);
+    let valid = queries(VALID_QUERIES)?;
+    let answers = open(VALID_ANSWERS)?;
     if answers.shape()[0] != valid.len() {
-        let (found, expected) = (answers.shape()[0], valid.len());
+        let found = answers.shape()[0];
+        let expected = valid.len();
         return Err(answers.error(format!("it has {found} answers for {expected} queries")));
     }
     let answers = answers.ids(1, |_, _| entities)?;
     let valid = valid.into_iter().zip(answers).map(|(query, answer)| query.completed(answer));
-    let [dev, challenge] = Exam::HIDDEN.map(|name| queries(&format!("{name}_hr.npy")));
+    let [dev, challenge] = QuerySet::HIDDEN.map(|name| queries(&format!("{name}_hr.npy")));
     Ok(Graph {
         entities: Labels::numbered(entities),
         relations: Labels::numbered(relations),

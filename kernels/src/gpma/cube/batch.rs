@@ -14,17 +14,17 @@ use cubecl::prelude::*;
 // A plan has these fields for each update, and once more after the last. Sums wrap around.
 pub const FIELDS: usize = 7;
 /// The update's segment.
-const HOME: usize = 0;
+const OWN_SEGMENT: usize = 0;
 /// How many entries come before its key.
 const RANK: usize = 1;
 /// How many entries it adds; after the scan, how many all updates before it add.
 pub const GAIN: usize = 2;
 /// The level of its window.
 const LEVEL: usize = 3;
-/// That window's entries after the batch, and those before it.
+/// The field with the entries of the update's window after the batch, and the one with those before it.
 const COUNT: usize = 4;
 const FIRST: usize = 5;
-/// That window's slots, if it is the first update there; after the scan, the sum of those before.
+/// The field with the slots of the update's window, if it is the first update there; after the scan, the sum of those before.
 pub const START: usize = 6;
 
 #[cube]
@@ -79,12 +79,13 @@ pub fn locate(
 ) {
     let update = ABSOLUTE_POS;
     if update < updates as usize {
-        let (row, column) = (keys[2 * update], keys[2 * update + 1]);
+        let row = keys[2 * update];
+        let column = keys[2 * update + 1];
         let (segment, lane) = find(rows, columns, offsets, reserved, row, column);
         let slot = segment * SEGMENT + min(lane, SEGMENT - 1);
         let before = select(rows[slot] == row && columns[slot] == column, weights[slot], ABSENT);
         undo[update] = before;
-        plan[update * FIELDS + HOME] = segment as u32;
+        plan[update * FIELDS + OWN_SEGMENT] = segment as u32;
         plan[update * FIELDS + RANK] = lane as u32;
         plan[update * FIELDS + GAIN] =
             u32::cast_from(values[update] != ABSENT) - u32::cast_from(before != ABSENT);
@@ -94,9 +95,12 @@ pub fn locate(
 /// One cube replaces a field by the sum of those before it, and writes the whole sum to `totals` too.
 #[cube(launch)]
 pub fn scan(plan: &mut [u32], totals: &mut [u32], updates: u32, which: u32, total: u32) {
-    let (unit, updates, which) = (UNIT_POS as usize, updates as usize, which as usize);
+    let unit = UNIT_POS as usize;
+    let updates = updates as usize;
+    let which = which as usize;
     let share = updates / ROW_UNITS + 1;
-    let (start, end) = (min(unit * share, updates), min((unit + 1) * share, updates));
+    let start = min(unit * share, updates);
+    let end = min((unit + 1) * share, updates);
     let mut shared = Shared::<[u32]>::new_slice(ROW_UNITS);
     let mut sum = 0u32;
     for update in start..end {
@@ -122,7 +126,7 @@ pub fn scan(plan: &mut [u32], totals: &mut [u32], updates: u32, which: u32, tota
 /// What the updates add to the entries of all segments before this one.
 #[cube]
 fn gain_before(plan: &[u32], updates: usize, segment: u32) -> u32 {
-    field(plan, first_from(plan, updates, HOME, segment), GAIN)
+    field(plan, first_from(plan, updates, OWN_SEGMENT, segment), GAIN)
 }
 
 /// The entries, after the batch, of the window of this level that has this segment.
@@ -148,25 +152,26 @@ fn fits(bounds: &[u32], level: u32, count: u32) -> bool {
 
 #[cube(launch)]
 pub fn choose(counts: &[u32], bounds: &[u32], plan: &mut [u32], updates: u32, height: u32) {
-    let (update, updates) = (ABSOLUTE_POS, updates as usize);
+    let update = ABSOLUTE_POS;
+    let updates = updates as usize;
     if update < updates {
-        let home = field(&*plan, update, HOME);
+        let own_segment = field(&*plan, update, OWN_SEGMENT);
         let mut level = height;
-        let mut count = count_after(counts, &*plan, updates, height, level, home);
+        let mut count = count_after(counts, &*plan, updates, height, level, own_segment);
         let mut descends = fits(bounds, level, count);
         while descends && level > 0 {
-            let half = count_after(counts, &*plan, updates, height, level - 1, home);
+            let half = count_after(counts, &*plan, updates, height, level - 1, own_segment);
             descends = fits(bounds, level - 1, half) && fits(bounds, level - 1, count - half);
             if descends {
                 level -= 1;
                 count = half;
             }
         }
-        let first = (home >> level) << level;
-        let is_first = first_from(&*plan, updates, HOME, first) == update;
+        let first = (own_segment >> level) << level;
+        let is_first = first_from(&*plan, updates, OWN_SEGMENT, first) == update;
         let before =
             entries_before(counts, height, first as usize) + gain_before(&*plan, updates, first);
-        plan[update * FIELDS + RANK] += entries_before(counts, height, home as usize);
+        plan[update * FIELDS + RANK] += entries_before(counts, height, own_segment as usize);
         plan[update * FIELDS + LEVEL] = level;
         plan[update * FIELDS + COUNT] = count;
         plan[update * FIELDS + FIRST] = before;
@@ -199,10 +204,12 @@ pub fn merge(
     let slots = field(plan, updates, START) as usize;
     if ABSOLUTE_POS < slots {
         let window = window_at(plan, updates, ABSOLUTE_POS as u32);
-        let (level, start) = (field(plan, window, LEVEL), field(plan, window, START));
-        let first = (field(plan, window, HOME) >> level) << level;
+        let level = field(plan, window, LEVEL);
+        let start = field(plan, window, START);
+        let first = (field(plan, window, OWN_SEGMENT) >> level) << level;
         let slot = first as usize * SEGMENT + ABSOLUTE_POS - start as usize;
-        let (row, column) = (rows[slot], columns[slot]);
+        let row = rows[slot];
+        let column = columns[slot];
         let next = first_key_from(keys, updates, row, column);
         let near = min(next, updates - 1);
         if row != ABSENT && (keys[2 * near] != row || keys[2 * near + 1] != column) {
@@ -243,13 +250,16 @@ pub fn spread(
     old_height: u32,
     height: u32,
 ) {
-    let (place, updates) = (ABSOLUTE_POS as u32, updates as usize);
+    let place = ABSOLUTE_POS as u32;
+    let updates = updates as usize;
     if place < select(height == old_height, field(plan, updates, START), slots) {
         let window = window_at(plan, updates, min(place, field(plan, updates, START) - 1));
         let mut level = field(plan, window, LEVEL);
         let mut entry = field(plan, window, START);
-        let slot = ((field(plan, window, HOME) >> level) << level) * SEGMENT as u32 + place - entry;
-        let (segment, lane) = (slot / SEGMENT as u32, slot % SEGMENT as u32);
+        let slot =
+            ((field(plan, window, OWN_SEGMENT) >> level) << level) * SEGMENT as u32 + place - entry;
+        let segment = slot / SEGMENT as u32;
+        let lane = slot % SEGMENT as u32;
         level = select(level == old_height, height, level);
         let mut count = field(plan, window, COUNT);
         loop {
@@ -260,11 +270,13 @@ pub fn spread(
                 break;
             }
             level -= 1;
-            let (is_second, half) = ((segment >> level) % 2 == 1, count / 2);
+            let is_second = (segment >> level) % 2 == 1;
+            let half = count / 2;
             entry += select(is_second, count - half, 0u32);
             count = select(is_second, half, count - half);
         }
-        let (slot, at) = (slot as usize, 3 * (entry + lane) as usize);
+        let slot = slot as usize;
+        let at = 3 * (entry + lane) as usize;
         if lane < count {
             rows[slot] = scratch[at];
             columns[slot] = scratch[at + 1];
@@ -291,14 +303,16 @@ pub fn recount(
     height: u32,
     reserved: u32,
 ) {
-    let (update, updates) = (ABSOLUTE_POS, updates as usize);
+    let update = ABSOLUTE_POS;
+    let updates = updates as usize;
     if update < updates {
-        let (home, row, before) =
-            (field(plan, update, HOME), keys[2 * update], field(plan, update, GAIN));
+        let own_segment = field(plan, update, OWN_SEGMENT);
+        let row = keys[2 * update];
+        let before = field(plan, update, GAIN);
         let previous = max(update, 1) - 1;
         for level in field(plan, update, LEVEL) + 1..height + 1 {
-            let place = home >> level;
-            if update == 0 || field(plan, previous, HOME) >> level != place {
+            let place = own_segment >> level;
+            if update == 0 || field(plan, previous, OWN_SEGMENT) >> level != place {
                 counts[((1u32 << (height - level)) + place) as usize] +=
                     gain_before(plan, updates, (place + 1) << level) - before;
             }

@@ -58,8 +58,8 @@ struct Merged {
 impl Array {
     /// Returns the plan and the undo, and writes the gain and the slots at `at` in `totals`.
     fn plan(&self, client: &Client, batch: &Batch, totals: &Index, at: usize) -> [Index; 2] {
-        let (Self { rows, columns, weights, counts, offsets, bounds, .. }, len) =
-            (self, batch.len());
+        let Self { rows, columns, weights, counts, offsets, bounds, .. } = self;
+        let len = batch.len();
         let [plan, undo] = [FIELDS * (len + 1), len].map(|len| allocate(client, len));
         launch!(
             locate,
@@ -82,18 +82,19 @@ impl Array {
         [gain, slots]: [u32; 2],
     ) -> Result<Merged, Error> {
         let Self { rows, columns, weights, counts, .. } = self;
-        let (len, slots, count) =
-            (batch.len(), slots as usize, (self.entries as u32).wrapping_add(gain) as usize);
+        let len = batch.len();
+        let slots = slots as usize;
+        let count = (self.entries as u32).wrapping_add(gain) as usize;
         let checked = |len| {
             let index = allocate(client, len);
             require(client, [&index]).map(|()| index)
         };
         let resized = self.resized(count, checked)?;
-        let room = if resized.is_some() { count } else { slots };
-        if 3 * room > u32::MAX as usize {
+        let capacity = if resized.is_some() { count } else { slots };
+        if 3 * capacity > u32::MAX as usize {
             return Err(failure("a kernel cannot index so many entries"));
         }
-        let scratch = allocate(client, 3 * room);
+        let scratch = allocate(client, 3 * capacity);
         launch!(
             merge,
             client,
@@ -105,10 +106,11 @@ impl Array {
     }
 
     fn commit(&mut self, client: &Client, batch: &Batch, plan: &Index, merged: Merged) {
-        let (Merged { scratch, slots, count, resized }, old_height) = (merged, self.height);
+        let Merged { scratch, slots, count, resized } = merged;
+        let old_height = self.height;
         self.settle(count, resized);
-        let (Self { rows, columns, weights, counts, offsets, degrees, .. }, len) =
-            (&*self, batch.len());
+        let Self { rows, columns, weights, counts, offsets, degrees, .. } = &*self;
+        let len = batch.len();
         let slots = if self.height == old_height { slots } else { rows.len() };
         launch!(
             spread,
@@ -159,8 +161,8 @@ impl Form for Client {
         gain: Option<i32>,
     ) -> Result<[Index; 2], Error> {
         let totals = allocate(self, 4);
-        let ([a_plan, a_undo], [b_plan, b_undo]) =
-            (a.plan(self, a_batch, &totals, 0), b.plan(self, b_batch, &totals, 2));
+        let [a_plan, a_undo] = a.plan(self, a_batch, &totals, 0);
+        let [b_plan, b_undo] = b.plan(self, b_batch, &totals, 2);
         let totals = match gain {
             Some(gain) if a.rows.len() <= UNASKED_SLOTS => {
                 [&a, &b].map(|array| [gain as u32, array.rows.len() as u32]).concat()
@@ -179,7 +181,8 @@ impl Form for Client {
             forward;
         let of_slots =
             [[&reverse.columns, &reverse.rows], [rows, columns]].map(|[receivers, senders]| {
-                let (labels, slots) = (allocate(self, senders.len()), senders.len());
+                let labels = allocate(self, senders.len());
+                let slots = senders.len();
                 launch!(
                     label,
                     self,

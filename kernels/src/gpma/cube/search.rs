@@ -5,7 +5,8 @@ use cubecl::prelude::*;
 
 #[cube]
 pub fn is_before(row: u32, column: u32, other_row: u32, other_column: u32) -> bool {
-    let (a, b) = (row & ROW_BITS, other_row & ROW_BITS);
+    let a = row & ROW_BITS;
+    let b = other_row & ROW_BITS;
     a < b || a == b && column < other_column
 }
 

@@ -1,31 +1,37 @@
-//! Graph convolution (Kipf and Welling 2017): `h'ᵢ = Σⱼ W hⱼ / √(dⱼ dᵢ)`.
-
-use crate::network::dense::Projection;
-use crate::network::{Block, Input, Width, parameters::Scope};
-use burn::module::Module;
+use crate::network::{Block, Convolution, Input, Layer, LayerShape, Needs, NetworkConfig};
+use crate::network::{Pass, Projection, Scope, Sequential, Stack};
 use burn::tensor::Tensor;
-use graphburn_kernels::{Adjacency, Place};
+use std::sync::Arc;
 
-#[derive(Module, Debug)]
-pub struct Gcn {
+/// Graph convolution (Kipf and Welling 2017): `h'ᵢ = Σⱼ W hⱼ / √(dⱼ dᵢ)`.
+#[derive(Debug)]
+pub struct Gcn;
+
+impl Convolution for Gcn {
+    fn needs(&self) -> Needs {
+        Needs { self_loops: true, normalized_weights: true, ..Needs::default() }
+    }
+
+    fn stack(self: Arc<Self>, scope: &mut Scope, config: &NetworkConfig) -> Box<dyn Stack> {
+        Box::new(Sequential::new(scope, config, GcnLayer::new))
+    }
+}
+
+#[derive(Debug)]
+struct GcnLayer {
     projection: Projection,
 }
 
-impl Gcn {
-    pub fn new(scope: Scope, inputs: Width, outputs: usize) -> Self {
-        Self { projection: Projection::new(scope, inputs, outputs) }
+impl GcnLayer {
+    fn new(scope: Scope, shape: LayerShape) -> Self {
+        Self { projection: Projection::new(scope, shape.inputs, shape.outputs) }
     }
+}
 
-    /// `1 / √(dⱼ dᵢ)` for each edge, where `d` counts the edges that reach a node.
-    pub fn weights(edges: &Adjacency) -> Vec<f32> {
-        let degrees = edges.degrees(Place::Receiver);
-        let degree = |&node: &u32| degrees[node as usize] as f32;
-        let ends = edges.ids(Place::Sender).iter().zip(edges.ids(Place::Receiver));
-        ends.map(|(sender, receiver)| (degree(sender) * degree(receiver)).sqrt().recip()).collect()
-    }
-
-    pub fn forward(&self, nodes: Input, block: &Block) -> Tensor<2> {
-        let weights = block.weights.as_ref().expect("the batch was prepared for this layer");
-        self.projection.around(nodes, block, |rows| block.edges.weighted_sum(rows, weights.clone()))
+impl Layer for GcnLayer {
+    fn forward(&self, nodes: Input, block: &Block, pass: &mut Pass) -> Tensor<2> {
+        let weights = block.weights.as_ref().expect("the batch meets the layer's needs");
+        let sum = |rows| block.edges.weighted_sum(rows, weights.clone());
+        self.projection.around(nodes, block, pass, sum)
     }
 }

@@ -40,7 +40,8 @@ pub fn settle_header(sheet: &mut Sheet, nodes: Option<&Labels>) {
     }
     let ends = |row: usize| [0, 1].map(|end| sheet.cell(row, sheet.keys[end]));
     let is_number = |cell: &&str| cell.parse::<f64>().is_ok();
-    let (first, mut others) = (ends(0), (1..sheet.len()).flat_map(ends));
+    let first = ends(0);
+    let mut others = (1..sheet.len()).flat_map(ends);
     let is_header = !first.iter().any(is_number)
         && match nodes {
             Some(nodes) => first
@@ -55,7 +56,8 @@ pub fn settle_header(sheet: &mut Sheet, nodes: Option<&Labels>) {
     if is_header {
         sheet.promote_header();
     } else if is_apart {
-        let (path, [a, b]) = (sheet.path.display(), first);
+        let path = sheet.path.display();
+        let [a, b] = first;
         tracing::warn!(
             "{path}: `{a}` and `{b}` occur only in the first row; if that is a header, set data.header = true"
         );

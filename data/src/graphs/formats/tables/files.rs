@@ -42,7 +42,8 @@ impl Files {
 
     /// A `path` that is a file is the table of edges, and only the config can add others to it.
     pub fn find(data: &Location, options: &Options) -> Result<Self, Error> {
-        let (path, folder) = (&data.path, data.folder());
+        let path = &data.path;
+        let folder = data.folder();
         let within = data.files_in(path);
         let one = |key: &str, given: Option<&Path>, found: Vec<PathBuf>| match (given, &found[..]) {
             (Some(name), _) => Ok(Some(folder.join(name))),
@@ -56,12 +57,12 @@ impl Files {
                 Err(Error::in_file(path, cause))
             }
         };
-        let [nodes, edges, graphs] = options.files;
+        let Options { nodes, edges, graphs, .. } = *options;
         let is_features = |file: &PathBuf| {
             name(file).ends_with("features.npy") || name(file).ends_with("features.json")
         };
-        let (mut nodes, mut found) =
-            (one("nodes", nodes, tables_named(&within, NODES))?, within.clone());
+        let mut nodes = one("nodes", nodes, tables_named(&within, NODES))?;
+        let mut found = within.clone();
         let targets = if nodes.is_none() {
             one("nodes", None, tables_named(&within, TARGETS))?
         } else {

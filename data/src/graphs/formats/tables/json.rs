@@ -5,7 +5,7 @@ use crate::{Error, Labels};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// Each has a row in the first layer.
+/// The most features, since each has a row in the first layer.
 const MAX_FEATURES: u32 = 1 << 24;
 
 pub fn read(path: &Path, nodes: &Labels) -> Result<Attribute, Error> {
@@ -27,7 +27,7 @@ pub fn read(path: &Path, nodes: &Labels) -> Result<Attribute, Error> {
             format!("the feature id {last} is past the limit of {MAX_FEATURES}"),
         ));
     }
-    let mut matrix = Matrix::new(last as usize + 1, true);
+    let mut matrix = Matrix::sparse(last as usize + 1);
     rows.into_iter().for_each(|row| matrix.push(row.into_iter().map(|id| (id, 1.0))));
     Ok(Attribute::bag("(features)", matrix))
 }

@@ -42,7 +42,8 @@ pub fn read(data: &Location, options: &Options) -> Result<Graphs, Error> {
     let sheets = [node_sheet.as_ref(), graph_sheet.as_ref(), Some(&links)];
     require_known(&data.path, options, &Vec::from_iter(sheets.into_iter().flatten()))?;
 
-    let (mut graphs, mut nodes) = (Graphs::default(), Nodes::default());
+    let mut graphs = Graphs::default();
+    let mut nodes = Nodes::default();
     if let Some(sheet) = &node_sheet {
         let owner = sheet.column("data.graph", options.graph, GRAPH)?;
         nodes.are_local = owner.is_some() && edges::graph_column(&links, options).is_some();
@@ -101,7 +102,8 @@ pub fn read(data: &Location, options: &Options) -> Result<Graphs, Error> {
         });
     }
     if graphs.level == Level::Node {
-        (graphs.sizes, graphs.ids) = (vec![nodes.ids.count()], nodes.ids);
+        graphs.sizes = vec![nodes.ids.count()];
+        graphs.ids = nodes.ids;
     }
     Ok(graphs)
 }
@@ -187,7 +189,8 @@ fn owners(
         }
     };
     let owners = (0..nodes.len()).map(owner).collect::<Result<Vec<_>, _>>()?;
-    (graphs.level, graphs.sizes) = (Level::Graph, vec![0; graphs.ids.count()]);
+    graphs.level = Level::Graph;
+    graphs.sizes = vec![0; graphs.ids.count()];
     owners.iter().for_each(|&graph| graphs.sizes[graph as usize] += 1);
     Ok(owners)
 }

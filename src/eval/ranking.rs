@@ -1,0 +1,162 @@
+//! Scores queries against every candidate, a block at a time, for their top k or their answers' ranks.
+//!
+//! Nothing holds queries × candidates. Each worker scans its own share of the candidates, and all
+//! get the merged result.
+
+use crate::cluster::{Share, Worker};
+use crate::error::Result;
+use crate::observer::Watch;
+use burn::tensor::{Device, Int, Tensor};
+use graphburn_data::{blocks, triples::KnownAnswers};
+use graphburn_kernels::device::{Backend, Processor};
+use graphburn_kernels::{Metric, RankCounts, Skip, Tally, TopK, pairwise};
+use std::ops::Range;
+
+/// The numbers that the queries of one pass over the candidates may hold: 512 MiB.
+const PASS_VALUES: usize = 1 << 27;
+
+/// Candidates with their scores.
+pub type Scored = Vec<(u32, f32)>;
+
+/// The candidates of each list, without their scores.
+pub fn ids(lists: Vec<Scored>) -> Vec<Vec<u32>> {
+    lists.into_iter().map(|list| list.into_iter().map(|(id, _)| id).collect()).collect()
+}
+
+/// How many rows of this width one tensor of an evaluation may have.
+pub fn rows_that_fit(processor: &Processor, width: usize) -> usize {
+    (processor.max_tensor_len.min(1 << 24) / width).max(1)
+}
+
+/// Some queries and all candidates, as rows that a metric compares.
+pub trait Scorer {
+    fn metric(&self) -> Metric;
+
+    fn candidate_count(&self) -> usize;
+
+    /// The most values that one candidate has in a tensor.
+    fn width(&self) -> usize;
+
+    /// The rows of the queries at these positions. All workers call it together.
+    fn queries(&self, positions: Range<usize>) -> Result<Tensor<2>>;
+
+    /// This worker's share of the candidates.
+    fn share(&self) -> Share;
+
+    /// The ids of this worker's share, in blocks of at most `block`.
+    fn scan(&self, block: usize) -> Box<dyn Iterator<Item = Vec<u32>> + '_>;
+
+    /// The rows of a block of [`Self::scan`], which need no other worker.
+    fn candidates(&self, ids: &[u32]) -> Result<Tensor<2>>;
+}
+
+pub struct Ranking<'a> {
+    pub scorer: &'a dyn Scorer,
+    /// For each query, the candidates to pass over.
+    pub skipped: &'a KnownAnswers,
+    pub worker: &'a Worker,
+}
+
+impl Ranking<'_> {
+    /// The best `top` candidates of each query, best first. Of equal scores, the lower id comes first.
+    pub fn top_k(&self, top: usize, watch: impl Watch) -> Result<Vec<Scored>> {
+        let top = top.min(self.scorer.candidate_count());
+        let share = self.scorer.share();
+        let own = self.sweep(2 * top, watch, |_, _, skip| Ok(TopK::new(top, skip)))?;
+        let entries = (0..).zip(own).flat_map(|(query, list)| {
+            list.into_iter()
+                .map(move |(position, score)| [query, share.id(position), score.to_bits()])
+        });
+        let mut best = vec![Scored::new(); self.skipped.spans.len()];
+        for [query, id, score] in self.worker.group.all_gather(entries.collect())?.concat() {
+            best[query as usize].push((id, f32::from_bits(score)));
+        }
+        for list in &mut best {
+            list.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+            list.truncate(top);
+        }
+        Ok(best)
+    }
+
+    /// The rank of each query's answer, from 1, with ties at their mean rank. `answers` gives the rows
+    /// of the answers at some positions. Each answer must itself be among the skipped.
+    pub fn ranks(
+        &self,
+        answers: impl Fn(Range<usize>) -> Result<Tensor<2>>,
+        watch: impl Watch,
+    ) -> Result<Vec<f64>> {
+        let own = self.sweep(4, watch, |positions, queries, skip| {
+            let scores =
+                Self::pair_scores(self.scorer.metric(), queries.clone(), answers(positions)?);
+            Ok(RankCounts::new(scores, skip))
+        })?;
+        let shares: Vec<Vec<f64>> = self.worker.group.all_gather(own)?;
+        let rank = |query| 1.0 + shares.iter().map(|ranks| ranks[query] - 1.0).sum::<f64>();
+        Ok((0..self.skipped.spans.len()).map(rank).collect())
+    }
+
+    /// `[queries, 1]`: the score of each query with its own candidate. It comes from the kernel that
+    /// scores all candidates, since only that one rounds alike, and so keeps ties.
+    pub fn pair_scores(metric: Metric, queries: Tensor<2>, candidates: Tensor<2>) -> Tensor<2> {
+        let diagonal = Tensor::<1, Int>::arange(0..queries.dims()[0] as i64, &queries.device());
+        pairwise(metric, queries, candidates).gather(1, diagonal.unsqueeze_dim(1))
+    }
+
+    /// Feeds the scores of each group of queries to the tally that `start` makes from the group's
+    /// positions, rows and skipped candidates. A tally holds `tally_width` numbers for each query. It
+    /// sees only this worker's candidates, and knows them by their positions in the share.
+    fn sweep<T: Tally>(
+        &self,
+        tally_width: usize,
+        mut watch: impl Watch,
+        start: impl Fn(Range<usize>, &Tensor<2>, Skip) -> Result<T>,
+    ) -> Result<Vec<T::Item>> {
+        let Self { scorer, skipped, worker } = *self;
+        let processor = &worker.processor;
+        // A block of candidates should stay in a core's own cache, or keep a GPU busy.
+        let (group, block) =
+            if processor.backend == Backend::Cpu { (480, 512) } else { (1024, 8192) };
+        let block = rows_that_fit(processor, scorer.width()).min(block);
+        let group = rows_that_fit(processor, tally_width.max(2 * scorer.width())).min(group);
+        let groups_per_pass = PASS_VALUES.div_ceil(group * (tally_width + 2 * scorer.width()));
+        let share = scorer.share();
+        let skip = skip_within(share, skipped, &processor.device);
+        let count = skipped.spans.len();
+        let mut results = Vec::with_capacity(count);
+        for pass in Vec::from_iter(blocks(count, group)).chunks(groups_per_pass) {
+            let pass_len: usize = pass.iter().map(Range::len).sum();
+            let open = |group: &Range<usize>| {
+                let rows = scorer.queries(group.clone())?;
+                Ok((start(group.clone(), &rows, skip.narrow(group.start, group.len()))?, rows))
+            };
+            let (tallies, rows): (Vec<_>, Vec<_>) = pass.iter().map(open).collect::<Result<_>>()?;
+            let add_block = |tallies: Vec<T>, ids: Vec<u32>| {
+                let scanned = f64::from(ids[0]) / scorer.candidate_count() as f64;
+                watch((results.len() as f64 + scanned * pass_len as f64) / count as f64)?;
+                let candidates = scorer.candidates(&ids)?;
+                let add = |(tally, rows): (T, &Tensor<2>)| {
+                    let scores = pairwise(scorer.metric(), rows.clone(), candidates.clone());
+                    tally.add(scores, share.position(ids[0]))
+                };
+                Ok(tallies.into_iter().zip(&rows).map(add).collect())
+            };
+            for tally in worker.group.agree(scorer.scan(block).try_fold(tallies, add_block))? {
+                results.extend(tally.finish()?);
+            }
+        }
+        Ok(results)
+    }
+}
+
+/// The skipped candidates that are in `share`, by their positions there.
+fn skip_within(share: Share, skipped: &KnownAnswers, device: &Device) -> Skip {
+    let mut own = Vec::new();
+    let mut before = vec![0];
+    for &id in &skipped.ids {
+        own.extend(share.owns(id).then(|| share.position(id)));
+        before.push(own.len() as u32);
+    }
+    let spans =
+        skipped.spans.iter().map(|span| before[span.start as usize]..before[span.end as usize]);
+    Skip::new(&own, &Vec::from_iter(spans), device)
+}

@@ -1,0 +1,106 @@
+//! Everything that a model learns, as one worker holds it.
+
+use crate::cluster::{Group, Share, Worker};
+use crate::error::Result;
+use crate::eval::Calibration;
+use crate::store::Tier;
+use crate::store::{
+    Caching, Layout, Medium, PackedRows, RowFile, Rows, Sharded, TensorRows, Trainable,
+};
+use std::fs::File;
+use std::sync::Arc;
+
+/// A task's tables, in the order of its specs.
+pub struct Weights {
+    pub tables: Vec<Box<dyn Trainable>>,
+    pub group: Group,
+    /// Turns a trained network's outputs into probabilities.
+    pub calibration: Calibration,
+    /// Keeps a run that is still training from reusing the slots that these tables read.
+    _lock: Option<File>,
+}
+
+/// The tables of an earlier run, from which a new one starts.
+pub struct Inheritance {
+    pub tables: Vec<PackedRows>,
+    /// For each row of each new table, its row in the earlier one.
+    pub sources: Vec<Vec<Option<u32>>>,
+    /// Whether the optimiser's state carries over too.
+    pub keeps_state: bool,
+    pub _lock: File,
+}
+
+impl Weights {
+    /// Leaves the tables in the files of their checkpoint, which is enough to answer queries.
+    pub fn at_rest(
+        tables: Vec<PackedRows>,
+        calibration: Calibration,
+        group: &Group,
+        lock: File,
+    ) -> Self {
+        let tables = tables.into_iter().map(|table| Box::new(table) as _).collect();
+        Self { tables, group: group.clone(), calibration, _lock: Some(lock) }
+    }
+
+    /// Brings each table, or this worker's share of it, to its tier, to train it.
+    pub fn placed(
+        tables: Vec<PackedRows>,
+        tiers: &[Tier],
+        Worker { processor, group, .. }: &Worker,
+        inheritance: Option<&Inheritance>,
+        caching: Option<&Arc<Caching>>,
+        row_file: impl Fn(&Layout) -> Result<RowFile>,
+    ) -> Result<Self> {
+        let place = |(index, table): (usize, PackedRows)| -> Result<Box<dyn Trainable>> {
+            let tier = tiers[index];
+            let rank = group.rank;
+            let device = &processor.device;
+            let is_filed = tier == Tier::Disk;
+            // A table has one file, which the lead keeps for all.
+            let is_sharded = group.size > 1 && (table.is_sharded || is_filed);
+            let owners = if is_filed { 1 } else { group.size };
+            let share = if is_sharded { Share { owners, rank } } else { Share::WHOLE };
+            let is_large = table.is_large;
+            let rows = table.layout().rows;
+            let mut table = match tier {
+                Tier::Device => table,
+                Tier::Disk if group.is_lead() => {
+                    let file = row_file(table.layout())?;
+                    table.moved_to(Medium::File(file))?
+                }
+                _ => table.only(share).moved_to(Medium::Memory(Vec::new()))?,
+            };
+            if let Some(Inheritance { tables, sources, keeps_state, .. }) = inheritance {
+                table.inherit(&tables[index], &sources[index], share, *keeps_state)?;
+            }
+            let mut own: Box<dyn Trainable> = match tier {
+                Tier::Device => Box::new(TensorRows::new(&table, share, processor)?),
+                _ => Box::new(table),
+            };
+            if let Some(caching) = caching.filter(|_| is_large && tier != Tier::Device) {
+                own = Box::new(caching.wrap(own, |id| share.owns(id), share.count(rows))?);
+            }
+            Ok(match is_sharded {
+                true => Box::new(Sharded {
+                    own,
+                    share,
+                    group: group.clone(),
+                    device: device.clone(),
+                    is_filed,
+                }),
+                false => own,
+            })
+        };
+        let tables = tables.into_iter().enumerate().map(place).collect::<Result<_>>()?;
+        Ok(Self { tables, group: group.clone(), calibration: Calibration::default(), _lock: None })
+    }
+
+    pub fn table(&self, index: usize) -> &dyn Rows {
+        &*self.tables[index]
+    }
+
+    /// This worker's part in a pass over a table, and where it can pull those rows alone.
+    pub fn share(&self, index: usize) -> (Share, &dyn Rows) {
+        self.table(index).share().unwrap_or((self.group.share(), self.table(index)))
+    }
+}

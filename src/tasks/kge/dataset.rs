@@ -1,0 +1,115 @@
+//! A knowledge graph with the settings that it is learned under.
+
+use super::ancestry::Ancestry;
+use super::predictor::KgePredictor;
+use super::{KgeModel, Settings, inheritance, source, store, suggestion};
+use crate::cluster::Worker;
+use crate::config::Ineffective;
+use crate::error::Result;
+use crate::store::Inheritance;
+use crate::task::{Dataset, Origin, Predictor, Reading, SavedModel, Suggestion};
+use crate::train::Objective;
+use graphburn_data::Labels;
+use graphburn_data::triples::{Graph, Hashes, Triples};
+use std::path::Path;
+use std::sync::Arc;
+
+pub struct KgeData {
+    pub settings: Settings,
+    pub graph: Arc<Graph>,
+    pub origin: Origin,
+    /// The triples that a new run's ancestors trained on and it does not.
+    inherited: Vec<Hashes>,
+}
+
+impl KgeData {
+    pub fn new(settings: Settings, graph: Graph) -> Self {
+        Self { settings, graph: graph.into(), origin: Origin::Same, inherited: Vec::new() }
+    }
+
+    /// The `given` graph, or else the one that `settings` name, split as this run must have it.
+    pub fn to_train(settings: &Settings, given: Option<Graph>, reading: Reading) -> Result<Self> {
+        if let Some((run, trained)) = reading.earlier {
+            return Ok(Self::new(
+                settings.clone(),
+                source::resumed(run, trained, settings, given)?,
+            ));
+        }
+        let mut graph = given.map_or_else(|| source::read(settings), Ok)?;
+        let mut inherited = Vec::new();
+        if let Some(ancestry) = Ancestry::of(settings)? {
+            ancestry.split(&mut graph, &settings.config);
+            inherited = ancestry.beyond(&graph);
+        }
+        Ok(Self { inherited, ..Self::new(settings.clone(), graph) })
+    }
+
+    pub fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
+    }
+}
+
+impl Dataset for KgeData {
+    fn objective(self: Arc<Self>, worker: &Worker) -> Result<Box<dyn Objective>> {
+        let model = KgeModel::new(&self, worker);
+        model.check_step_size()?;
+        Ok(Box::new(model))
+    }
+
+    fn predictor(
+        self: Arc<Self>,
+        worker: &Worker,
+        saved: &SavedModel,
+    ) -> Result<Box<dyn Predictor>> {
+        let model = KgeModel::new(&self, worker);
+        Ok(Box::new(KgePredictor { weights: saved.weights(&model, worker)?, model }))
+    }
+
+    fn digest(&self) -> Vec<u64> {
+        let Graph { entities, splits, features, .. } = &*self.graph;
+        let features = features.iter().map(|features| features.digest);
+        splits
+            .iter()
+            .map(Triples::digest)
+            .chain(features)
+            .chain([entities.count() as u64])
+            .collect()
+    }
+
+    fn store(&self, run: &Path) -> Result<()> {
+        store::write(run, &self.graph, &self.inherited)
+    }
+
+    fn first_change(&self, run: &Path) -> Result<Option<String>> {
+        store::Stored::open(run)?.first_change(&self.graph)
+    }
+
+    fn labels_mut(&mut self) -> Vec<&mut Labels> {
+        let graph = Arc::make_mut(&mut self.graph);
+        vec![&mut graph.entities, &mut graph.relations]
+    }
+
+    fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    fn ineffective_keys(&self) -> Vec<Ineffective> {
+        const KEYS: [&str; 4] =
+            ["model.projection", "model.feature_dropout", "model.feature_scale", "loss.l3"];
+        match self.graph.features {
+            Some(_) => Vec::new(),
+            None => {
+                Ineffective::all(&KEYS, "entities with features, and these have none").collect()
+            }
+        }
+    }
+
+    fn inheritance(&self) -> Result<Option<Inheritance>> {
+        let from = |run| inheritance::inheritance(run, &self.graph, &self.settings);
+        self.settings.init_from.as_deref().map(from).transpose()
+    }
+
+    fn suggestion(&self) -> Option<Suggestion> {
+        suggestion::for_graph(&self.graph)
+    }
+}

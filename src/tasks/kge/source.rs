@@ -1,0 +1,77 @@
+//! Reads the graph that the settings name.
+
+use super::Settings;
+use super::store::{self, Stored};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::run::Run;
+use graphburn_data::{Features, triples::Graph};
+use std::path::PathBuf;
+
+pub fn read(settings: &Settings) -> Result<Graph> {
+    let data = &settings.config.data;
+    let splitter = settings.config.splitter();
+    if data.is_sample() {
+        return match settings.features.is_none() || settings.refuses_features() {
+            true => Ok(Graph::sample(Graph::SAMPLE_ENTITIES, &splitter)),
+            false => {
+                Err(Error::input("data.features needs your own triples; give them with --data"))
+            }
+        };
+    }
+    // Triples that came from memory are nowhere but in their run.
+    if data.path.ends_with(store::TRIPLES) {
+        let copy = Stored::open(data.path.parent().unwrap_or(&data.path))?.copy;
+        return copy
+            .ok_or_else(|| Error::in_file(&data.path, "this run holds no copy of its triples"));
+    }
+    Ok(Graph::read(&data.location(), &data.format(), &splitter, features(settings)?)?)
+}
+
+pub fn features(settings: &Settings) -> Result<Option<Features>> {
+    match settings.refuses_features() {
+        true => Ok(None),
+        false => {
+            Ok(Features::find(&settings.config.data.location(), settings.features.as_deref())?)
+        }
+    }
+}
+
+/// The files and folders that [`read`] reads.
+pub fn files(settings: &Settings) -> Result<Vec<PathBuf>> {
+    let location = settings.config.data.location();
+    let mut files = Graph::files(&location)?;
+    if !settings.refuses_features() {
+        files.extend(Features::files(&location, settings.features.as_deref())?);
+    }
+    Ok(files)
+}
+
+/// The graph that `run` goes on with, which is its own copy unless the triples have changed. The
+/// triples are `given`, or else where the settings say. `trained` is the config that the run has stored.
+pub fn resumed(
+    run: &Run,
+    trained: &Config,
+    settings: &Settings,
+    given: Option<Graph>,
+) -> Result<Graph> {
+    let stored = Stored::open(run.folder())?;
+    let data = &settings.config.data;
+    if !stored.is_copy() {
+        return read(settings);
+    }
+    let is_named_anew = !data.is_where(&trained.data);
+    let source = match given {
+        Some(graph) => graph,
+        None if is_named_anew || data.is_sample() => read(settings)?,
+        None if !data.path.exists() => return stored.into_graph(settings),
+        None => match read(settings) {
+            Ok(graph) => graph,
+            Err(error) => {
+                tracing::warn!("{error}; the run goes on with its own copy of the triples");
+                return stored.into_graph(settings);
+            }
+        },
+    };
+    Ok(stored.with_split_of_run(source))
+}

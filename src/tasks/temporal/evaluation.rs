@@ -1,0 +1,236 @@
+//! A recurrent network's outputs over time, and their metrics beside those of plain baselines.
+
+use super::{Problem, TemporalModel};
+use crate::error::{Error, Result};
+use crate::eval::{Calibration, Metrics, Outcome, Outcomes, Outputs, Stage};
+use crate::observer::Watch;
+use crate::store::Weights;
+use graphburn_data::temporal::{Forecast, FutureLinks};
+use graphburn_data::{random::Key, triples::Split};
+
+use std::ops::Range;
+
+/// A model's predictions for a split, and what is reported beside their metrics.
+pub(super) struct Predictions {
+    pub own: Outcomes,
+    beside: Metrics,
+}
+
+impl Predictions {
+    /// Adds what is reported beside them to the `own` metrics of these predictions.
+    pub fn beside(self, mut own: Metrics) -> Metrics {
+        own.values.extend(self.beside.values);
+        Metrics { baselines: self.beside.baselines, ..own }
+    }
+}
+
+/// The next links against one kind of negatives.
+#[derive(Default)]
+struct LinkOutcomes {
+    model: Vec<Outcome>,
+    /// What the baseline says, which knows only whether a pair has had an event.
+    memory: Vec<Outcome>,
+}
+
+impl TemporalModel {
+    /// Goes through time from the start, and gives `each` the rows after `stage` at these `snapshots`.
+    pub fn replay(
+        &self,
+        weights: &Weights,
+        stage: Stage,
+        snapshots: Range<usize>,
+        mut watch: impl Watch,
+        mut each: impl FnMut(usize, Outputs),
+    ) -> Result<()> {
+        let network = self.network.pass(self.parameters().read(weights)?);
+        let mut state = self.first_state();
+        for features in self.data.lead_in() {
+            let inputs = self.inputs(features);
+            state = network.step(inputs, &self.store()?.at(0)?, state);
+        }
+        let work = (0..snapshots.end).zip(self.snapshots(0)).try_for_each(|(at, snapshot)| {
+            watch(at as f64 / snapshots.end as f64)?;
+            let (inputs, edges) = snapshot?;
+            state = network.step(inputs.clone(), &edges, state.clone());
+            if snapshots.contains(&at) {
+                let rows = if matches!(stage, Stage::Result) {
+                    network.head(inputs, state.clone())
+                } else {
+                    state.clone()
+                };
+                self.store()?.check()?;
+                each(at, Outputs::read(rows)?);
+            }
+            Ok(())
+        });
+        self.worker.group.agree(work)
+    }
+
+    /// The rows after `stage` at the last snapshot.
+    pub fn latest(&self, weights: &Weights, stage: Stage, watch: impl Watch) -> Result<Outputs> {
+        let last = self.data.problem.splits()[2].end;
+        let mut latest = None;
+        self.replay(weights, stage, last..last + 1, watch, |_, rows| latest = Some(rows))?;
+        Ok(latest.expect("there is a last snapshot"))
+    }
+
+    /// The metrics of all examples of a split together.
+    pub fn evaluate(&self, weights: &Weights, split: Split, watch: impl Watch) -> Result<Metrics> {
+        let predictions = self.predict_split(weights, split, watch)?;
+        let own = predictions.own.metrics(self.data.metric, &weights.calibration);
+        Ok(predictions.beside(own))
+    }
+
+    pub(super) fn predict_split(
+        &self,
+        weights: &Weights,
+        split: Split,
+        watch: impl Watch,
+    ) -> Result<Predictions> {
+        let snapshots = self.data.problem.splits()[split as usize].clone();
+        let predictions = match &self.data.problem {
+            Problem::Forecast(forecast) => {
+                self.predict_forecasts(forecast, weights, snapshots, watch)
+            }
+            Problem::Links(links) => self.predict_links(links, weights, snapshots, watch),
+        }?;
+        match predictions.own.can_measure(self.data.metric) {
+            true => Ok(predictions),
+            false => Err(Error::in_file(
+                &self.data.settings.config.data.path,
+                format!("there are no {} examples", split.name()),
+            )),
+        }
+    }
+
+    /// Refuses a split that has snapshots, but nothing to predict after them.
+    pub(super) fn require_examples(&self, split: Split) -> Result<()> {
+        let mut snapshots = self.data.problem.splits()[split as usize].clone();
+        let count = snapshots.len();
+        let name = split.name();
+        let cause = match &self.data.problem {
+            _ if count == 0 => return Ok(()),
+            Problem::Forecast(forecast)
+                if snapshots
+                    .clone()
+                    .flat_map(|at| forecast.targets(at))
+                    .all(|value| value.is_nan()) =>
+            {
+                format!(
+                    "all values of the {count} {name} periods are missing; raise data.{name}_fraction"
+                )
+            }
+            Problem::Links(links) if snapshots.clone().all(|at| links.positives(at).is_empty()) => {
+                format!(
+                    "the {count} {name} snapshots fall in a gap between the events, such as a weekend; raise \
+                 data.{name}_fraction, or change graph.stride"
+                )
+            }
+            Problem::Links(links)
+                if snapshots.all(|at| {
+                    links.random_negatives(at, &links.positives(at), self.key(at)).is_empty()
+                }) =>
+            {
+                format!(
+                    "each source in the {name} snapshots reaches all other nodes; lower graph.stride"
+                )
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::in_file(
+            &self.data.settings.config.data.path,
+            format!("there are no {name} examples: {cause}"),
+        ))
+    }
+
+    /// Draws the negatives that a snapshot is evaluated with.
+    fn key(&self, snapshot: usize) -> Key {
+        Key::new(self.data.settings.config.seed).named("judging").at(snapshot as u64)
+    }
+
+    fn outcomes(&self, outcomes: Vec<Outcome>) -> Outcomes {
+        Outcomes::of_one_output(self.data.problem.target(), outcomes)
+    }
+
+    fn measure(&self, outcomes: Vec<Outcome>) -> Metrics {
+        self.outcomes(outcomes).metrics(self.data.metric, &Calibration::default())
+    }
+
+    fn predict_forecasts(
+        &self,
+        forecast: &Forecast,
+        weights: &Weights,
+        snapshots: Range<usize>,
+        watch: impl Watch,
+    ) -> Result<Predictions> {
+        let outcomes = |snapshot, values: Vec<f32>| {
+            forecast
+                .targets(snapshot)
+                .iter()
+                .copied()
+                .zip(values)
+                .filter(|(target, _)| !target.is_nan())
+        };
+        let mut own = Vec::new();
+        self.replay(weights, Stage::Result, snapshots.clone(), watch, |snapshot, rows| {
+            own.extend(outcomes(snapshot, forecast.undo(rows.values)))
+        })?;
+        let baseline = |weights: Vec<f32>| {
+            self.measure(
+                snapshots
+                    .clone()
+                    .flat_map(|snapshot| {
+                        outcomes(snapshot, forecast.by_baseline(&weights, snapshot))
+                    })
+                    .collect(),
+            )
+        };
+        let baselines =
+            Forecast::BASELINES.map(Into::into).into_iter().zip(forecast.baselines().map(baseline));
+        Ok(Predictions {
+            own: self.outcomes(own),
+            beside: Metrics { baselines: baselines.collect(), ..Metrics::default() },
+        })
+    }
+
+    fn predict_links(
+        &self,
+        links: &FutureLinks,
+        weights: &Weights,
+        snapshots: Range<usize>,
+        watch: impl Watch,
+    ) -> Result<Predictions> {
+        let nodes = links.events.ids.count() as u32;
+        let mut random = LinkOutcomes::default();
+        let mut earlier = LinkOutcomes::default();
+        self.replay(weights, Stage::Result, snapshots, watch, |snapshot, rows| {
+            let positives = links.positives(snapshot);
+            let key = self.key(snapshot);
+            let add = |outcomes: &mut LinkOutcomes, negatives: Vec<[u32; 2]>| {
+                let linked = positives.iter().map(|&pair| (1.0, pair));
+                for (label, [source, target]) in
+                    linked.chain(negatives.into_iter().map(|pair| (0.0, pair)))
+                {
+                    outcomes.model.push((label, rows.link([source, nodes + target])));
+                    outcomes
+                        .memory
+                        .push((label, f32::from(links.remembers(snapshot, [source, target]))));
+                }
+            };
+            add(&mut random, links.random_negatives(snapshot, &positives, key));
+            add(&mut earlier, links.historical_negatives(snapshot, &positives, key));
+        })?;
+        let historical = |outcomes| {
+            let values =
+                self.measure(outcomes).values.into_iter().filter(|(name, _)| name != "accuracy");
+            Vec::from_iter(values.map(|(name, value)| (format!("historical_{name}"), value)))
+        };
+        let mut memory = self.measure(random.memory);
+        memory.values.extend(historical(earlier.memory));
+        let baselines = vec![("memory".into(), memory)];
+        Ok(Predictions {
+            own: self.outcomes(random.model),
+            beside: Metrics { values: historical(earlier.model), baselines, ..Metrics::default() },
+        })
+    }
+}

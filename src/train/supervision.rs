@@ -1,0 +1,108 @@
+//! What a worker's outputs should be at one step, and the loss if they are not.
+
+use crate::store::{matrix, padded_matrix};
+use burn::tensor::activation::{log_sigmoid, log_softmax};
+use burn::tensor::{Device, Tensor};
+use graphburn_data::graphs::{Target, Targets};
+use graphburn_kernels::{Adjacency, Place};
+
+#[derive(Clone)]
+pub struct Supervision {
+    kind: Target,
+    choice: Choice,
+    /// `[examples, width]`: one-hot for many classes, and 0 where a label is missing.
+    labels: Tensor<2>,
+    /// What each entry counts in the step's mean: nothing if it is padding, or has no label.
+    weights: Tensor<2>,
+}
+
+/// How the examples come from the network's rows.
+#[derive(Clone)]
+enum Choice {
+    All,
+    /// Each chosen row sends to its example.
+    Rows(Adjacency),
+    /// An example is the dot product of two rows.
+    Pairs(Adjacency),
+}
+
+impl Supervision {
+    /// The labels of `examples`, each given after its row among the network's `rows`. The whole step
+    /// has `count` labels, and this worker's part is padded to `slots` examples.
+    pub fn labelled(
+        targets: &Targets,
+        examples: &[(u32, &[f32])],
+        count: usize,
+        rows: usize,
+        slots: usize,
+        device: &Device,
+    ) -> Self {
+        let shape = [slots.max(1), targets.width()];
+        let weight = 1.0 / count as f32;
+        let mut labels = Vec::new();
+        let mut weights = Vec::new();
+        for (&value, output) in
+            examples.iter().flat_map(|(_, values)| values.iter().zip(&targets.outputs))
+        {
+            match targets.kind {
+                Target::MultiClass => {
+                    labels.extend((0..shape[1]).map(|class| f32::from(class as f32 == value)))
+                }
+                _ if value.is_nan() => labels.push(0.0),
+                _ => labels.push(output.scale.map_or(value, |scale| scale.apply(value))),
+            }
+            weights.resize(labels.len(), if value.is_nan() { 0.0 } else { weight });
+        }
+        let chosen = examples.iter().zip(0..).map(|(&(row, _), example)| [row, example]);
+        let [labels, weights] =
+            [labels, weights].map(|values| padded_matrix(values, shape, device));
+        Self {
+            kind: targets.kind,
+            choice: Choice::Rows(Adjacency::new(chosen, [rows, shape[0]])),
+            labels,
+            weights,
+        }
+    }
+
+    /// Pairs of `nodes` that are linked, and others that are not, of `count` in the whole step.
+    pub fn links(
+        linked: &[[u32; 2]],
+        others: &[[u32; 2]],
+        nodes: usize,
+        count: usize,
+        device: &Device,
+    ) -> Self {
+        let pairs = Adjacency::new(linked.iter().chain(others).copied(), [nodes; 2]);
+        let len = linked.len() + others.len();
+        let shape = [pairs.rows(Place::Edge), 1];
+        let [labels, weights] = [vec![1.0; linked.len()], vec![1.0 / count as f32; len]]
+            .map(|values| padded_matrix(values, shape, device));
+        Self { kind: Target::Binary, choice: Choice::Pairs(pairs), labels, weights }
+    }
+
+    /// A number for each row, or NaN if it has none, of `count` in the whole step.
+    pub fn numbers(values: Vec<f32>, count: usize, device: &Device) -> Self {
+        let known =
+            |value: f32| if value.is_nan() { (0.0, 0.0) } else { (value, 1.0 / count as f32) };
+        let columns: (Vec<_>, Vec<_>) = values.into_iter().map(known).unzip();
+        let [labels, weights] = [columns.0, columns.1].map(|values| matrix(values, 1, device));
+        Self { kind: Target::Regression, choice: Choice::All, labels, weights }
+    }
+
+    pub fn loss(self, rows: Tensor<2>) -> Tensor<1> {
+        // Padding is left behind here, whatever it holds, and is 0 from then on.
+        let outputs = match self.choice {
+            Choice::All => rows,
+            Choice::Rows(chosen) => chosen.sum(rows, Place::Sender, Place::Receiver),
+            Choice::Pairs(pairs) => pairs.dots(rows.clone(), rows),
+        };
+        let losses = match self.kind {
+            Target::MultiClass => -log_softmax(outputs, 1) * self.labels,
+            Target::Binary | Target::MultiLabel => {
+                outputs.clone() * (1.0 - self.labels) - log_sigmoid(outputs)
+            }
+            Target::Regression => (outputs - self.labels).square(),
+        };
+        (losses * self.weights).sum()
+    }
+}
