@@ -94,17 +94,16 @@ pub fn steps_agree(launch: &str) {
         "graphnet --data chains --set data.label=length --set batching.mode=power-of-two".into(),
         // A device has no graph.
         format!("gin --data chains {labels} --set batching.graphs=2"),
-        "gat --data people --set model.batch_norm=true".into(),
+        "gat --data people --set model.batch_norm=true --set model.attention_dropout=0".into(),
         "gcn-link --data people".into(),
         "small.toml --set train.learning_rate=0.01".into(),
         // A device has no query.
         "small.toml --set train.learning_rate=0.01 --set train.batch_size=2".into(),
-        "small.toml --set train.learning_rate=0.01 --set model.kind=complex --set loss.kind=one-vs-all".into(),
+        "unsampled.toml --set train.learning_rate=0.01 --set model.kind=complex --set loss.kind=one-vs-all".into(),
         "small.toml --set train.learning_rate=0.01 --set model.kind=complex --set loss.relation_prediction=1".into(),
         "small.toml --set train.learning_rate=0.01 --data wikikg --set loss.l3=0.01 --set loss.n3=0.1".into(),
     ];
-    let plain =
-        set("model.dim=16 model.dropout=0 model.feature_dropout=0 model.attention_dropout=0");
+    let plain = set("model.dim=16 model.dropout=0 model.feature_dropout=0");
     for (index, case) in cases.iter().enumerate() {
         first_steps_agree(
             &scratch,

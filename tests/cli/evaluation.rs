@@ -106,7 +106,7 @@ fn the_positive_class_is_a_yes_or_the_rarer_and_classes_stay_as_written() {
     let header = text(&scratch.succeeds("predict checkpoints/g-gcn-6").stdout).to_owned();
     assert!(header.contains("p(195967001)  p(195967002)"), "{header}");
     scratch.fails(&train(["a", "b"], "task.positive=c"), 2, "task.positive is `c`");
-    scratch.fails("train --config small.toml --set task.positive=1", 2, "is for the labels");
+    scratch.fails("train --config small.toml --set task.positive=1", 2, "is for graph networks");
 }
 
 #[test]

@@ -67,7 +67,11 @@ fn another_model_is_refused_and_a_leak_is_told() {
         2,
         "it has none of these entities",
     );
-    scratch.fails("train --init-from old --config gcn.toml", 2, "is for knowledge graphs");
+    scratch.fails(
+        "train --init-from old --config gcn.toml",
+        2,
+        "is for embeddings of knowledge graphs",
+    );
     assert!(!scratch.path("new").exists());
 
     let train = scratch.read("data/train.txt");

@@ -28,8 +28,9 @@ fn with_all_neighbours_sampling_is_the_whole_graph() {
     let scratch = Scratch::new();
     weighted_people(&scratch);
     for (index, layer) in LAYERS.into_iter().enumerate() {
+        let layer = layer.replace("attention_dropout=0.2", "attention_dropout=0");
         let keys = set(&format!(
-            "{layer} model.dim=8 model.dropout=0 model.feature_dropout=0 model.attention_dropout=0 train.epochs=3"
+            "{layer} model.dim=8 model.dropout=0 model.feature_dropout=0 train.epochs=3"
         ));
         let [whole, sampled] =
             [("whole", ""), ("sampled", "--set sampling.fanouts=[-1,-1]")].map(|(run, fanouts)| {

@@ -31,6 +31,7 @@ impl Scratch {
             scratch.write(&format!("data/{name}.txt"), text);
         }
         scratch.write("small.toml", CONFIG);
+        scratch.write("unsampled.toml", CONFIG.replace("negatives = 24\n", ""));
         scratch
     }
 
@@ -136,9 +137,10 @@ impl Scratch {
         without_split(self.json(&format!("evaluate {arguments}")))
     }
 
-    /// Trains `small.toml` into `out`, with further flags.
+    /// Trains `small.toml` into `out`, with further flags. For `one-vs-all`, it leaves out the negatives.
     pub fn train(&self, out: &str, flags: &str) -> Value {
-        self.json(&format!("train --config small.toml --out {out} {flags}"))
+        let config = if flags.contains("one-vs-all") { "unsampled.toml" } else { "small.toml" };
+        self.json(&format!("train --config {config} --out {out} {flags}"))
     }
 
     /// Asserts the exit code, that stderr has `message`, and that stdout is empty.
