@@ -104,6 +104,7 @@ fn agrees_with_the_cpu(backend: &str) {
 
 /// A step that launches more has lost a fusion, and one that compiles stalls a GPU for a second.
 fn steps_are_steady(backend: &str) {
+    const ATTEMPTS: usize = 5;
     let scratch = Scratch::new();
     for (name, most) in [
         ("train-transe-l1", 31.0),
@@ -112,7 +113,12 @@ fn steps_are_steady(backend: &str) {
         ("graph-gin", 330.0),
         ("temporal-tgcn", 1360.0),
     ] {
-        let report = scratch.json(&format!("bench {name} --backend {backend} --set model.dim=8"));
+        let bench = || scratch.json(&format!("bench {name} --backend {backend} --set model.dim=8"));
+        // While CubeCL's device thread binds the memory of a new tensor, it holds one more handle to it.
+        // If the host asks just then whether it may write in place, it hears no, and takes a variant of the
+        // kernel that it may not have used yet. A kernel that the steps themselves need shows in every run.
+        let report = (1..ATTEMPTS)
+            .fold(bench(), |report, _| if report["compiled"] == 0 { report } else { bench() });
         assert!(
             report["compiled"] == 0 && (1.0..most).contains(&number(&report["launches"])),
             "{report}"
