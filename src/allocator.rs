@@ -2,7 +2,8 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-/// The sizes of blocks that get huge pages. A larger block is an index of a whole graph, most of which may stay untouched.
+/// The sizes of blocks that get huge pages. A larger block is an index of a whole graph, most of
+/// which may stay untouched.
 const HUGE: std::ops::Range<usize> = 4 << 20..320 << 20;
 const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, a block starts at a cache line. Otherwise each vector of 512 bits would span two.

@@ -1,8 +1,9 @@
 //! Writes files so that a crash or a full disk leaves the old content or the new, never a mix.
 
 use crate::error::{Error, Result};
+use graphburn_data::Lock;
 use std::fmt::Display;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -76,15 +77,8 @@ pub fn create_folder(path: &Path) -> Result<()> {
 
 /// Opens or makes the file `lock`, and keeps other processes from writing `output` while it is open.
 pub fn lock(lock: &Path, output: &Path) -> Result<File> {
-    let file = File::options().create(true).write(true).truncate(false).open(lock);
-    let file = file.map_err(|error| Error::writing(output, error))?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => {
-            Err(Error::in_file(output, "another process is writing this"))
-        }
-        // Some cluster file systems have no locks.
-        _ => Ok(file),
-    }
+    let lock = Lock::take(lock).map_err(|error| Error::writing(output, error))?;
+    Ok(lock.ok_or_else(|| Error::in_file(output, "another process is writing this"))?.file)
 }
 
 /// The whole path with no link in it, as far as it exists.

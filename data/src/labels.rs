@@ -67,8 +67,8 @@ impl Labels {
         })
     }
 
-    /// The id of a label in a question, as [`Self::find`] gives it. That may come from a table of earlier answers,
-    /// with the apostrophe that guards it there.
+    /// The id of a label in a question, as [`Self::find`] gives it. That may come from a table of
+    /// earlier answers, with the apostrophe that guards it there.
     pub fn find_asked(&self, kind: &str, label: &str) -> Result<u32, String> {
         // A search that fails compares every spelling, so the likelier form goes first.
         match unguarded(label).filter(|_| self.id(label).is_none()) {

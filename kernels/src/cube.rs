@@ -59,7 +59,8 @@ impl<'a> View<'a> {
         self.strides[1] == 1 && lengths.iter().all(|len| len.is_multiple_of(lanes))
     }
 
-    /// The kernel argument of a matrix of vectors, if it [has them](Self::has_vectors), or of single values for 1.
+    /// The kernel argument of a matrix of vectors, if it [has them](Self::has_vectors), or of
+    /// single values for 1.
     pub fn launch<T: CubePrimitive>(self, lanes: usize) -> MatrixLaunch<T> {
         let Self { tensor, shape: [height, width], start, strides } = self;
         let [width, start, row_stride] = [width, start, strides[0]].map(|len| len / lanes);

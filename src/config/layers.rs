@@ -3,6 +3,7 @@
 use super::presets;
 use crate::error::{Error, Result};
 use graphburn_data::nearest;
+use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::io::Read;
@@ -121,6 +122,23 @@ impl Layers {
     pub fn overlaid(mut self, later: Self) -> Self {
         later.settings.into_iter().for_each(|(key, setting)| self.set(&key, setting));
         self
+    }
+
+    /// Whether a preset for the model `kind` sets `key` to `value`.
+    pub(super) fn is_preset_value(
+        kind: &serde_json::Value,
+        key: &str,
+        value: &serde_json::Value,
+    ) -> bool {
+        presets::names().iter().any(|name| {
+            let mut preset = Self::default();
+            let has = |preset: &Self, key, value: &serde_json::Value| {
+                preset.get(key).is_some_and(|own| json!(own.value) == *value)
+            };
+            preset.extend(name.as_ref(), None, &Origin::Flag(name.clone())).is_ok()
+                && has(&preset, "model.kind", kind)
+                && has(&preset, key, value)
+        })
     }
 
     /// Unsets `key`, if its value is a run's and not the user's own.

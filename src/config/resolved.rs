@@ -65,6 +65,13 @@ pub struct Ineffective {
 }
 
 impl Ineffective {
+    /// The shares to hold out, if the data `has_own_split`.
+    pub fn fractions(has_own_split: bool) -> impl Iterator<Item = Self> {
+        let purpose = "data with no split, and this has its own";
+        Self::all(&["data.valid_fraction", "data.test_fraction"], purpose)
+            .filter(move |_| has_own_split)
+    }
+
     /// The keys `names`, which are all for one `purpose`.
     pub fn all(names: &[&str], purpose: &'static str) -> impl Iterator<Item = Self> {
         names.iter().map(move |&name| Self { name: name.into(), purpose, fixed: None })
@@ -121,12 +128,15 @@ impl Resolved {
         })
     }
 
-    /// Refuses those of `keys` by which the user tries to change something.
+    /// Refuses those of `keys` by which the user tries to change something. A default or a preset's value
+    /// is no such try, so that a file which has started as a printed preset suits any data.
     pub fn refuse_ineffective(&self, keys: &[Ineffective]) -> Result<()> {
         self.refuse(|name| {
             let key = keys.iter().find(|key| key.name == name)?;
             let entry = self.entry(name)?;
-            let is_idle = entry.value == entry.default || Some(&entry.value) == key.fixed.as_ref();
+            let is_idle = entry.value == entry.default
+                || Some(&entry.value) == key.fixed.as_ref()
+                || Layers::is_preset_value(self.value("model.kind"), name, &entry.value);
             (!is_idle).then(|| key.purpose.into())
         })
     }

@@ -168,8 +168,8 @@ fn areas(outcomes: &[Outcome]) -> Option<Areas> {
         let hits = tied.iter().filter(|(label, _)| *label == 1.0).count() as f64;
         let misses = tied.len() as f64 - hits;
         roc += misses * (positives + hits / 2.0);
-        positives = positives + hits;
-        negatives = negatives + misses;
+        positives += hits;
+        negatives += misses;
         precision += hits * positives / (positives + negatives);
     }
     (positives > 0.0 && negatives > 0.0)

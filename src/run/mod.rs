@@ -20,8 +20,9 @@ pub use results::Results;
 use crate::config::{Data, Layers, Resolved};
 use crate::error::{Error, Result};
 use crate::files;
+use graphburn_data::Lock;
 use output::Guard;
-use std::fs::{File, TryLockError};
+
 use std::path::{Path, PathBuf};
 
 /// Written last, so it marks the folder as complete. The manifest is written first.
@@ -113,7 +114,7 @@ impl Run {
 /// A run folder that this process alone may change, until it ends.
 pub struct LockedRun {
     pub run: Run,
-    _lock: File,
+    _lock: Lock,
 }
 
 impl LockedRun {
@@ -173,16 +174,11 @@ impl LockedRun {
 
     pub fn lock(run: Run) -> Result<Self> {
         let path = run.folder.join(LOCK);
-        let lock = File::create(&path).map_err(|error| Error::writing(&path, error))?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                return Err(Error::in_file(&run.folder, "another process is training this run"));
-            }
-            // Some cluster file systems have no locks.
-            Err(TryLockError::Error(error)) => {
-                tracing::warn!("cannot lock the run ({error}); train it from one process only")
-            }
+        let lock = Lock::take(&path).map_err(|error| Error::writing(&path, error))?;
+        let lock = lock
+            .ok_or_else(|| Error::in_file(&run.folder, "another process is training this run"))?;
+        if let Some(error) = &lock.unsupported {
+            tracing::warn!("cannot lock the run ({error}); train it from one process only");
         }
         Ok(Self { run, _lock: lock })
     }

@@ -68,7 +68,8 @@ impl Event {
     }
 }
 
-/// TensorBoard's file. It only ever grows, since a running TensorBoard keeps it open and reads on from where it was.
+/// TensorBoard's file. It only ever grows, since a running TensorBoard keeps it open and reads on
+/// from where it was.
 pub struct EventFile {
     path: PathBuf,
     file: File,
@@ -88,7 +89,7 @@ impl EventFile {
             let mut whole = 0;
             let mut last = (0, false);
             while let Some((event, len)) = unframed(&bytes[whole..]) {
-                whole = whole + len;
+                whole += len;
                 last = event.position();
             }
             file.set_len(whole as u64)?;

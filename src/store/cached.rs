@@ -183,7 +183,7 @@ impl<R: Deref<Target: Rows>> Cached<R> {
         }
         for id in ids.iter().map(|&id| id as usize) {
             state.counts[id] = state.counts[id].saturating_add(1);
-            state.recent[id] = state.recent[id] + 1.0;
+            state.recent[id] += 1.0;
             if state.places[id] > 0 { state.hits += 1 } else { state.bytes_moved += row_bytes }
         }
         if settings.policy == Policy::Refresh && state.steps.is_multiple_of(*period) {

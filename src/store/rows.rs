@@ -76,7 +76,8 @@ pub trait Trainable: Rows {
         Ok(())
     }
 
-    /// If it lives in a [`RowFile`](super::RowFile): spares the `taken` slots from now on, and reuses the others.
+    /// If it lives in a [`RowFile`](super::RowFile): spares the `taken` slots from now on, and
+    /// reuses the others.
     fn spare(&mut self, _taken: fixedbitset::FixedBitSet) {}
 }
 

@@ -105,6 +105,11 @@ impl Question {
         if self.top == 0 {
             return Err(Error::input("--top must be at least 1"));
         }
+        if !self.set.is_empty() && self.tables().next().is_none() {
+            return Err(Error::input(
+                "`set` describes the table of `queries` or `score`, and there is none",
+            ));
+        }
         let subjects = Vec::from_iter(self.subjects());
         match subjects[..] {
             [first, .., last] if !Self::ONE_QUERY.contains(&last) => {

@@ -95,6 +95,7 @@ fn a_key_of_the_user_that_would_have_no_effect_is_refused_by_name() {
         ("gcn --data people", "train.batch_size=8"),
         ("gcn --data people", "model.readout=max"),
         ("tgcn", "graph.lags=2"),
+        ("complex --data data", "data.test_fraction=0.3"),
         ("gconvgru", "graph.stride=10"),
     ];
     for (config, assignment) in cases {
@@ -192,6 +193,15 @@ fn a_printed_preset_has_a_comment_on_each_key_of_its_task_and_trains_as_the_pres
         });
         assert_eq!(own, printed, "{preset}");
     }
+}
+
+#[test]
+fn a_printed_preset_suits_data_on_which_some_of_its_keys_do_nothing() {
+    let scratch = Scratch::new();
+    write_people(&scratch, "people");
+    scratch.write("mine.toml", scratch.succeeds("config gin").stdout);
+    assert!(scratch.read("mine.toml").contains("batch_size = 32"));
+    scratch.succeeds("train --config mine.toml --data people --set train.steps=1");
 }
 
 #[test]

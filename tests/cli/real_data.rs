@@ -87,7 +87,7 @@ fn judged(scratch: &Scratch, arguments: [&str; 3]) -> f64 {
 
 #[test]
 #[ignore = "needs public data, and OGB's Python package"]
-fn the_miniature_of_wikikg90mv2_is_learned_as_ogb_judges_it() {
+fn a_miniature_of_wikikg90mv2_is_learned_as_ogb_judges_it() {
     let scratch = Scratch::new();
     let train = |run: &str, keys: &str| {
         let data = data("wikikg90m-v2");

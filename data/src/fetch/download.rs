@@ -47,7 +47,8 @@ impl From<Error> for Setback {
 #[derive(Clone, Copy, PartialEq)]
 enum Resume {
     AtEnd,
-    /// Asks from the last byte on, for a server that refuses the range after the end and does not say how long the file is.
+    /// Asks from the last byte on, for a server that refuses the range after the end and does not
+    /// say how long the file is.
     AtLastByte,
     FromStart,
 }

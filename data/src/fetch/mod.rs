@@ -12,10 +12,11 @@ mod unpack;
 
 pub use catalogue::DataSet;
 
+use crate::Lock;
 use crate::triples::wikikg;
 use etcetera::BaseStrategy;
 use std::fmt::Display;
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -178,16 +179,10 @@ fn mirrored(address: &str) -> String {
     }
 }
 
-fn lock(stage: &Path) -> Result<File, Error> {
-    let lock = fs::create_dir_all(stage).and_then(|()| File::create(stage.join("lock")));
-    let lock = lock.map_err(Error::at(stage))?;
-    match lock.try_lock() {
-        Err(TryLockError::WouldBlock) => {
-            Err(Error::Refused(format!("another process is fetching into {}", stage.display())))
-        }
-        // Some cluster file systems have no locks.
-        _ => Ok(lock),
-    }
+fn lock(stage: &Path) -> Result<Lock, Error> {
+    let lock = fs::create_dir_all(stage).and_then(|()| Lock::take(&stage.join("lock")));
+    let busy = || Error::Refused(format!("another process is fetching into {}", stage.display()));
+    lock.map_err(Error::at(stage))?.ok_or_else(busy)
 }
 
 fn require_space(folder: &Path, bytes: u64) -> Result<(), Error> {

@@ -25,7 +25,7 @@ pub fn position(classes: &[String], name: &str) -> Option<usize> {
     exact.or_else(|| classes.iter().position(|class| plain(class) == plain(name)))
 }
 
-/// What a class says, if it is a yes or a no.
+/// What a class or a mask says, if it is a yes or a no.
 pub fn truth(class: &str) -> Option<bool> {
     match canonical(class).to_lowercase().as_str() {
         "1" | "true" | "t" | "yes" | "y" => Some(true),

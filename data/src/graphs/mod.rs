@@ -17,6 +17,7 @@ mod topology;
 
 pub use attribute::{Attribute, Values};
 pub use batching::{Batcher, Limits, Mode, OverBudget, Size};
+pub(crate) use classes::truth;
 pub use encoding::{Encoding, Scale};
 pub(crate) use formats::{ENDS, open_edges, settle_header};
 pub use formats::{Options, SplitTable, files, is_at, read, read_pairs};

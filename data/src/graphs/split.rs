@@ -187,7 +187,7 @@ fn deal(mut groups: Vec<Group>, kind: Target, splitter: &Splitter, least: usize)
             {
                 splits[side].extend(&rest[0].members);
                 rest = &rest[1..];
-                taken = taken + 1;
+                taken += 1;
             }
         }
         splits[0].extend(rest.iter().flat_map(|group| &group.members));

@@ -8,7 +8,8 @@ use xxhash_rust::xxh3::Xxh3Default;
 /// Which messages the edges of the files carry.
 #[derive(Clone, Copy, Debug)]
 pub struct Wiring {
-    /// Whether messages go only from source to target. If not, an edge carries them both ways, whether or not its reverse is listed too.
+    /// Whether messages go only from source to target. If not, an edge carries them both ways,
+    /// whether or not its reverse is listed too.
     pub is_directed: bool,
     /// Whether every node has exactly one edge to itself.
     pub has_loops: bool,

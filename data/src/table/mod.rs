@@ -135,7 +135,8 @@ pub(crate) fn peek<const N: usize>(
     (is_named, rows)
 }
 
-/// Reads a table as [`read`] does, with each row's line and all its cells. It returns the layout and the header.
+/// Reads a table as [`read`] does, with each row's line and all its cells. It returns the layout
+/// and the header.
 fn scan<const N: usize>(
     path: &Path,
     schema: &Schema<N>,

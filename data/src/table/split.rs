@@ -1,12 +1,14 @@
 //! The user's own split, as one column of names or as a mask for each part.
 
 use super::{Column, is_missing, plain};
+use crate::graphs::truth;
 use crate::triples::Split;
 
 /// The columns that say which split a row is in.
 pub(crate) enum SplitColumns {
     Names(usize),
-    /// The mask columns of train, valid and test. With no mask of training, the rest trains; with no other, it is the test.
+    /// The mask columns of train, valid and test. With no mask of training, the rest trains; with
+    /// no other, it is the test.
     Masks([Option<usize>; 3]),
 }
 
@@ -69,14 +71,9 @@ impl SplitColumns {
             Self::Masks(masks) => {
                 let [train, valid, test] = masks.map(|column| {
                     let flag = column.map_or("", &cell);
-                    match flag.to_lowercase().as_str() {
-                        "1" | "1.0" | "true" | "t" | "yes" | "y" => Ok(true),
-                        "0" | "0.0" | "false" | "f" | "no" | "n" => Ok(false),
-                        _ if is_missing(flag) => Ok(false),
-                        _ => Err(format!(
-                            "`{flag}` is neither true nor false, as a mask needs; {ADVICE}"
-                        )),
-                    }
+                    let fault =
+                        || format!("`{flag}` is neither true nor false, as a mask needs; {ADVICE}");
+                    truth(flag).or(is_missing(flag).then_some(false)).ok_or_else(fault)
                 });
                 let train = train?;
                 let valid = valid?;

@@ -15,7 +15,8 @@ pub enum Extent {
 }
 
 impl Extent {
-    /// The extent in seconds, unless it is a count or no fixed time. Times that are plain numbers count as seconds.
+    /// The extent in seconds, unless it is a count or no fixed time. Times that are plain numbers
+    /// count as seconds.
     fn seconds(&self) -> Option<f64> {
         let Self::Time(text) = self else { return None };
         text.parse::<Span>().ok()?.total((Unit::Second, SpanRelativeTo::days_are_24_hours())).ok()

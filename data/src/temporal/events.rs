@@ -26,8 +26,9 @@ pub struct Events {
 }
 
 impl Events {
-    /// Whether a table holds events, by its first rows: a header that names a time and no relation; or else dates or large numbers in
-    /// the last column, and a node at both ends, which a relation never is.
+    /// Whether a table holds events, by its first rows: a header that names a time and no relation;
+    /// or else dates or large numbers in the last column, and a node at both ends, which a relation
+    /// never is.
     pub(super) fn are_in(path: &Path, format: &Format) -> bool {
         const LEAST_TIME: f64 = 1e8;
         let is_time =

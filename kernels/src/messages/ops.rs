@@ -28,7 +28,8 @@ impl Adjacency {
         }
     }
 
-    /// Sums the rows at one place of the edges into another. To [`Place::Edge`], it gathers a row for each edge.
+    /// Sums the rows at one place of the edges into another. To [`Place::Edge`], it gathers a row
+    /// for each edge.
     pub fn sum(&self, rows: Tensor<2>, from: Place, to: Place) -> Tensor<2> {
         self.linear(Term::Sum, rows, from, to)
     }

@@ -35,7 +35,8 @@ fn denoised(sums: &Matrix<f32>, k: usize, floor: f32) -> f32 {
     select(sum.abs() < floor, 0.0, sum)
 }
 
-/// Updates rows in place. Unless each row of the table has its own gradient, there is a [`plan`]. `sums` is scratch space.
+/// Updates rows in place. Unless each row of the table has its own gradient, there is a [`plan`].
+/// `sums` is scratch space.
 #[cube(launch)]
 pub fn update_rows(
     table: &mut Matrix<f32>,

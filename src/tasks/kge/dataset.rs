@@ -96,12 +96,11 @@ impl Dataset for KgeData {
     fn ineffective_keys(&self) -> Vec<Ineffective> {
         const KEYS: [&str; 4] =
             ["model.projection", "model.feature_dropout", "model.feature_scale", "loss.l3"];
-        match self.graph.features {
-            Some(_) => Vec::new(),
-            None => {
-                Ineffective::all(&KEYS, "entities with features, and these have none").collect()
-            }
+        let mut keys = Vec::from_iter(Ineffective::fractions(self.graph.has_own_split));
+        if self.graph.features.is_none() {
+            keys.extend(Ineffective::all(&KEYS, "entities with features, and these have none"));
         }
+        keys
     }
 
     fn inheritance(&self) -> Result<Option<Inheritance>> {

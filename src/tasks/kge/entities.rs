@@ -72,7 +72,8 @@ impl Entities {
         self.prefetch_features(ids);
     }
 
-    /// The ids of the entities in `share`, in blocks. The disk fetches a block while the one before is in use.
+    /// The ids of the entities in `share`, in blocks. The disk fetches a block while the one before
+    /// is in use.
     pub fn scan<'s>(
         &'s self,
         weights: &'s Weights,
@@ -128,7 +129,8 @@ impl Entities {
         Ok(self.encoder.encode(EntityParts { rows, features, projection }))
     }
 
-    /// The `[ids, dim]` entities in training, from their [`Self::step_features`], and what to add to the loss for them.
+    /// The `[ids, dim]` entities in training, from their [`Self::step_features`], and what to add
+    /// to the loss for them.
     pub fn train(
         &self,
         tape: &mut Tape,

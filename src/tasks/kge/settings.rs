@@ -135,26 +135,49 @@ impl Model {
             plugin,
             norm,
             reciprocal: keys
-                .key("model.reciprocal", true, "Gives each relation a second row, for predicting heads.")
+                .key(
+                    "model.reciprocal",
+                    true,
+                    "Gives each relation a second row, for predicting heads.",
+                )
                 .read(),
-            dropout: keys.key("model.dropout", 0.0, "The dropout rate of embeddings.").fraction().read(),
+            dropout: keys
+                .key("model.dropout", 0.0, "The dropout rate of embeddings.")
+                .fraction()
+                .read(),
             relation_dropout: keys
-                .key("model.relation_dropout", None, "The dropout rate of relation rows. Unset, it is model.dropout.")
+                .key(
+                    "model.relation_dropout",
+                    None,
+                    "The dropout of relation rows, if not model.dropout.",
+                )
                 .fraction()
                 .read(),
             init_scale: keys
-                .key("model.init_scale", 0.04, "Weights start uniform between this and its negative.")
+                .key(
+                    "model.init_scale",
+                    0.04,
+                    "Weights start uniform between this and its negative.",
+                )
                 .not_negative()
                 .read(),
             projection: keys
-                .key("model.projection", Projection::Shared, "With features: one shared projection, or separate ones for a query and its candidates.")
+                .key(
+                    "model.projection",
+                    Projection::Shared,
+                    "The projection of features: shared, or separate for queries.",
+                )
                 .read(),
             feature_dropout: keys
                 .key("model.feature_dropout", 0.0, "The dropout rate of the projected features.")
                 .fraction()
                 .read(),
             feature_scale: keys
-                .key("model.feature_scale", None, "A factor on the features. Unset, it brings their mean L1 length to 4.")
+                .key(
+                    "model.feature_scale",
+                    None,
+                    "A factor on the features. Unset, it follows their length.",
+                )
                 .positive()
                 .read(),
         }

@@ -223,7 +223,9 @@ impl Dataset for TemporalData {
                 "events, and these are signals",
             ),
         };
-        Ineffective::all(names, purpose).collect()
+        Ineffective::all(names, purpose)
+            .chain(Ineffective::fractions(self.problem.own_starts().is_some()))
+            .collect()
     }
 }
 

@@ -22,10 +22,7 @@ impl Problem {
         run: Option<(&Signature, Reopening)>,
     ) -> Result<Origin, String> {
         let times = self.target_times();
-        let own = match self {
-            Self::Links(links) => links.events.starts,
-            Self::Forecast(forecast) => forecast.signals.starts,
-        };
+        let own = self.own_starts();
         let as_trained = match own {
             Some(starts) => Some(starts.splits(&times)).filter(|[train, ..]| !train.is_empty()),
             None => Starts::shares(
@@ -59,6 +56,14 @@ impl Problem {
         };
         *self.splits_mut() = starts.splits(&times);
         Ok(origin)
+    }
+
+    /// Where valid and test start, if the table has a split of its own.
+    pub(super) fn own_starts(&self) -> Option<Starts> {
+        match self {
+            Self::Links(links) => links.events.starts,
+            Self::Forecast(forecast) => forecast.signals.starts,
+        }
     }
 
     fn why_no_training(&self) -> String {

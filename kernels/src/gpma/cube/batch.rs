@@ -24,7 +24,8 @@ const LEVEL: usize = 3;
 /// The field with the entries of the update's window after the batch, and the one with those before it.
 const COUNT: usize = 4;
 const FIRST: usize = 5;
-/// The field with the slots of the update's window, if it is the first update there; after the scan, the sum of those before.
+/// The field with the slots of the update's window, if it is the first update there; after the
+/// scan, the sum of those before.
 pub const START: usize = 6;
 
 #[cube]

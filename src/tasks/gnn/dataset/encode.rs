@@ -83,7 +83,10 @@ impl GnnData {
             }
             Examples::Unlabelled(_) => Vec::new(),
         });
+        let own_split =
+            if let Examples::Links(_) = examples { &graphs.edge_splits } else { &graphs.splits };
         Ok(Self {
+            has_own_split: own_split.is_some(),
             settings: settings.clone(),
             signature,
             ids: graphs.ids.clone(),

@@ -38,6 +38,8 @@ pub struct GnnData {
     pub origin: Origin,
     /// Whether its run has format 1, and so lets held-out examples shape its batches and its negatives.
     pub is_format_1: bool,
+    /// Whether the files say which split an example is in.
+    has_own_split: bool,
     /// For a partition, the `data` keys that it was made with.
     partition_keys: BTreeMap<String, serde_json::Value>,
 }

@@ -112,6 +112,7 @@ impl GnnData {
             contents: Vec::new(),
             origin: Origin::Same,
             is_format_1: false,
+            has_own_split: false,
         };
         if let Some((stored, reopening)) =
             run.filter(|(stored, _)| stored.signature != data.signature)
@@ -147,7 +148,7 @@ impl GnnData {
     pub(super) fn into_parts(mut self, workers: &Workers) -> Result<Self> {
         let peers = &workers.peers.group;
         let workers = workers.count();
-        let Self { origin, is_format_1, .. } = self;
+        let Self { origin, is_format_1, has_own_split, .. } = self;
         let settings = self.settings.clone();
         let contents = std::mem::take(&mut self.contents);
         let unlabelled = if let Examples::Unlabelled(cause) = &self.examples {
@@ -182,6 +183,7 @@ impl GnnData {
             contents,
             origin,
             is_format_1,
+            has_own_split,
         })
     }
 }

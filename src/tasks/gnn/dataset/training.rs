@@ -52,7 +52,7 @@ impl Dataset for GnnData {
     }
 
     fn ineffective_keys(&self) -> Vec<Ineffective> {
-        let mut keys = Vec::new();
+        let mut keys = Vec::from_iter(Ineffective::fractions(self.has_own_split));
         if self.level() != Level::Graph {
             let names = [
                 "model.readout",

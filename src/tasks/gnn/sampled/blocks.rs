@@ -63,7 +63,8 @@ impl Sampled {
         Ok(Block { edges, weights, kinds: features, identities: Some(identities) })
     }
 
-    /// The weights that the edges have in the whole graph, with a node's sampled neighbours standing in for all of its own.
+    /// The weights that the edges have in the whole graph, with a node's sampled neighbours
+    /// standing in for all of its own.
     fn normalized_weights(&self, edges: &[[u32; 2]], sampled: &[u32], nodes: &[u32]) -> Vec<f32> {
         let degrees =
             Vec::from_iter(nodes.iter().map(|&node| self.sampler.graph.degree(node) as f32));
