@@ -1,6 +1,8 @@
 //! What a folder holds, as users see it.
 
-use crate::{Error, table};
+use crate::table::{self, Format, Source};
+use crate::triples::Split;
+use crate::{Error, roles::names};
 use std::path::{Path, PathBuf};
 
 /// Lies in a folder while a command replaces its files one by one.
@@ -13,11 +15,13 @@ pub struct Location {
     pub path: PathBuf,
     /// The only files that count, if they are known. Others have come since, and are passed over.
     pub known: Option<Vec<PathBuf>>,
+    /// The table of the labels' names, which may lie among the data.
+    pub names: Option<PathBuf>,
 }
 
 impl<P: AsRef<Path>> From<P> for Location {
     fn from(path: P) -> Self {
-        Self { path: path.as_ref().into(), known: None }
+        Self { path: path.as_ref().into(), known: None, names: None }
     }
 }
 
@@ -39,6 +43,50 @@ impl Location {
         table::without_twins(files)
     }
 
+    /// The tables that it is or holds.
+    pub(crate) fn tables(&self, format: &Format) -> Vec<Source> {
+        if !self.path.is_dir() {
+            return Source::within(&self.path, format);
+        } else if format.infers && Source::is_in_parts(&self.path) {
+            return vec![Source::at(&self.path)];
+        }
+        let tables = Source::among(&self.files(), format);
+        // Hugging Face keeps a data set's tables in this folder.
+        let inner = self.path.join("data");
+        match tables.is_empty() && format.infers {
+            true => Source::among(&self.files_in(&inner), format),
+            false => tables,
+        }
+    }
+
+    /// Names the tables that it holds beside those that are `read`.
+    pub(crate) fn warn_of_unread(&self, format: &Format, read: &[&Source]) {
+        const SHOWN: usize = 10;
+        let is_read = |table: &Source| {
+            let is_whole = |other: &&Source| {
+                other.path() == table.path() && !(table.is_sheet() && other.is_sheet())
+            };
+            read.contains(&table)
+                || read.iter().any(is_whole)
+                || self.names.as_deref() == Some(table.path())
+        };
+        let unread =
+            Vec::from_iter(self.tables(format).into_iter().filter(|table| !is_read(table)));
+        if !unread.is_empty() {
+            let more = if unread.len() > SHOWN { " and others" } else { "" };
+            tracing::warn!(
+                "{}: not read: {}{more}",
+                self.path.display(),
+                titles(unread.iter().take(SHOWN))
+            );
+        }
+    }
+
+    /// The error for files that were found a moment ago, and are gone.
+    pub(crate) fn changed(&self) -> Error {
+        Error::in_file(&self.path, "it changed while it was read")
+    }
+
     /// Refuses a folder that cannot be listed, or that a command was stopped in the middle of filling.
     pub(crate) fn require_whole(&self) -> Result<(), Error> {
         if self.path.is_dir() {
@@ -51,6 +99,49 @@ impl Location {
             Ok(())
         }
     }
+}
+
+/// How the names of the tables of edges start or end.
+pub const EDGES: &[&str] =
+    &["edges", "edge", "edgelist", "links", "relationships", "rels", "triples"];
+/// How the names of the tables of nodes start or end.
+pub const NODES: &[&str] = &["nodes", "node", "vertices"];
+
+/// The `tables` whose names start or end with one of `words`.
+pub fn named<'a>(tables: &'a [Source], words: &[&str]) -> Vec<&'a Source> {
+    let is_named = |table: &&Source| {
+        let mut parts = table.stem.split(|letter: char| !letter.is_alphanumeric());
+        [parts.clone().next(), parts.next_back()].iter().flatten().any(|part| words.contains(part))
+    };
+    tables.iter().filter(is_named).collect()
+}
+
+/// The table of each split, by names such as `train`, `train2id` and `train_edges`.
+pub fn by_split(tables: &[Source], format: &Format) -> Result<[Option<Source>; 3], Error> {
+    let split_of = |table: &Source| {
+        let mut words = names::words(table.stem.trim_end_matches("2id"));
+        words.retain(|word| !EDGES.contains(&word.as_str()));
+        Split::named(&if format.infers { words.concat() } else { table.stem.clone() })
+    };
+    let [train, valid, test] = Split::ALL.map(|split| {
+        match Vec::from_iter(tables.iter().filter(|table| split_of(table) == Some(split)))[..] {
+            [] => Ok(None),
+            [only] => Ok(Some(only.clone())),
+            ref all => {
+                let cause = format!(
+                    "{} could each be the {} file; keep one",
+                    titles(all.iter().copied()),
+                    split.name()
+                );
+                Err(Error::in_file(all[0].path().parent().unwrap_or(all[0].path()), cause))
+            }
+        }
+    });
+    Ok([train?, valid?, test?])
+}
+
+pub fn titles<'a>(tables: impl IntoIterator<Item = &'a Source>) -> String {
+    Vec::from_iter(tables.into_iter().map(Source::title)).join(", ")
 }
 
 /// In order, without hidden files and the lock files of office programs.

@@ -1,12 +1,13 @@
 //! What people call the things that data knows by labels, such as Paris for `Q90`.
 
-use crate::table::{Format, Schema, Sheet};
-use crate::{Error, nearest};
+use crate::roles::names::{key_stem, singular};
+use crate::table::{Format, Schema, Source, plain};
+use crate::{Error, Labels, Namespace, nearest};
 use foldhash::HashMap;
 use std::path::Path;
 
-const NAMES: Schema<2> = Schema {
-    fields: [
+const NAMES: Schema = Schema {
+    fields: &[
         &["id", "entity", "node", "key", "code", "label"],
         &["name", "title", "label", "text"],
     ],
@@ -23,24 +24,43 @@ pub struct Names {
 }
 
 impl Names {
-    /// Reads rows of a label and its name.
-    pub fn read(path: &Path) -> Result<Self, Error> {
-        let sheet = Sheet::read(path, &NAMES, &Format::default())?;
-        let [labels, names] = match sheet.keys[..] {
-            [labels, names] if labels != names => [labels, names],
+    /// Reads rows of a label and its name. If one of `known` has kinds with their own ids, the header
+    /// or the file's name may say of which kind the ids are.
+    pub fn read(path: &Path, known: &[&Labels]) -> Result<Self, Error> {
+        let table = Source::at(path).read(&NAMES, &Format::default())?;
+        let [labels, names] = match NAMES.named(&table).as_deref() {
+            Some(&[Some(labels), Some(names)]) if labels != names => [labels, names],
             _ => [0, 1],
         };
+        let hints = [
+            key_stem(table.columns.get(labels).map_or("", |it| &it.name)).unwrap_or_default(),
+            table.stem.clone(),
+        ];
+        let is_meant = |kind: &&String| {
+            hints.iter().any(|hint| singular(&plain(hint)) == singular(&plain(kind)))
+        };
+        let kinds = known
+            .iter()
+            .filter_map(|labels| labels.kinds())
+            .find(|kinds| kinds.namespace == Namespace::PerKind);
+        let prefix = kinds
+            .and_then(|kinds| kinds.names.iter().find(is_meant))
+            .map(|kind| format!("{kind}:"));
         let mut all = Self::default();
-        for row in (0..sheet.len()).filter(|&row| !sheet.cell(row, names).is_empty()) {
-            let label = &*sheet.id(row, labels, None)?;
-            let name = sheet.cell(row, names);
+        let ids = if table.columns.len() > 1 { Some(table.ids(labels)?) } else { None };
+        for (ids, row) in ids.iter().flat_map(|ids| (0..table.len()).map(move |row| (ids, row))) {
+            let name = &*table.cell(row, names);
+            if name.is_empty() {
+                continue;
+            }
+            let label = &*(prefix.clone().unwrap_or_default() + ids.get(row)?);
             match all.names.insert(label.into(), name.into()) {
                 None => {
                     all.labels.entry(name.to_lowercase().into()).or_default().push(label.into())
                 }
                 Some(earlier) if *earlier == *name => {}
                 Some(earlier) => {
-                    return Err(sheet.error(row, format!("`{label}` is already named `{earlier}`")));
+                    return Err(table.error(row, format!("`{label}` is already named `{earlier}`")));
                 }
             }
         }

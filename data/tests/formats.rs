@@ -2,7 +2,7 @@
 
 use graphburn_data::table::{DateOrder, Format};
 use graphburn_data::temporal::Series;
-use graphburn_data::triples::{Graph, Splitter};
+use graphburn_data::triples::{Graph, Reading, Splitter};
 use graphburn_data::{Names, Npz, TorchFile};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -23,7 +23,8 @@ fn file(name: &str, content: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
 }
 
 fn triples(path: &Path) -> Result<Graph, String> {
-    Graph::read(&path.into(), &Format::default(), &WHOLE, None).map_err(|error| error.to_string())
+    let reading = Reading { format: Format::default(), splitter: WHOLE, kinds: None };
+    Graph::read(&path.into(), &reading, None).map_err(|error| error.to_string())
 }
 
 fn events(path: &Path, date_order: Option<DateOrder>) -> Result<(Vec<f64>, Vec<String>), String> {
@@ -92,10 +93,10 @@ fn every_spelling_of_the_times_gives_the_same_events() {
 #[test]
 fn names_are_read_with_any_header_or_none() {
     for text in ["Q90\tParis, France\nQ1\t\n", "Label,ID,notes\n\"Paris, France\",Q90,\n,Q1,x\n"] {
-        let names = Names::read(&file("names.csv", text).1).unwrap();
+        let names = Names::read(&file("names.csv", text).1, &[]).unwrap();
         assert_eq!(["Q90", "Q1"].map(|label| names.of(label)), ["Paris, France", "Q1"]);
     }
-    let error = Names::read(&file("names.csv", "Q90,Paris\nQ90,Rome\n").1).unwrap_err();
+    let error = Names::read(&file("names.csv", "Q90,Paris\nQ90,Rome\n").1, &[]).unwrap_err();
     assert!(error.to_string().ends_with("names.csv:2: `Q90` is already named `Paris`"));
 }
 

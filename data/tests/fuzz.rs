@@ -6,8 +6,8 @@ use graphburn_data::graphs::{self, Options};
 use graphburn_data::random::Key;
 use graphburn_data::table::Format;
 use graphburn_data::temporal::Series;
-use graphburn_data::triples::{Graph, Inspection, Splitter};
-use graphburn_data::{Names, npy_header};
+use graphburn_data::triples::{Graph, Inspection, Reading, Splitter};
+use graphburn_data::{Content, Names, npy_header};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -119,9 +119,8 @@ fn fuzz(files: Files, read: fn(&Path) -> bool) {
 #[test]
 fn triples() {
     let read = |path: &Path| {
-        Graph::read(&path.into(), &Format::default(), &SPLITTER, None)
-            .map(|graph| Inspection::of(&graph))
-            .is_ok()
+        let reading = Reading { format: Format::default(), splitter: SPLITTER, kinds: None };
+        Graph::read(&path.into(), &reading, None).map(|graph| Inspection::of(&graph)).is_ok()
     };
     fuzz(
         given(&[("g.csv", "Places\n\nhead,type,tail,note\n\"a, b\",in,c,\"x\ny\"\nc,in,d,\n")]),
@@ -129,9 +128,22 @@ fn triples() {
     );
     fuzz(given(&[("g.txt", "a\tr\tb\r\nb\tr\tc\r\n")]), read);
     fuzz(given(&[("g.nt", "<a:a> <a:r> _:b .\n_:b <a:n> \"x\"@en .\n")]), read);
-    for name in
-        ["parquet/triples.parquet", "ogb/biokg", "ogb/wikikg2", "ogb/wikikg2-legacy-tensors"]
-    {
+    fuzz(given(&[("g.ttl", "@prefix : <a:> .\n:a :r :b, [ :s :c ] ;\n :n 1.5 .\n")]), read);
+    fuzz(given(&[("train2id.txt", "2\n0 1 0\n1 2 0\n")]), read);
+    fuzz(
+        given(&[
+            ("edges.tsv", "subject\tpredicate\tobject\tnegated\na\tr\tb\t\nb\tr\ta\tTrue\n"),
+            ("nodes.tsv", "id\tcategory\na\tbiolink:A\nb\tbiolink:B\n"),
+        ]),
+        read,
+    );
+    for name in [
+        "parquet/triples.parquet",
+        "tables/types.parquet",
+        "ogb/biokg",
+        "ogb/wikikg2",
+        "ogb/wikikg2-legacy-tensors",
+    ] {
         fuzz(fixture(name), read);
     }
 }
@@ -160,15 +172,46 @@ fn graphs() {
     ]);
     featured.push(("features.npy".into(), [npy_header("<f4", &[2, 2]), vec![0; 16]].concat()));
     fuzz(featured, read);
-    for name in ["format-1-networks/pairs", "ogb/saved-graphs", "ogb/saved-nodes"] {
+    let hgb = [
+        ("node.dat", "0\ta\t0\t1,2\n1\tb\t0\t3,4\n2\tc\t1\n"),
+        ("link.dat", "0\t2\t0\t1.0\n2\t1\t1\t1.0\n"),
+        ("label.dat", "0\ta\t0\t1\n"),
+        ("label.dat.test", "1\tb\t0\t0\n"),
+    ];
+    fuzz(given(&hgb), read);
+    let joined = [
+        ("buys.csv", "user_id,item_id,weight\n1,1,2\n2,1,\"1,250.5\"\n"),
+        ("items.csv", "item_id,user_id,sizes\n1,2,\"[1, 2]\"\n"),
+        ("users.csv", "id,born,label\n1,2001-02-03,a\n2,1999-12-31,b\n"),
+    ];
+    fuzz(given(&joined), read);
+    fuzz(given(&[("test.txt", "0 3\n"), ("train.txt", "0 0 1 2\n1 2\n2 0 3\n3 1 2 3\n")]), read);
+    fuzz(
+        given(&[
+            ("g.nt", "<a:a> <a:r> <a:b> .\n<a:b> <a:n> \"x\" .\n"),
+            ("labels.csv", "id,label\na:a,x\na:b,y\n"),
+        ]),
+        read,
+    );
+    for name in [
+        "format-1-networks/pairs",
+        "ogb/saved-graphs",
+        "ogb/saved-nodes",
+        "ogb/mag",
+        "ogb/ddi",
+        "ogb/citation2",
+    ] {
         fuzz(fixture(name), read);
+    }
+    for name in ["parquet", "parts", "arrow", "jsonl", "graph.xlsx", "graph.graphml", "graph.mtx"] {
+        fuzz(fixture(&format!("tables/{name}")), read);
     }
 }
 
 #[test]
 fn times() {
     let read = |path: &Path| {
-        Series::is_at(&path.into(), &Format::default())
+        (Content::of(&path.into(), &Format::default()) == Content::Series)
             & Series::read(&path.into(), &Format::default(), &[]).is_ok()
     };
     fuzz(
@@ -189,6 +232,6 @@ fn times() {
 #[test]
 fn names() {
     fuzz(given(&[("n.csv", "id,name\nQ90,Paris\nQ1,\n")]), |path| {
-        Names::read(&path.join("n.csv")).is_ok()
+        Names::read(&path.join("n.csv"), &[]).is_ok()
     });
 }

@@ -114,7 +114,8 @@ fn repeats_stay_but_a_listed_reverse_is_no_repeat() {
 #[test]
 fn held_out_links_carry_no_messages_and_negatives_are_no_links() {
     let graphs = Graphs::sample(Level::Node);
-    let links = Links::new(&graphs, &Splitter { seed: 0, valid_fraction: 0.2, test_fraction: 0.2 });
+    let links =
+        Links::new(&graphs, false, &Splitter { seed: 0, valid_fraction: 0.2, test_fraction: 0.2 });
     let encoding = Encoding::fit(&graphs, Level::Link, None, &graphs.visible(&Default::default()));
     let wiring = Wiring { is_directed: false, has_loops: true };
     let mut messages =
@@ -127,7 +128,7 @@ fn held_out_links_carry_no_messages_and_negatives_are_no_links() {
             .iter()
             .all(|&[a, b]| !messages.contains(&[a, b]) && !messages.contains(&[b, a]))
     );
-    let negatives = links.negatives(Key::new(0), 2000, 3);
+    let negatives = links.negatives(Key::new(0), &[[0, 1]; 2000], 3);
     assert!(
         negatives.len() == 2000
             && negatives.iter().all(|&[a, b]| a != b

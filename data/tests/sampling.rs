@@ -21,7 +21,11 @@ impl Source for Star {
     }
 
     fn edges(&self, node: u32) -> Incoming<'_> {
-        Incoming { senders: if node as usize == self.0.len() { &self.0 } else { &[] }, kinds: &[] }
+        Incoming {
+            senders: if node as usize == self.0.len() { &self.0 } else { &[] },
+            kinds: &[],
+            weights: &[],
+        }
     }
 
     fn packing(&self, _: Side) -> Option<Packing> {

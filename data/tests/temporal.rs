@@ -1,5 +1,6 @@
 //! Events and signals, and what snapshots make of them.
 
+use graphburn_data::Content;
 use graphburn_data::graphs::Wiring;
 use graphburn_data::random::Key;
 use graphburn_data::table::Format;
@@ -174,6 +175,7 @@ fn triples_with_dates_or_large_ids_are_not_taken_for_events() {
         ("0 1 2\n1 0 3\n", false),
     ] {
         std::fs::write(&file, text).unwrap();
-        assert_eq!(Series::is_at(&file.path().into(), &Format::default()), are_events, "{text}");
+        let content = Content::of(&file.path().into(), &Format::default());
+        assert_eq!(content == Content::Series, are_events, "{text}");
     }
 }

@@ -25,7 +25,8 @@ fn read_folder(
     for (name, bytes) in files {
         std::fs::write(folder.path().join(name), bytes).unwrap();
     }
-    Graph::read(&folder.path().into(), format, splitter, None).map_err(|error| error.to_string())
+    let reading = Reading { format: format.clone(), splitter: *splitter, kinds: None };
+    Graph::read(&folder.path().into(), &reading, None).map_err(|error| error.to_string())
 }
 
 fn read(text: impl AsRef<[u8]>) -> Result<Graph, String> {
@@ -38,8 +39,11 @@ fn labelled(graph: &Graph, split: Split) -> Vec<String> {
 
 #[test]
 fn labels_are_text() {
-    let graph = read("NA\tr\tnull\n007\tr\t7\nna\tr\t7.0\n").unwrap();
-    assert_eq!(graph.entities.iter().collect::<Vec<_>>(), ["NA", "null", "007", "7", "na", "7.0"]);
+    let graph = read("NA\tr\tnull\n007\tr\t7\nna\tr\t7.0\nna\tr\t007x\n").unwrap();
+    assert_eq!(
+        graph.entities.iter().collect::<Vec<_>>(),
+        ["NA", "null", "007", "7", "na", "7.0", "007x"]
+    );
 }
 
 #[test]
@@ -223,7 +227,7 @@ fn labels_that_only_look_alike_stay_apart_with_a_warning() {
     let found = Inspection::of(
         &read("Zürich,in,the Alps\nZu\u{308}rich,In,the\u{a0}Alps\n7,in,007\n").unwrap(),
     );
-    assert_eq!([found.entities, found.relations, found.faults.unwrap().lookalikes], [6, 2, 3]);
+    assert_eq!([found.entities, found.relations, found.faults.unwrap().lookalikes], [6, 2, 4]);
 }
 
 #[test]

@@ -6,7 +6,6 @@ use graphburn_kernels::{Adjacency, Population, Reduction, device::Backend};
 use graphburn_models::network::layers::{Gat, Gcn, Gin, GraphNetwork, Sage};
 use graphburn_models::network::{
     Convolution, GraphBatch, Input, Network, NetworkConfig, Pass, Training, Width,
-    normalized_weights,
 };
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -235,8 +234,8 @@ fn padded_batch(config: &NetworkConfig, device: &Device) -> (Input, GraphBatch, 
     let weights = config
         .convolution
         .needs()
-        .normalized_weights
-        .then(|| normalized_weights(&links))
+        .weighting
+        .of(&links, None)
         .map(|weights| pad(Tensor::<1>::from_data(&weights[..], device).unsqueeze_dim(1)));
     let kinds = config.edge_input.map(|_| Input::Dense(numbers([3, 2], 1, device)));
     let members = Adjacency::new((0..).zip(OWNERS).map(Into::into), [nodes, GRAPHS + PADDING]);

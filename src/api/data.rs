@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::run::output::{Contents, Folder, Guard};
 use crate::task::Summary;
+use graphburn_data::Content;
 use graphburn_data::graphs::partition::{self, Labelling, Partition, Quality};
 use graphburn_data::triples::{Graph, Inspection, Split};
 use serde::Serialize;
@@ -55,14 +56,14 @@ impl Engine {
                 self.tasks.iter().map(|task| self.read_spec(task, (task.models)()[0], &layers));
             let specs = specs.collect::<Result<Vec<_>>>()?;
             self.ensure_present(&specs[0].config().data)?;
-            let inspect = |spec: &Spec| self.refuse_unused(spec).and_then(|()| spec.task.inspect());
-            if let Some(spec) = specs.iter().find(|spec| spec.task.recognises()) {
-                return inspect(spec);
-            }
-            inspect(&specs[0]).or_else(|error| {
-                let mut others = specs.iter().filter(|spec| self.refuse_unused(spec).is_ok());
-                others.find_map(|spec| spec.task.inspect_as_last_resort()).ok_or(error)
-            })
+            let data = &specs[0].config().data;
+            let content = Content::of(&data.location(), &data.format);
+            // A key that only one task has says more than a glance.
+            let rank =
+                |spec: &&Spec| (self.refuse_unused(spec).is_err(), !spec.task.recognises(content));
+            let spec = specs.iter().min_by_key(rank).expect("there is a task");
+            self.refuse_unused(spec)?;
+            spec.task.inspect()
         })
     }
 

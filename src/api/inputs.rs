@@ -57,7 +57,7 @@ impl Engine {
         let mut tables = spec.data_files();
         tables
             .retain(|file| file.is_file() && file.extension().is_none_or(|ending| ending != "npy"));
-        let format = own_data.format();
+        let format = &own_data.format;
         // A run of format 1 has not recorded its files. If they are gone, these are taken for them.
         let recorded = run.manifest.data.clone().or_else(|| own.manifest().data);
         let known = Vec::from_iter(recorded.iter().flatten().filter_map(|file| file.first_line));

@@ -52,10 +52,8 @@ impl Model {
     pub fn predict(&self, question: &Question) -> Result<Answer<'_>> {
         question.check()?;
         let answer = self.run(|predictor| predictor.answer(question))?;
-        Ok(match &self.loaded.names {
-            Some(names) => answer.named(names),
-            None => answer,
-        })
+        let ids = self.loaded.predictors[0].ids().filter(|ids| ids.kinds().is_some());
+        Ok(answer.described(self.loaded.names.as_deref(), ids))
     }
 
     /// Answers a question, and writes the answer as a `.csv`, `.tsv` or `.parquet` file.

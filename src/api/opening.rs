@@ -104,7 +104,10 @@ fn read_names(
     opening: &Opening,
 ) -> Result<Option<Arc<Names>>> {
     let mut read = || {
-        let names = Arc::new(Names::read(path)?);
+        let names = Arc::new(Names::read(
+            path,
+            &Vec::from_iter(data.labels_mut().into_iter().map(|labels| &*labels)),
+        )?);
         let accepted = data.labels_mut().into_iter().map(|labels| labels.accept(&names));
         let cause = "no row names a label of this run; expected the label first, and then its name";
         if accepted.filter(|&has_any| has_any).count() > 0 {

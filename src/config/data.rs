@@ -1,9 +1,10 @@
 //! The `data` keys that every task has: where the files are, and how their tables are laid out.
 
 use super::Keys;
+use super::format::read_format;
 use super::keys::{absolute, beside};
 use crate::error::{Error, Result};
-use graphburn_data::table::{Column, Format, Separator};
+use graphburn_data::table::{Column, Format, SplitBy};
 use graphburn_data::{Features, Location, fetch::DataSet};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -17,38 +18,40 @@ pub struct Data {
     pub names: Option<PathBuf>,
     pub valid_fraction: f64,
     pub test_fraction: f64,
-    pub separator: Option<Separator>,
-    pub header: Option<bool>,
-    pub skip_rows: u64,
-    pub columns: Option<Vec<Column>>,
-    pub split: Option<Column>,
+    /// How its tables are laid out, as far as all tasks ask that.
+    pub format: Format,
     /// The files that a run has read there. Others are passed over.
     pub known_files: Option<Vec<PathBuf>>,
 }
 
-/// Columns, of which a single one may be written with no list.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "Spelling")]
-pub struct OneOrMore(pub Vec<Column>);
+/// A list, of which a single item may be written with no brackets.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Spelling<T>")]
+pub struct OneOrMore<T = Column>(pub Vec<T>);
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a column's name, its number from 1, or a list of those")]
-enum Spelling {
-    One(Column),
-    More(Vec<Column>),
+#[serde(untagged, expecting = "expected a name, a number from 1, or a list of those")]
+enum Spelling<T> {
+    One(T),
+    More(Vec<T>),
 }
 
-impl From<Spelling> for OneOrMore {
-    fn from(spelling: Spelling) -> Self {
+impl<T> From<Spelling<T>> for OneOrMore<T> {
+    fn from(spelling: Spelling<T>) -> Self {
         match spelling {
-            Spelling::One(column) => Self(vec![column]),
-            Spelling::More(columns) => Self(columns),
+            Spelling::One(item) => Self(vec![item]),
+            Spelling::More(items) => Self(items),
         }
     }
 }
 
+impl<T> Default for OneOrMore<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
 impl Data {
-    /// The keys of the layout are free on resume, since data is compared by its content.
     pub(super) fn read(keys: &mut Keys) -> Self {
         // Tables that are named without a `data.path` are in the folder where they were named.
         let implied = keys.layers.get("data.edges").and_then(|edges| {
@@ -83,37 +86,7 @@ impl Data {
                 )
                 .fraction()
                 .read(),
-            separator: keys
-                .key(
-                    "data.separator",
-                    None,
-                    "tab, comma, semicolon, pipe or space. Unset, it is detected.",
-                )
-                .free_on_resume()
-                .read(),
-            header: keys
-                .key("data.header", None, "Whether a row names the columns. Unset, it is detected.")
-                .free_on_resume()
-                .read(),
-            skip_rows: keys
-                .key("data.skip_rows", 0, "Lines to ignore at the top of each file.")
-                .free_on_resume()
-                .read(),
-            columns: keys
-                .key(
-                    "data.columns",
-                    None,
-                    "The columns of a triple, an edge or an event. Unset, they are detected.",
-                )
-                .free_on_resume()
-                .read(),
-            split: keys
-                .key(
-                    "data.split",
-                    None,
-                    "The column of an example's split, or \"none\". Unset, it is detected.",
-                )
-                .read(),
+            format: read_format(keys),
             known_files: None,
         };
         let leaves_training = data.valid_fraction + data.test_fraction < 1.0;
@@ -124,7 +97,20 @@ impl Data {
 
     /// Reads `data.features`, for a task whose entities or nodes can have them.
     pub fn read_features(&self, keys: &mut Keys) -> Option<PathBuf> {
-        let about = "The file of the features, or \"none\". Unset, it is detected.";
+        self.read_file_name(
+            keys,
+            "data.features",
+            "The file of the features, or \"none\". Unset, it is detected.",
+        )
+    }
+
+    /// Reads a key that names a file beside the data.
+    pub fn read_file_name(
+        &self,
+        keys: &mut Keys,
+        key: &'static str,
+        about: &'static str,
+    ) -> Option<PathBuf> {
         let resolve = |name: PathBuf, folder: Option<&Path>| match beside(name, folder) {
             // A name beside the data stays relative, so that it follows the data when that moves.
             name if name.is_file() && !Features::folder(&self.path).join(&name).exists() => {
@@ -132,7 +118,7 @@ impl Data {
             }
             name => Ok(name),
         };
-        keys.key("data.features", None, about)
+        keys.key(key, None, about)
             .resolved(|name: Option<PathBuf>, folder| {
                 name.map(|name| resolve(name, folder)).transpose()
             })
@@ -145,7 +131,11 @@ impl Data {
     }
 
     pub fn location(&self) -> Location {
-        Location { path: self.path.clone(), known: self.known_files.clone() }
+        Location {
+            path: self.path.clone(),
+            known: self.known_files.clone(),
+            names: self.names.clone(),
+        }
     }
 
     /// Whether it is the same file or folder as the `other`, under any name.
@@ -165,21 +155,12 @@ impl Data {
 
     /// Whether any key says how the lines of its tables are laid out.
     pub fn has_layout(&self) -> bool {
-        self.header.is_some()
-            || self.separator.is_some()
-            || self.columns.is_some()
-            || self.skip_rows > 0
+        let Format { header, separator, columns, skip_rows, .. } = &self.format;
+        header.is_some() || separator.is_some() || columns.is_some() || *skip_rows > 0
     }
 
-    pub fn format(&self) -> Format {
-        Format {
-            separator: self.separator,
-            header: self.header,
-            skip_rows: self.skip_rows,
-            columns: self.columns.clone(),
-            split: self.split.clone(),
-            ..Format::default()
-        }
+    pub fn splits_by_time(&self) -> bool {
+        self.format.split_by == Some(SplitBy::Time)
     }
 }
 

@@ -12,6 +12,7 @@ use toml::de::DeTable;
 use toml::{Table, Value};
 
 const MAX_BYTES: u64 = 1 << 20;
+const INFER: &str = "data.infer";
 const LIMITS: [&str; 3] = ["train.epochs", "train.steps", "train.max_minutes"];
 
 /// Settings, of which a later one replaces an earlier one.
@@ -78,6 +79,13 @@ impl Layers {
         {
             layers.settings.remove("data.path");
         }
+        // A run that was stored without this key has read its tables by names and places alone.
+        let origin = Origin::File { path: path.into(), line: 1 };
+        layers.settings.entry(INFER.into()).or_insert(Setting {
+            value: false.into(),
+            origin,
+            source: Source::Run,
+        });
         Ok(layers)
     }
 
@@ -121,6 +129,16 @@ impl Layers {
     /// These layers with the settings of `later` over them.
     pub fn overlaid(mut self, later: Self) -> Self {
         later.settings.into_iter().for_each(|(key, setting)| self.set(&key, setting));
+        self
+    }
+
+    /// These layers for a run that resumes, which reads its tables as it has `stored` unless they say.
+    pub fn resuming(mut self, stored: &Self) -> Self {
+        for key in [INFER, "data.directed"] {
+            if let Some(setting) = stored.get(key).filter(|setting| setting.value == false.into()) {
+                self.settings.entry(key.into()).or_insert(setting.clone());
+            }
+        }
         self
     }
 
@@ -173,7 +191,19 @@ impl Layers {
 
     /// Adds flags of the form `KEY=VALUE` that may only say how a table is laid out.
     pub fn layout(&mut self, assignments: &[String]) -> Result<&mut Self> {
-        const KEYS: [&str; 4] = ["data.separator", "data.header", "data.skip_rows", "data.columns"];
+        const KEYS: [&str; 11] = [
+            "data.separator",
+            "data.header",
+            "data.skip_rows",
+            "data.columns",
+            "data.sheet",
+            "data.missing",
+            "data.decimal",
+            "data.date_order",
+            "data.time",
+            "data.time_unit",
+            "data.bipartite",
+        ];
         let is_other = |set: &&String| !KEYS.contains(&set.split('=').next().unwrap_or(set).trim());
         match assignments.iter().find(is_other) {
             Some(other) => Err(Error::input(format!(

@@ -6,6 +6,7 @@
 //! `docs/config.md` explains each key, and a test keeps it complete.
 
 mod data;
+mod format;
 mod keys;
 mod layers;
 mod plugins;
@@ -15,6 +16,7 @@ mod storage;
 mod train;
 
 pub use data::{Data, OneOrMore};
+pub use format::{Word, read_directed, read_truth, read_weight};
 pub use keys::{Keys, MAX_BATCH, MAX_COUNT};
 pub use layers::{Layers, Source};
 pub use plugins::{Plugin, Plugins};

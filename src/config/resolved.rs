@@ -128,15 +128,16 @@ impl Resolved {
         })
     }
 
-    /// Refuses those of `keys` by which the user tries to change something. A default or a preset's value
-    /// is no such try, so that a file which has started as a printed preset suits any data.
+    /// Refuses those of `keys` by which the user tries to change something. A default is no such try,
+    /// nor is a preset's value in a file, so that one which has started as a printed preset suits any data.
     pub fn refuse_ineffective(&self, keys: &[Ineffective]) -> Result<()> {
         self.refuse(|name| {
             let key = keys.iter().find(|key| key.name == name)?;
             let entry = self.entry(name)?;
             let is_idle = entry.value == entry.default
                 || Some(&entry.value) == key.fixed.as_ref()
-                || Layers::is_preset_value(self.value("model.kind"), name, &entry.value);
+                || self.users[name].folder().is_some()
+                    && Layers::is_preset_value(self.value("model.kind"), name, &entry.value);
             (!is_idle).then(|| key.purpose.into())
         })
     }
@@ -159,7 +160,9 @@ impl Resolved {
             let Entry { name, value, .. } = entry;
             let before = &stored.entry(name)?.value;
             let is_fixed = !entry.is_free_on_resume && entry.unused_since.is_none();
-            (is_fixed && before != value).then(|| format!("{name} was {before} and is now {value}"))
+            let [old, new] = [before, value]
+                .map(|it| if it.is_null() { "unset".into() } else { it.to_string() });
+            (is_fixed && before != value).then(|| format!("{name} was {old} and is now {new}"))
         };
         self.entries.iter().filter_map(conflict).collect()
     }

@@ -22,7 +22,8 @@ pub fn choose_metric(
     given: Option<Metric>,
     usual: Option<Metric>,
 ) -> Result<Metric, String> {
-    let suitable = kind.metrics();
+    let published = usual.filter(|metric| metric.needs_given_negatives());
+    let suitable = [published.as_slice(), kind.metrics()].concat();
     match given.or(usual.filter(|metric| suitable.contains(metric))) {
         Some(metric) if !suitable.contains(&metric) => {
             let names = Vec::from_iter(suitable.iter().map(|metric| metric.name())).join(", ");
@@ -51,7 +52,9 @@ impl Outcomes {
             let values = Vec::from_iter(self.columns.iter().enumerate().filter_map(of_column));
             (!values.is_empty()).then(|| (metric.name().to_string(), mean(values.into_iter())))
         };
-        let mut values: Vec<_> = self.kind.metrics().iter().filter_map(mean_over_columns).collect();
+        let published = Some(&first).filter(|first| first.needs_given_negatives());
+        let mut values: Vec<_> =
+            self.kind.metrics().iter().chain(published).filter_map(mean_over_columns).collect();
         values.sort_by_key(|(name, _)| name != first.name());
         Metrics { values, ..Metrics::default() }
     }
@@ -146,7 +149,47 @@ fn measure(metric: Metric, class: impl Fn(f32) -> f32, outcomes: &[Outcome]) -> 
         Metric::Rmse => Some(squares().sqrt()),
         Metric::RocAuc => areas(outcomes).map(|areas| areas.roc),
         Metric::AveragePrecision => areas(outcomes).map(|areas| areas.precision),
+        Metric::Hits20 => hits(outcomes, 20),
+        Metric::Hits50 => hits(outcomes, 50),
+        Metric::Hits100 => hits(outcomes, 100),
+        Metric::Mrr => reciprocal_rank(outcomes),
     }
+}
+
+/// The scores of the positives and of the negatives, each in their order, if there are both.
+fn by_class(outcomes: &[Outcome]) -> Option<[Vec<f32>; 2]> {
+    let scores = |class: f32| {
+        Vec::from_iter(
+            outcomes.iter().filter(|(label, _)| *label == class).map(|&(_, score)| score),
+        )
+    };
+    Some([1.0, 0.0].map(scores)).filter(|both| both.iter().all(|scores| !scores.is_empty()))
+}
+
+/// The share of the positives that score above the `top`-th best negative.
+fn hits(outcomes: &[Outcome], top: usize) -> Option<f64> {
+    let [positives, mut negatives] = by_class(outcomes)?;
+    negatives.sort_unstable_by(|a, b| b.total_cmp(a));
+    let bar = negatives.get(top - 1).copied().unwrap_or(f32::NEG_INFINITY);
+    Some(mean(positives.iter().map(|&score| f64::from(score > bar))))
+}
+
+/// The mean reciprocal rank of each positive among its own negatives, with ties at their mean rank.
+fn reciprocal_rank(outcomes: &[Outcome]) -> Option<f64> {
+    let [positives, negatives] = by_class(outcomes)?;
+    let reciprocal = |(score, others): (&f32, &[f32])| {
+        let halves: usize = others
+            .iter()
+            .map(|other| usize::from(other > score) + usize::from(other >= score))
+            .sum();
+        1.0 / (1.0 + halves as f64 / 2.0)
+    };
+    Some(mean(
+        positives
+            .iter()
+            .zip(negatives.chunks(negatives.len().div_ceil(positives.len())))
+            .map(reciprocal),
+    ))
 }
 
 struct Areas {

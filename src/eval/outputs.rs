@@ -43,6 +43,13 @@ impl Outputs {
         Self { width: self.width, values: rows.copied().collect() }
     }
 
+    /// The first half of each row, and then the second half of each.
+    pub fn halved(&self) -> Self {
+        let width = self.width / 2;
+        let halves = |half: usize| self.values.chunks_exact(width).skip(half).step_by(2).flatten();
+        Self { width, values: halves(0).chain(halves(1)).copied().collect() }
+    }
+
     /// The dot product of two rows, which for nodes is the logit of their link.
     pub fn link(&self, [a, b]: [u32; 2]) -> f32 {
         self.row(a as usize).iter().zip(self.row(b as usize)).map(|(a, b)| a * b).sum()

@@ -7,10 +7,10 @@ use crate::cluster::{Share, Worker};
 use crate::error::Result;
 use crate::observer::Watch;
 use burn::tensor::{Device, Int, Tensor};
-use graphburn_data::{blocks, triples::KnownAnswers};
+use graphburn_data::{Kinds, triples::KnownAnswers};
 use graphburn_kernels::device::{Backend, Processor};
 use graphburn_kernels::{Metric, RankCounts, Skip, Tally, TopK, pairwise};
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The numbers that the queries of one pass over the candidates may hold: 512 MiB.
 const PASS_VALUES: usize = 1 << 27;
@@ -38,7 +38,7 @@ pub trait Scorer {
     fn width(&self) -> usize;
 
     /// The rows of the queries at these positions. All workers call it together.
-    fn queries(&self, positions: Range<usize>) -> Result<Tensor<2>>;
+    fn queries(&self, positions: &[usize]) -> Result<Tensor<2>>;
 
     /// This worker's share of the candidates.
     fn share(&self) -> Share;
@@ -46,29 +46,97 @@ pub trait Scorer {
     /// The ids of this worker's share, in blocks of at most `block`.
     fn scan(&self, block: usize) -> Box<dyn Iterator<Item = Vec<u32>> + '_>;
 
-    /// The rows of a block of [`Self::scan`], which need no other worker.
+    /// The rows of some of this worker's share, which need no other worker.
     fn candidates(&self, ids: &[u32]) -> Result<Tensor<2>>;
+}
+
+/// The kinds of candidate that can answer each query.
+pub struct Wanted<'a> {
+    pub kinds: &'a Kinds,
+    pub sets: Vec<BTreeSet<u32>>,
 }
 
 pub struct Ranking<'a> {
     pub scorer: &'a dyn Scorer,
     /// For each query, the candidates to pass over.
     pub skipped: &'a KnownAnswers,
+    /// Without it, every candidate can answer every query.
+    pub wanted: Option<Wanted<'a>>,
     pub worker: &'a Worker,
 }
 
+/// Queries that have the same candidates.
+struct Cohort {
+    queries: Vec<usize>,
+    /// How many queries the cohorts before it have.
+    earlier: usize,
+    share: Share,
+    /// This worker's candidates in order, unless those are all of its share.
+    own: Option<Vec<u32>>,
+}
+
+impl Cohort {
+    /// The place of a candidate among this worker's, if it is among them.
+    fn position(&self, id: u32) -> Option<u32> {
+        match &self.own {
+            Some(own) => own.binary_search(&id).ok().map(|position| position as u32),
+            None => self.share.owns(id).then(|| self.share.position(id)),
+        }
+    }
+
+    fn id(&self, position: u32) -> u32 {
+        self.own.as_ref().map_or_else(|| self.share.id(position), |own| own[position as usize])
+    }
+
+    /// The skipped candidates of its queries that are this worker's, by their positions.
+    fn skip(&self, skipped: &KnownAnswers, device: &Device) -> Skip {
+        let mut own = Vec::new();
+        let mut before = vec![0];
+        for &id in &skipped.ids {
+            own.extend(self.position(id));
+            before.push(own.len() as u32);
+        }
+        let spans = self.queries.iter().map(|&query| &skipped.spans[query]);
+        let spans = spans.map(|span| before[span.start as usize]..before[span.end as usize]);
+        Skip::new(&own, &Vec::from_iter(spans), device)
+    }
+}
+
 impl Ranking<'_> {
-    /// The best `top` candidates of each query, best first. Of equal scores, the lower id comes first.
-    pub fn top_k(&self, top: usize, watch: impl Watch) -> Result<Vec<Scored>> {
-        let top = top.min(self.scorer.candidate_count());
+    fn cohorts(&self) -> impl Iterator<Item = Cohort> {
         let share = self.scorer.share();
-        let own = self.sweep(2 * top, watch, |_, _, skip| Ok(TopK::new(top, skip)))?;
-        let entries = (0..).zip(own).flat_map(|(query, list)| {
-            list.into_iter()
-                .map(move |(position, score)| [query, share.id(position), score.to_bits()])
-        });
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for query in 0..self.skipped.spans.len() {
+            groups
+                .entry(self.wanted.as_ref().map(|wanted| &wanted.sets[query]))
+                .or_default()
+                .push(query);
+        }
+        groups.into_iter().scan(0, move |count, (set, queries)| {
+            let nodes = self.wanted.as_ref().zip(set).map(|(wanted, set)| wanted.kinds.nodes(set));
+            let own = nodes.map(|nodes| nodes.into_iter().filter(|&id| share.owns(id)).collect());
+            *count += queries.len();
+            Some(Cohort { earlier: *count - queries.len(), queries, share, own })
+        })
+    }
+
+    /// The best `top` candidates of each query, best first. Of equal scores, the lower id comes first.
+    pub fn top_k(&self, top: usize, mut watch: impl Watch) -> Result<Vec<Scored>> {
+        let top = top.min(self.scorer.candidate_count());
+        let mut entries = Vec::new();
+        for cohort in self.cohorts() {
+            let own =
+                self.sweep(&cohort, 2 * top, &mut watch, |_, _, skip| Ok(TopK::new(top, skip)))?;
+            for (&query, list) in cohort.queries.iter().zip(own) {
+                entries.extend(
+                    list.into_iter().map(|(position, score)| {
+                        [query as u32, cohort.id(position), score.to_bits()]
+                    }),
+                );
+            }
+        }
         let mut best = vec![Scored::new(); self.skipped.spans.len()];
-        for [query, id, score] in self.worker.group.all_gather(entries.collect())?.concat() {
+        for [query, id, score] in self.worker.group.all_gather(entries)?.concat() {
             best[query as usize].push((id, f32::from_bits(score)));
         }
         for list in &mut best {
@@ -82,14 +150,18 @@ impl Ranking<'_> {
     /// of the answers at some positions. Each answer must itself be among the skipped.
     pub fn ranks(
         &self,
-        answers: impl Fn(Range<usize>) -> Result<Tensor<2>>,
-        watch: impl Watch,
+        answers: impl Fn(&[usize]) -> Result<Tensor<2>>,
+        mut watch: impl Watch,
     ) -> Result<Vec<f64>> {
-        let own = self.sweep(4, watch, |positions, queries, skip| {
-            let scores =
-                Self::pair_scores(self.scorer.metric(), queries.clone(), answers(positions)?);
-            Ok(RankCounts::new(scores, skip))
-        })?;
+        let mut own = vec![0.0; self.skipped.spans.len()];
+        for cohort in self.cohorts() {
+            let ranks = self.sweep(&cohort, 4, &mut watch, |positions, queries, skip| {
+                let scores =
+                    Self::pair_scores(self.scorer.metric(), queries.clone(), answers(positions)?);
+                Ok(RankCounts::new(scores, skip))
+            })?;
+            cohort.queries.iter().zip(ranks).for_each(|(&query, rank)| own[query] = rank);
+        }
         let shares: Vec<Vec<f64>> = self.worker.group.all_gather(own)?;
         let rank = |query| 1.0 + shares.iter().map(|ranks| ranks[query] - 1.0).sum::<f64>();
         Ok((0..self.skipped.spans.len()).map(rank).collect())
@@ -104,14 +176,15 @@ impl Ranking<'_> {
 
     /// Feeds the scores of each group of queries to the tally that `start` makes from the group's
     /// positions, rows and skipped candidates. A tally holds `tally_width` numbers for each query. It
-    /// sees only this worker's candidates, and knows them by their positions in the share.
+    /// sees only this worker's candidates, and knows them by their positions in the cohort.
     fn sweep<T: Tally>(
         &self,
+        cohort: &Cohort,
         tally_width: usize,
-        mut watch: impl Watch,
-        start: impl Fn(Range<usize>, &Tensor<2>, Skip) -> Result<T>,
+        watch: &mut impl Watch,
+        start: impl Fn(&[usize], &Tensor<2>, Skip) -> Result<T>,
     ) -> Result<Vec<T::Item>> {
-        let Self { scorer, skipped, worker } = *self;
+        let Self { scorer, skipped, worker, .. } = *self;
         let processor = &worker.processor;
         // A block of candidates should stay in a core's own cache, or keep a GPU busy.
         let (group, block) =
@@ -119,44 +192,35 @@ impl Ranking<'_> {
         let block = rows_that_fit(processor, scorer.width()).min(block);
         let group = rows_that_fit(processor, tally_width.max(2 * scorer.width())).min(group);
         let groups_per_pass = PASS_VALUES.div_ceil(group * (tally_width + 2 * scorer.width()));
-        let share = scorer.share();
-        let skip = skip_within(share, skipped, &processor.device);
-        let count = skipped.spans.len();
-        let mut results = Vec::with_capacity(count);
-        for pass in Vec::from_iter(blocks(count, group)).chunks(groups_per_pass) {
-            let pass_len: usize = pass.iter().map(Range::len).sum();
-            let open = |group: &Range<usize>| {
-                let rows = scorer.queries(group.clone())?;
-                Ok((start(group.clone(), &rows, skip.narrow(group.start, group.len()))?, rows))
+        let skip = cohort.skip(skipped, &processor.device);
+        let mut results = Vec::with_capacity(cohort.queries.len());
+        for pass in cohort.queries.chunks(group * groups_per_pass) {
+            let open = |(index, positions): (usize, &[usize])| {
+                let rows = scorer.queries(positions)?;
+                let skip = skip.narrow(results.len() + index * group, positions.len());
+                Ok((start(positions, &rows, skip)?, rows))
             };
-            let (tallies, rows): (Vec<_>, Vec<_>) = pass.iter().map(open).collect::<Result<_>>()?;
+            let (tallies, rows): (Vec<_>, Vec<_>) =
+                pass.chunks(group).enumerate().map(open).collect::<Result<_>>()?;
             let add_block = |tallies: Vec<T>, ids: Vec<u32>| {
                 let scanned = f64::from(ids[0]) / scorer.candidate_count() as f64;
-                watch((results.len() as f64 + scanned * pass_len as f64) / count as f64)?;
+                let done = (cohort.earlier + results.len()) as f64 + scanned * pass.len() as f64;
+                watch(done / skipped.spans.len() as f64)?;
                 let candidates = scorer.candidates(&ids)?;
+                let first = cohort.position(ids[0]).expect("a worker scans its own candidates");
                 let add = |(tally, rows): (T, &Tensor<2>)| {
-                    let scores = pairwise(scorer.metric(), rows.clone(), candidates.clone());
-                    tally.add(scores, share.position(ids[0]))
+                    tally.add(pairwise(scorer.metric(), rows.clone(), candidates.clone()), first)
                 };
                 Ok(tallies.into_iter().zip(&rows).map(add).collect())
             };
-            for tally in worker.group.agree(scorer.scan(block).try_fold(tallies, add_block))? {
+            let mut blocks = match &cohort.own {
+                Some(own) => Box::new(own.chunks(block).map(Vec::from)),
+                None => scorer.scan(block),
+            };
+            for tally in worker.group.agree(blocks.try_fold(tallies, add_block))? {
                 results.extend(tally.finish()?);
             }
         }
         Ok(results)
     }
-}
-
-/// The skipped candidates that are in `share`, by their positions there.
-fn skip_within(share: Share, skipped: &KnownAnswers, device: &Device) -> Skip {
-    let mut own = Vec::new();
-    let mut before = vec![0];
-    for &id in &skipped.ids {
-        own.extend(share.owns(id).then(|| share.position(id)));
-        before.push(own.len() as u32);
-    }
-    let spans =
-        skipped.spans.iter().map(|span| before[span.start as usize]..before[span.end as usize]);
-    Skip::new(&own, &Vec::from_iter(spans), device)
 }

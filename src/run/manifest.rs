@@ -34,11 +34,11 @@ impl Manifest {
     /// The manifest of a run that reads `data` from `data_files`, and its settings from `configs`.
     pub fn new(data: &Data, data_files: &[PathBuf], configs: &[PathBuf]) -> Self {
         let location = data.location();
-        let format = data.format();
+
         let describe = |path: &PathBuf| DataFile {
             name: path.strip_prefix(location.folder()).unwrap_or(path).into(),
             first_line: (data.has_layout() && path.is_file())
-                .then(|| format.first_line(path))
+                .then(|| data.format.first_line(path))
                 .flatten(),
         };
         // JSON cannot hold a path that is not Unicode.

@@ -1,8 +1,8 @@
 //! Predictions as rows.
 
 use crate::text::aligned;
-use graphburn_data::Names;
 pub use graphburn_data::table::Cell;
+use graphburn_data::{Labels, Names};
 use serde::ser::{Serialize, Serializer};
 use std::fmt;
 
@@ -47,29 +47,66 @@ impl<'a> Answer<'a> {
         header.first().is_some_and(|first| first == "time" || LABELLED.contains(&first.as_str()))
     }
 
-    /// Adds a column of names for each column of labels, which a terminal shows in its place.
-    pub(crate) fn named(self, names: &Names) -> Self {
+    /// Adds a column of `names` for each column of labels, which a terminal shows in its place. Where
+    /// `ids` have kinds, a label becomes the id that the data has, and its kind gets a column.
+    pub(crate) fn described(self, names: Option<&Names>, ids: Option<&Labels>) -> Self {
+        if names.is_none() && ids.is_none() {
+            return self;
+        }
         let has_labels = |&column: &usize| LABELLED.contains(&self.header[column].as_str());
         // A class of the user's may have any name, but stands after the `id`.
         let last =
             self.header.iter().position(|name| name == "id").unwrap_or(self.header.len() - 1);
-        let labelled = Vec::from_iter((0..=last).filter(has_labels));
-        let name = |cell: &Cell<'a>| match cell {
-            Cell::Text(label) => Cell::Text(names.of(label).to_owned().into()),
-            other => other.clone(),
+        let labelled = || (0..=last).filter(has_labels);
+        let named = Vec::from_iter(labelled().filter(|_| names.is_some()));
+        let typed = Vec::from_iter(
+            labelled().filter(|&column| ids.is_some() && self.header[column] != "relation"),
+        );
+        let mut cells = Vec::new();
+        for row in self.rows() {
+            let label = |column: usize| row[column].text().unwrap_or_default();
+            let node = |column: usize| {
+                ids.filter(|_| typed.contains(&column))
+                    .and_then(|ids| Some((ids, ids.id(label(column))?)))
+            };
+            let written = |column: usize| {
+                node(column).map_or(row[column].clone(), |(ids, id)| {
+                    Cell::Text(ids.written(id).into_owned().into())
+                })
+            };
+            let name = |&column: &usize| match names.filter(|names| names.has(label(column))) {
+                Some(names) => Cell::Text(names.of(label(column)).to_owned().into()),
+                None => written(column),
+            };
+            let kind = |&column: &usize| {
+                Cell::Text(
+                    node(column)
+                        .and_then(|(ids, id)| ids.kind(id))
+                        .unwrap_or_default()
+                        .to_owned()
+                        .into(),
+                )
+            };
+            cells.extend(
+                (0..row.len())
+                    .map(written)
+                    .chain(named.iter().map(name))
+                    .chain(typed.iter().map(kind)),
+            );
+        }
+        let width = self.header.len();
+        let in_place = |column: &usize| {
+            named.iter().position(|own| own == column).map_or(*column, |at| width + at)
         };
-        let cells = self.rows().flat_map(|row| {
-            row.iter().cloned().chain(labelled.iter().map(|&column| name(&row[column])))
-        });
-        let shown = self.shown.iter().map(|column| {
-            labelled
-                .iter()
-                .position(|own| own == column)
-                .map_or(*column, |at| self.header.len() + at)
-        });
-        let added = labelled.iter().map(|&column| format!("{}_name", self.header[column]));
-        let header = self.header.iter().cloned().chain(added).collect();
-        Self { header, cells: cells.collect(), shown: shown.collect() }
+        let shown =
+            self.shown.iter().map(in_place).chain((width + named.len()..).take(typed.len()));
+        let added = |columns: &[usize], ending: &str| {
+            Vec::from_iter(
+                columns.iter().map(|&column| format!("{}_{ending}", self.header[column])),
+            )
+        };
+        let header = [self.header.clone(), added(&named, "name"), added(&typed, "type")].concat();
+        Self { header, cells, shown: shown.collect() }
     }
 }
 

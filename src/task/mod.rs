@@ -32,6 +32,7 @@ use crate::config::{Config, Keys, Resolved};
 use crate::error::{Error, Result};
 use crate::run::Run;
 use bench::{Bench, Measurement, Workload};
+use graphburn_data::Content;
 use graphburn_data::graphs::partition::{Labelling, Source};
 use graphburn_data::triples::Graph;
 use std::path::PathBuf;
@@ -88,19 +89,14 @@ pub trait Task: Send + Sync {
         Vec::new()
     }
 
-    /// Whether the names or the headers of the files show that the data is this task's.
-    fn recognises(&self) -> bool {
+    /// Whether the data is this task's, where a glance at it has found this `content`.
+    fn recognises(&self, _content: Content) -> bool {
         false
     }
 
     /// Counts the data, for `graphburn data inspect`.
     fn inspect(&self) -> Result<Summary> {
         Err(self.refusal("has no inspection of its data"))
-    }
-
-    /// Counts data that no task has recognised and the default one cannot read, if it is plainly this task's.
-    fn inspect_as_last_resort(&self) -> Option<Summary> {
-        None
     }
 
     /// Takes heads, relations and tails from memory, in place of [`Self::read`].

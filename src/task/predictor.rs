@@ -5,8 +5,8 @@ use crate::error::{Error, Result};
 use crate::eval::{Metrics, Scored};
 use crate::observer::Watch;
 use crate::report::Findings;
-use graphburn_data::Names;
 use graphburn_data::triples::{Graph, Query, QuerySet, Split};
+use graphburn_data::{Labels, Names};
 use std::path::Path;
 
 /// One worker's part in using a trained model. All workers call its methods together, and one call
@@ -18,6 +18,11 @@ pub trait Predictor: Send + Sync {
     fn evaluate(&self, request: &EvaluationRequest) -> Result<Evaluation>;
 
     fn answer(&self, question: &Question) -> Result<Answer<'_>>;
+
+    /// The labels of the nodes or entities that its answers name.
+    fn ids(&self) -> Option<&Labels> {
+        None
+    }
 
     /// The names of the files that [`Self::export`] writes.
     fn export_files(&self) -> &'static [&'static str] {

@@ -148,8 +148,11 @@ impl Question {
         layers.layout(&self.set)?;
         let plugins = Plugins::new();
         let mut keys = Keys::new(&layers, &plugins, &run.kind);
-        let given = Config::read(&mut keys).data.format();
+        let given = Config::read(&mut keys).data.format;
         keys.finish()?;
-        Ok(Format { familiar_columns: run.data.columns.clone().unwrap_or_default(), ..given })
+        Ok(Format {
+            familiar_columns: run.data.format.columns.clone().unwrap_or_default(),
+            ..given
+        })
     }
 }

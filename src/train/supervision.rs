@@ -24,6 +24,8 @@ enum Choice {
     Rows(Adjacency),
     /// An example is the dot product of two rows.
     Pairs(Adjacency),
+    /// An example is the dot product of the first half of one row and the second half of another.
+    DirectedPairs(Adjacency),
 }
 
 impl Supervision {
@@ -80,6 +82,12 @@ impl Supervision {
         Self { kind: Target::Binary, choice: Choice::Pairs(pairs), labels, weights }
     }
 
+    /// The same for links that lead from a source to a target, if it is of links.
+    pub fn directed(self) -> Self {
+        let Choice::Pairs(pairs) = self.choice else { return self };
+        Self { choice: Choice::DirectedPairs(pairs), ..self }
+    }
+
     /// A number for each row, or NaN if it has none, of `count` in the whole step.
     pub fn numbers(values: Vec<f32>, count: usize, device: &Device) -> Self {
         let known =
@@ -95,6 +103,10 @@ impl Supervision {
             Choice::All => rows,
             Choice::Rows(chosen) => chosen.sum(rows, Place::Sender, Place::Receiver),
             Choice::Pairs(pairs) => pairs.dots(rows.clone(), rows),
+            Choice::DirectedPairs(pairs) => {
+                let half = rows.dims()[1] / 2;
+                pairs.dots(rows.clone().narrow(1, 0, half), rows.narrow(1, half, half))
+            }
         };
         let losses = match self.kind {
             Target::MultiClass => -log_softmax(outputs, 1) * self.labels,

@@ -79,9 +79,9 @@ fn agrees_with_the_cpu(backend: &str) {
     });
     assert_eq!(cpu, gpu);
     scratch.succeeds("data generate wikikg --entities 200 --out wikikg");
-    let keys =
-        "model.feature_dropout=0.1 loss.l3=1e-4 store.kind=disk store.dtype=f16 train.steps=3";
-    for data in ["wikikg", &format!("'{FIXTURES}/biokg'")] {
+    let keys = "store.kind=disk store.dtype=f16 train.steps=3";
+    let with_features = format!("wikikg {}", set("model.feature_dropout=0.1 loss.l3=1e-4"));
+    for data in [with_features, format!("'{FIXTURES}/biokg'")] {
         let [cpu, gpu] = ["cpu", backend].map(|on| {
             scratch.json(&format!(
                 "train --config small.toml --data {data} --backend {on} {}",

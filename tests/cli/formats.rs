@@ -21,6 +21,14 @@ fn with(fixture: &str) -> Scratch {
     scratch
 }
 
+/// Asserts the value of a run's metric, and its loss after a third epoch.
+fn assert_goes_on(scratch: &Scratch, run: &str, metric: &str, value: f64, loss: f64) {
+    let report = scratch.json(&format!("evaluate old/{run}"));
+    assert!((number(&report[metric]) - value).abs() < 1e-4, "{run}: {report}");
+    let resumed = scratch.json(&format!("train --out old/{run} --resume --set train.epochs=3"));
+    assert!((number(&resumed["loss"]) - loss).abs() < 1e-4, "{run}: {resumed}");
+}
+
 /// ComplEx on a generated clock face, with one file of triples split by the seed.
 #[test]
 fn format_1() {
@@ -56,14 +64,27 @@ fn format_1_of_networks() {
         ("events", "average_precision", 0.386_213, 0.692_189),
         ("signals", "mse", 4.588_191, 1.961_526),
     ] {
-        let report = scratch.json(&format!("evaluate old/{run}"));
-        assert!((number(&report[metric]) - value).abs() < 1e-4, "{run}: {report}");
-        let resumed = scratch.json(&format!("train --out old/{run} --resume --set train.epochs=3"));
-        assert!((number(&resumed["loss"]) - loss).abs() < 1e-4, "{run}: {resumed}");
+        assert_goes_on(&scratch, run, metric, value, loss);
+    }
+}
+
+/// Generated tables that a new run would read otherwise: by their kinds, weights, false rows, gaps and units.
+#[test]
+fn format_1_reads_its_tables_as_it_did() {
+    let scratch = with("format-1-readings");
+    for (run, metric, value, loss) in [
+        ("ratings", "roc_auc", 0.588_235, 0.688_288),
+        ("facts", "mrr", 0.129_566, 3.164_316),
+        ("regions", "accuracy", 0.333_333, 1.149_02),
+        ("calls", "roc_auc", 0.191_111, 0.711_381),
+        ("levels", "mse", 3.968_403, 2.037_847),
+    ] {
+        assert_goes_on(&scratch, run, metric, value, loss);
     }
 }
 
 /// Each task again, on the data of format 1. The run on triples has ancestors, and its file is gone.
+/// The sampled one is on a partition with kinds and weights.
 #[test]
 fn format_2() {
     let scratch = with("format-1-networks");
@@ -73,16 +94,14 @@ fn format_2() {
         ("nodes-2", "average_precision", 0.638_889, Some(0.580_725), 0.738_716),
         ("links-2", "average_precision", 0.732_143, Some(0.765_908), 0.714_474),
         ("graphs-2", "rmse", 7.029_532, None, 1.000_031),
+        ("sampled-2", "average_precision", 0.664_444, Some(0.702_395), 1.717_582),
         ("events-2", "average_precision", 0.394_643, Some(0.599_074), 0.721_457),
         ("signals-2", "mse", 4.588_191, None, 1.961_526),
     ] {
-        let report = scratch.json(&format!("evaluate old/{run}"));
-        assert!((number(&report[metric]) - value).abs() < 1e-4, "{run}: {report}");
         if let Some(probability) = probability {
             let first = &scratch.json(&format!("predict old/{run}"))["predictions"][0];
             assert!((number(&first["probability"]) - probability).abs() < 1e-4, "{run}: {first}");
         }
-        let resumed = scratch.json(&format!("train --out old/{run} --resume --set train.epochs=3"));
-        assert!((number(&resumed["loss"]) - loss).abs() < 1e-4, "{run}: {resumed}");
+        assert_goes_on(&scratch, run, metric, value, loss);
     }
 }

@@ -176,3 +176,32 @@ fn the_presets_train_from_where_ogbwikikg_path_says() {
         assert!(crate::scratch::text(&output.stdout).contains("top-10 MRR"), "{name}: {output:?}");
     }
 }
+
+#[test]
+fn a_set_has_its_own_split_and_metric_under_any_name() {
+    let scratch = Scratch::new();
+    let train = |preset: &str, name: &str, keys: &str| {
+        let line = format!(
+            "train --config {preset} --data '{FIXTURES}/{name}' --set train.epochs=2 {keys}"
+        );
+        let output = scratch.succeeds(&line);
+        [output.stderr, output.stdout].map(|bytes| String::from_utf8(bytes).unwrap())
+    };
+    for (preset, name, task) in [
+        ("gcn", "mag", "judged by accuracy; 18 train, 6 valid and 6 test"),
+        ("gcn-link", "ddi", "judged by hits@20; 110 train, 20 valid and 20 test"),
+        ("gcn-link", "citation2", "judged by mrr; 110 train, 20 valid and 20 test"),
+    ] {
+        let [log, _] = train(preset, name, &format!("--out {name}"));
+        assert!(log.contains(task), "{log}");
+    }
+    assert_eq!(scratch.json("predict mag")["predictions"].as_array().unwrap().len(), 30);
+    // OGB adds the reverse of each of its edges.
+    train("gcn-link", "ddi", "--out directed --set data.directed=true");
+    assert_eq!(scratch.metrics("directed"), scratch.metrics("ddi"));
+
+    for name in ["raw/edge.csv", "raw/node_is_attributed.csv", "split/project/train.csv"] {
+        scratch.write(&format!("code/{name}"), "0\n");
+    }
+    scratch.fails("data inspect code", 2, "this is ogbg-code2");
+}

@@ -127,6 +127,66 @@ fn given_negatives_rank_as_ogb_judges_them() {
 }
 
 #[test]
+#[ignore = "needs OGB in Python"]
+fn plain_links_rank_as_ogb_judges_them() {
+    let scratch = Scratch::new();
+    let pairs = (0..50 * 50).map(|pair| format!("{},{}\n", pair / 50, pair % 50));
+    scratch.write("pairs.csv", format!("source,target\n{}", String::from_iter(pairs)));
+    for (name, split, metric) in [("ddi", "target", "hits@20"), ("citation2", "time", "mrr")] {
+        let data = format!("{FIXTURES}/{name}");
+        let ours = scratch.json(&format!(
+            "train --config gcn-link --data '{data}' --out {name} --set train.epochs=2"
+        ));
+        scratch.succeeds(&format!("predict {name} --queries pairs.csv --out {name}.csv"));
+        let theirs = judged(
+            &scratch,
+            ["links", &format!("{data}/split/{split}/test.pt"), &format!("{name}.csv")],
+        );
+        assert!((number(&ours["test"][metric]) - theirs).abs() < 1e-6, "{ours} and {theirs}");
+    }
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn typed_graphs_open_as_they_are_shipped() {
+    for (path, counts) in [
+        (
+            "node/hgb-dblp",
+            &[
+                ("/node_types/author", 4057),
+                ("/node_types/paper", 14_328),
+                ("/listed_edges", 239_566),
+            ][..],
+        ),
+        (
+            "rec/lastfm",
+            &[("/node_types/user", 1885), ("/node_types/item", 17_388), ("/edges", 91_779)],
+        ),
+        (
+            "rec/ml-latest-small/ratings.csv",
+            &[("/node_types/user", 610), ("/node_types/movie", 9724)],
+        ),
+        ("rec/ml-latest-small", &[("/node_types/user", 610), ("/edge_types/ratings", 100_836)]),
+        ("kg/hetionet-5k", &[("/entities", 26_574), ("/relations", 24), ("/edge_types/CtD", 755)]),
+        ("kg/ogbl_ddi", &[("/nodes", 4267), ("/edges", 1_067_911)]),
+        ("node/aifb", &[("/nodes", 8285), ("/listed_edges", 29_043)]),
+        (
+            "tables/f1",
+            &[
+                ("/node_types/races", 1149),
+                ("/node_types/drivers", 864),
+                ("/listed_edges", 238_287),
+            ],
+        ),
+    ] {
+        let report = Scratch::new().json(&format!("data inspect '{}'", folder(path)));
+        for &(field, count) in counts {
+            assert_eq!(report.pointer(field), Some(&count.into()), "{path}{field}: {report}");
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs public data"]
 fn the_pickles_of_ogbl_ddi_are_read() {
     // The sums are NumPy's.

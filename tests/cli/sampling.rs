@@ -164,7 +164,7 @@ fn a_partition_trains_as_its_graph_does() {
     scratch.fails("evaluate run-parts", 2, "senders.npy: the file is damaged");
     scratch.write(
         "again/partition.json",
-        scratch.read("again/partition.json").replace("\"format\":1", "\"format\":2"),
+        scratch.read("again/partition.json").replace("\"format\":2", "\"format\":3"),
     );
     scratch.fails("evaluate run-again", 2, "upgrade it");
 }

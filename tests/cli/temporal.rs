@@ -8,9 +8,8 @@ use crate::scratch::{Scratch, number, set};
 fn write_gauges(scratch: &Scratch, folder: &str, level: impl Fn(usize) -> usize) {
     let row = |day: usize| {
         format!(
-            "2024-{:02}-{:02},{},{},{}\n",
-            1 + day / 28,
-            1 + day % 28,
+            "{},{},{},{}\n",
+            jiff::civil::date(2024, 1, 1) + jiff::Span::new().days(day as i64),
             level(day + 2),
             10 * level(day + 1),
             100 + level(day)
@@ -20,7 +19,7 @@ fn write_gauges(scratch: &Scratch, folder: &str, level: impl Fn(usize) -> usize)
         &format!("{folder}/signals.csv"),
         "date,spring,mill,port\n".to_owned() + &String::from_iter((0..100).rev().map(row)),
     );
-    scratch.write(&format!("{folder}/edges.csv"), "from,to,flow\nspring,mill,2\nmill,port,1\n");
+    scratch.write(&format!("{folder}/edges.csv"), "from,to,weight\nspring,mill,2\nmill,port,1\n");
 }
 
 fn level(day: usize) -> usize {
@@ -116,7 +115,7 @@ fn the_state_resumes_in_the_middle_of_an_epoch() {
     scratch.fails(
         "train --out run --resume --set data.directed=true",
         2,
-        "data.directed was false",
+        "data.directed was unset",
     );
 }
 
@@ -173,7 +172,7 @@ fn forecasts_are_in_the_users_units_and_names() {
         (errors.sum::<f64>() / 60.0 / number(&report["test"]["mse"]) - 1.0).abs() < 1e-4,
         "{report}"
     );
-    assert_eq!(rows(&test)[0]["time"], "2024-03-25");
+    assert_eq!(rows(&test)[0]["time"], "2024-03-21");
     let repeats = (0..60).map(|at| {
         (truth(at)
             - [level(81 + at / 3), 10 * level(80 + at / 3), 100 + level(79 + at / 3)][at % 3]
@@ -212,7 +211,7 @@ fn links_are_predicted_after_the_last_event_also_of_a_longer_file() {
             < 1e-5
     );
 
-    scratch.fails("predict run --tail 7", 2, "takes no --tail");
+    scratch.fails("predict run --near 7", 2, "takes no --near");
     scratch.fails("train --config tgcn --data events --set graph.window=1d", 2, "none to train on");
     scratch.fails(
         "train --config tgcn --data events --set graph.stride=1ms",

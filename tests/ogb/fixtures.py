@@ -129,6 +129,46 @@ def write_labelled(folder: Path, of_graphs: bool) -> None:
             shutil.copytree(Path(saver.dataset_dir) / part, folder / part)
 
 
+def write_kinds(folder: Path) -> None:
+    """ogbn-mag's layout: 30 papers with features and labels, and 10 authors with neither."""
+    papers = np.arange(30)
+    tables = {
+        "raw/triplet-type-list": [["author", "writes", "paper"], ["paper", "cites", "paper"]],
+        "raw/relations/author___writes___paper/edge": np.stack([papers % 10, papers], axis=1),
+        "raw/relations/paper___cites___paper/edge": np.stack([papers[3:], papers[:-3]], axis=1),
+        "raw/node-feat/paper/node-feat": np.stack([papers % 3, papers / 2], axis=1),
+        "raw/node-label/paper/node-label": papers % 3,
+        "split/time/paper/train": papers[:18],
+        "split/time/paper/valid": papers[18:24],
+        "split/time/paper/test": papers[24:],
+    }
+    for name, rows in tables.items():
+        write_table(folder / f"{name}.csv.gz", dict(pd.DataFrame(rows)), header=False)
+    write_table(folder / "raw/num-node-dict.csv.gz", {"author": [10], "paper": [30]})
+    write_table(folder / "raw/nodetype-has-label.csv.gz", {"author": [False], "paper": [True]})
+
+
+def write_links(folder: Path, split_name: str, has_targets: bool) -> None:
+    """Plain links in a ring, against one list of other pairs or against other targets for each."""
+    random = np.random.default_rng(0)
+    pairs = [[node, (node + step) % ENTITIES] for node in range(ENTITIES) for step in [1, 2, 3]]
+    train, *held_out = np.split(random.permutation(pairs), [110, 130])
+    splits: Splits = {"train": {"edge": train}}
+    for name, edges in zip(["valid", "test"], held_out, strict=True):
+        sources = edges[:, :1]
+        others = (sources + random.integers(4, ENTITIES - 3, (len(edges), NEGATIVES))) % ENTITIES
+        if has_targets:
+            ends = {"source_node": edges[:, 0].copy(), "target_node": edges[:, 1].copy()}
+            splits[name] = ends | {"target_node_neg": others}
+        else:
+            negatives = np.column_stack([sources.repeat(NEGATIVES), others.ravel()])
+            splits[name] = {"edge": edges, "edge_neg": negatives}
+    write_splits(folder / "split" / split_name, splits, zipped=True)
+    write_table(folder / "raw/edge.csv.gz", dict(pd.DataFrame(train)), header=False)
+    for name, count in [("node", ENTITIES), ("edge", len(train))]:
+        write_table(folder / f"raw/num-{name}-list.csv.gz", {"count": [count]}, header=False)
+
+
 if __name__ == "__main__":
     target = Path(sys.argv[1])
     write_downloads(target)
@@ -136,3 +176,6 @@ if __name__ == "__main__":
     write_saved(target / "saved-typed", typed=True)
     write_labelled(target / "saved-nodes", of_graphs=False)
     write_labelled(target / "saved-graphs", of_graphs=True)
+    write_kinds(target / "mag")
+    write_links(target / "ddi", "target", has_targets=False)
+    write_links(target / "citation2", "time", has_targets=True)

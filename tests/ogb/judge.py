@@ -2,6 +2,7 @@
 
 usage: python judge.py top10 ROOT SUBMISSION.npz   (ROOT holds wikikg90m-v2)
        python judge.py negatives SPLIT.pt EXPORT   (of a DistMult model without reciprocals)
+              python judge.py links SPLIT.pt SCORES.csv   (of every pair of nodes)
        python judge.py NAME LABELS.csv PREDICTIONS.csv   (as the data set NAME is judged)
 """
 
@@ -42,6 +43,21 @@ def negatives(split_file: Path, export: Path) -> float:
     return float(torch.cat(ranks).mean())
 
 
+def links(split_file: Path, scores_file: Path) -> float:
+    """Hits@20 against one list of other pairs, or the MRR against other targets for each."""
+    split = torch.load(split_file, weights_only=False)
+    table = pd.read_csv(scores_file).pivot(index="source", columns="target", values="score")
+    scores = torch.tensor(table.to_numpy())
+    if "edge" in split:
+        linked, others = (scores[tuple(split[key].T)] for key in ["edge", "edge_neg"])
+        sides = {"y_pred_pos": linked, "y_pred_neg": others}
+        return float(Evaluator("ogbl-ddi").eval(sides)["hits@20"])
+    sources = split["source_node"]
+    others = scores[sources[:, None], split["target_node_neg"]]
+    sides = {"y_pred_pos": scores[sources, split["target_node"]], "y_pred_neg": others}
+    return float(Evaluator("ogbl-citation2").eval(sides)["mrr_list"].mean())
+
+
 def graphs(name: str, labels: Path, predictions: Path) -> float:
     """Ids are row numbers. Any number of label columns is judged by the data set's metric."""
     found = pd.read_csv(predictions, index_col="id")
@@ -55,5 +71,5 @@ def graphs(name: str, labels: Path, predictions: Path) -> float:
 
 
 if __name__ == "__main__":
-    judges = {"top10": top10, "negatives": negatives}
+    judges = {"top10": top10, "negatives": negatives, "links": links}
     print(judges.get(sys.argv[1], partial(graphs, sys.argv[1]))(*map(Path, sys.argv[2:])))

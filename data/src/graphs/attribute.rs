@@ -5,6 +5,7 @@ use super::classes::canonical;
 use crate::Labels;
 use foldhash::HashMap;
 use indexmap::IndexMap;
+use std::ops::Range;
 
 /// A column of a table, or an array.
 #[derive(Clone, Debug)]
@@ -15,6 +16,8 @@ pub struct Attribute {
     pub values: Values,
     /// The values as categories, spelled as in the file, if these are numbers that may be classes.
     pub(super) written: Option<Values>,
+    /// The nodes or edges that have it, if those are only of one kind.
+    pub(super) rows: Option<Range<usize>>,
 }
 
 /// The values of an [`Attribute`].
@@ -34,13 +37,53 @@ impl Attribute {
     /// The names of what stands in for attributes where there are none.
     pub(super) const IDENTITY: &str = "(id)";
     pub(super) const DEGREE: &str = "(degree)";
+    /// The name of the kind of a node or an edge, where no column gives that.
+    pub(super) const TYPE: &str = "(type)";
+
+    fn new(name: &str, values: Values) -> Self {
+        Self { name: name.into(), values, written: None, rows: None }
+    }
+
+    /// The same, as what only these of all nodes or edges have.
+    pub(super) fn of_rows(self, rows: Range<usize>) -> Self {
+        Self { rows: Some(rows), ..self }
+    }
+
+    /// Its own row for one of all nodes or edges, if that has it.
+    pub(super) fn own_row(&self, row: usize) -> Option<usize> {
+        self.rows.as_ref().map_or(Some(row), |rows| rows.contains(&row).then(|| row - rows.start))
+    }
+
+    /// A label for all of `count` examples, which is missing where they are of another kind.
+    pub(super) fn padded(&self, count: usize) -> Self {
+        self.picked(&Vec::from_iter((0..count).map(|row| self.own_row(row))))
+    }
+
+    /// A label with these of its rows, and missing where there is none.
+    pub(super) fn picked(&self, rows: &[Option<usize>]) -> Self {
+        let pick = |values: &Values| match values {
+            Values::Numbers(_, values) => Values::Numbers(
+                1,
+                rows.iter().map(|row| row.map_or(f32::NAN, |row| values[row])).collect(),
+            ),
+            Values::Categories(labels, ids) => Values::Categories(
+                labels.clone(),
+                rows.iter().map(|row| row.map_or(Self::MISSING, |row| ids[row])).collect(),
+            ),
+            Values::Bag(_) => unreachable!("no label is a bag"),
+        };
+        Self {
+            written: self.written.as_ref().map(pick),
+            ..Self::new(&self.name, pick(&self.values))
+        }
+    }
 
     pub(super) fn numbers(name: &str, width: usize, values: Vec<f32>) -> Self {
-        Self { name: name.into(), values: Values::Numbers(width, values), written: None }
+        Self::new(name, Values::Numbers(width, values))
     }
 
     pub(super) fn categories(name: &str, labels: Labels, ids: Vec<u32>) -> Self {
-        Self { name: name.into(), values: Values::Categories(labels, ids), written: None }
+        Self::new(name, Values::Categories(labels, ids))
     }
 
     /// Categories from their texts.
@@ -55,7 +98,7 @@ impl Attribute {
     }
 
     pub(super) fn bag(name: &str, rows: Matrix) -> Self {
-        Self { name: name.into(), values: Values::Bag(rows), written: None }
+        Self::new(name, Values::Bag(rows))
     }
 
     /// An attribute for each of its columns of numbers, named from 1 if there are several.
@@ -100,7 +143,7 @@ impl Attribute {
     /// The attribute with each of its numbers as a category.
     pub(super) fn into_categories(self) -> Self {
         if let Some(values) = self.written {
-            return Self { name: self.name, values, written: None };
+            return Self::new(&self.name, values);
         }
         let Values::Numbers(1, values) = &self.values else { return self };
         // Adding 0 turns −0 into 0.

@@ -1,4 +1,4 @@
-//! What the name of a class says: the number that it is, its order, and whether it means yes.
+//! What the name of a class says: the number that it is, and its order.
 
 use std::cmp::Ordering;
 
@@ -23,13 +23,4 @@ pub fn position(classes: &[String], name: &str) -> Option<usize> {
     let plain = |text: &str| canonical(text).to_lowercase();
     let exact = classes.iter().position(|class| class == name);
     exact.or_else(|| classes.iter().position(|class| plain(class) == plain(name)))
-}
-
-/// What a class or a mask says, if it is a yes or a no.
-pub fn truth(class: &str) -> Option<bool> {
-    match canonical(class).to_lowercase().as_str() {
-        "1" | "true" | "t" | "yes" | "y" => Some(true),
-        "0" | "-1" | "false" | "f" | "no" | "n" => Some(false),
-        _ => None,
-    }
 }

@@ -3,6 +3,7 @@
 use super::{Attribute, Graphs, Level, Matrix, Output, Target, Targets, Values, Visible};
 use crate::Labels;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// How a run reads graphs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +14,15 @@ pub struct Encoding {
     pub(super) edges: Vec<Code>,
     /// What is predicted, unless that is links.
     pub targets: Option<Targets>,
+    /// Whether messages and links have a direction.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_directed: bool,
+    /// Whether messages are weighted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_weighted: bool,
+    /// The kinds of node that have labels, if nodes have kinds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labelled_kinds: Vec<String>,
 }
 
 /// The columns of one attribute.
@@ -81,6 +91,9 @@ impl Encoding {
             }],
             edges: Vec::new(),
             targets: Some(Targets { kind: Target::MultiClass, outputs }),
+            is_directed: false,
+            is_weighted: false,
+            labelled_kinds: Vec::new(),
         }
     }
 
@@ -95,7 +108,22 @@ impl Encoding {
             attributes.iter().map(|attribute| Code::fit(attribute, rows)).collect()
         };
         let nodes = codes(&graphs.node_attributes, &training.nodes);
-        Self { level, nodes, edges: codes(&graphs.edge_attributes, &training.edges), targets }
+        let values = targets
+            .as_ref()
+            .and_then(|targets| Some((targets.values(graphs).ok()?, targets.outputs.len())));
+        let rows = values.iter().flat_map(|(values, width)| (0..).zip(values.chunks(*width)));
+        let labelled = rows.filter(|(_, row)| row.iter().any(|value| !value.is_nan()));
+        let kinds =
+            BTreeSet::from_iter(labelled.filter_map(|(example, _)| graphs.ids.kind(example)));
+        Self {
+            level,
+            nodes,
+            edges: codes(&graphs.edge_attributes, &training.edges),
+            is_directed: false,
+            is_weighted: graphs.weights.iter().flatten().any(|&weight| weight != 1.0),
+            labelled_kinds: kinds.into_iter().map(Into::into).collect(),
+            targets,
+        }
     }
 
     /// Whether edges have any features.
@@ -115,6 +143,7 @@ impl Encoding {
 
 impl Code {
     fn fit(attribute: &Attribute, visible: &[bool]) -> Self {
+        let visible = &visible[attribute.rows.clone().unwrap_or(0..visible.len())];
         let rows = || {
             visible.iter().enumerate().filter(|(_, is_visible)| **is_visible).map(|(row, _)| row)
         };
@@ -179,11 +208,11 @@ impl Code {
     /// What writes the columns of a row, which start at `first`.
     fn writer<'a>(&'a self, attributes: &'a [Attribute], first: u32) -> Result<Writer<'a>, String> {
         let Self { name, rule } = self;
-        let values = attributes.iter().find(|attribute| attribute.name == *name);
-        Ok(match (rule, values.map(|attribute| &attribute.values)) {
-            (Rule::Numbers(scales), Some(Values::Numbers(width, values)))
-                if *width == scales.len() =>
-            {
+        let Some(attribute) = attributes.iter().find(|attribute| attribute.name == *name) else {
+            return Err(format!("the run reads the feature `{name}`, which this data lacks"));
+        };
+        let write: Writer = match (rule, &attribute.values) {
+            (Rule::Numbers(scales), Values::Numbers(width, values)) if *width == scales.len() => {
                 Box::new(move |row, out| {
                     let scaled = values[row * width..].iter().zip(scales).map(|(&value, scale)| {
                         if value.is_nan() { 0.0 } else { scale.apply(value) }
@@ -191,7 +220,7 @@ impl Code {
                     out.extend((first..).zip(scaled));
                 })
             }
-            (Rule::Categories(known), Some(Values::Categories(labels, ids))) => {
+            (Rule::Categories(known), Values::Categories(labels, ids)) => {
                 let known = Labels::from_iter(known.iter().map(String::as_str));
                 let columns: Vec<_> = labels.iter().map(|label| known.id(&label)).collect();
                 Box::new(move |row, out| {
@@ -199,7 +228,7 @@ impl Code {
                     out.extend(column.map(|column| (first + column, 1.0)));
                 })
             }
-            (&Rule::Bag(width), Some(Values::Bag(rows))) => Box::new(move |row, out| {
+            (&Rule::Bag(width), Values::Bag(rows)) => Box::new(move |row, out| {
                 let known = || {
                     rows.row(row)
                         .filter(|&(column, value)| (column as usize) < width && value != 0.0)
@@ -207,21 +236,21 @@ impl Code {
                 let length: f32 = known().map(|(_, value)| value.abs()).sum();
                 out.extend(known().map(|(column, value)| (first + column, value / length)));
             }),
-            (_, None) => {
-                return Err(format!("the run reads the feature `{name}`, which this data lacks"));
-            }
             _ => {
                 return Err(format!(
                     "the feature `{name}` has another type or width than in training"
                 ));
             }
-        })
+        };
+        Ok(Box::new(move |row, out| {
+            attribute.own_row(row).into_iter().for_each(|row| write(row, out))
+        }))
     }
 }
 
 type Writer<'a> = Box<dyn Fn(usize, &mut Vec<(u32, f32)>) + 'a>;
 
-/// The features of `rows` rows. They are sparse unless all attributes are numbers.
+/// The features of `rows` rows. They are sparse unless all attributes are numbers that every row has.
 pub(super) fn encode(
     codes: &[Code],
     attributes: &[Attribute],
@@ -233,7 +262,10 @@ pub(super) fn encode(
         writers.push(code.writer(attributes, width as u32)?);
         width += code.width();
     }
-    let is_sparse = codes.iter().any(|code| !matches!(code.rule, Rule::Numbers(_)));
+    let is_sparse = codes.iter().any(|code| !matches!(code.rule, Rule::Numbers(_)))
+        || attributes
+            .iter()
+            .any(|attribute| attribute.rows.as_ref().is_some_and(|own| own.len() < rows));
     let mut matrix =
         if is_sparse { Matrix::sparse(width.max(1)) } else { Matrix::dense(width.max(1)) };
     let mut entries = Vec::new();

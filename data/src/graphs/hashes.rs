@@ -46,7 +46,7 @@ fn mix(hash: u64, value: u64) -> u64 {
 /// Sums, so that the order of the attributes does not count.
 fn row_hashes(attributes: &[Attribute], rows: usize) -> Vec<u64> {
     let mut hashes = vec![0u64; rows];
-    for Attribute { name, values, .. } in attributes {
+    for attribute @ Attribute { name, values, .. } in attributes {
         let key = Key::new(0).named(name);
         let number = |(column, value): (u32, f32)| {
             key.at(column.into()).at((value + 0.0).to_bits().into()).bits()
@@ -60,7 +60,9 @@ fn row_hashes(attributes: &[Attribute], rows: usize) -> Vec<u64> {
             Values::Categories(labels, ids) => key.named(&labels.label(ids[row])).bits(),
             Values::Bag(bag) => bag.row(row).map(number).fold(0, u64::wrapping_add),
         };
-        hashes.iter_mut().enumerate().for_each(|(row, hash)| *hash = hash.wrapping_add(own(row)));
+        for (row, hash) in hashes.iter_mut().enumerate() {
+            *hash = hash.wrapping_add(attribute.own_row(row).map_or(0, own));
+        }
     }
     hashes
 }

@@ -2,7 +2,7 @@
 
 use super::partition::{Partition, Source};
 use super::{Attribute, Encoding, Graphs, encoding::Code, links};
-use crate::Error;
+use crate::{Error, Labels, Metagraph, Overview};
 use serde::Serialize;
 use std::fmt;
 
@@ -20,6 +20,8 @@ pub struct Inspection {
     node_features: Vec<String>,
     edge_features: Vec<String>,
     labels: Vec<String>,
+    #[serde(flatten)]
+    overview: Overview,
 }
 
 impl Graphs {
@@ -31,7 +33,19 @@ impl Graphs {
         let names = |attributes: &[Attribute]| {
             attributes.iter().map(|attribute| attribute.name.clone()).collect()
         };
+        let edge_types = match (&self.edge_types, self.ids.kinds()) {
+            (Some((names, types)), _) => {
+                let mut counts = vec![0; names.count()];
+                types.iter().for_each(|&own| counts[own as usize] += 1);
+                names.iter().map(Into::into).zip(counts).collect()
+            }
+            (None, Some(kinds)) => Metagraph::of(kinds, self.edges.iter().copied()).counts(kinds),
+            (None, None) => vec![("edge".into(), self.edges.len())],
+        };
+        let all = Labels::numbered(self.nodes());
+        let nodes = if self.ids.kinds().is_some() { &self.ids } else { &all };
         Inspection {
+            overview: Overview::new(&self.columns, nodes, "node", edge_types),
             graphs: self.sizes.len(),
             nodes: self.nodes(),
             edges: pairs.len(),
@@ -47,7 +61,7 @@ impl Graphs {
 
 impl Partition {
     /// Counts the graph, for which it opens all parts.
-    pub fn inspect(&self, encoding: &Encoding) -> Result<Inspection, Error> {
+    pub fn inspect(&self, encoding: &Encoding, ids: &Labels) -> Result<Inspection, Error> {
         self.open_parts(0..self.count())?;
         let edges = (0..self.nodes() as u32)
             .flat_map(|to| self.edges(to).senders.iter().map(move |&from| [from, to]));
@@ -57,8 +71,13 @@ impl Partition {
             node_features: names(&encoding.nodes),
             edge_features: names(&encoding.edges),
             labels: outputs.map(|output| output.name.clone()).collect(),
-            ..Graphs { sizes: vec![self.nodes()], edges: edges.collect(), ..Graphs::default() }
-                .inspect()
+            ..Graphs {
+                sizes: vec![self.nodes()],
+                edges: edges.collect(),
+                ids: ids.clone(),
+                ..Graphs::default()
+            }
+            .inspect()
         })
     }
 }
@@ -81,6 +100,6 @@ impl fmt::Display for Inspection {
                 count => write!(f, "; {count} {kind}")?,
             }
         }
-        Ok(())
+        write!(f, "{}", self.overview)
     }
 }

@@ -52,17 +52,36 @@ impl Graphs {
         splitter: &Splitter,
     ) -> [Vec<u32>; 3] {
         let rows = Rows { values, width: targets.outputs.len() };
-        self.own_split(targets, values).unwrap_or_else(|| {
-            let mut groups = self.singletons(rows, splitter);
-            if targets.kind == Target::MultiLabel {
-                classify_by_rarest_label(&mut groups, rows);
-            }
-            if self.level == Level::Graph {
-                let share = splitter.valid_fraction.max(splitter.test_fraction);
-                groups = merged(groups, contents, share);
-            }
-            deal(groups, targets.kind, splitter, 1)
-        })
+        self.own_split(targets, values)
+            .or_else(|| self.split_by_time(rows, splitter))
+            .unwrap_or_else(|| {
+                let mut groups = self.singletons(rows, splitter);
+                if targets.kind == Target::MultiLabel {
+                    classify_by_rarest_label(&mut groups, rows);
+                }
+                if self.level == Level::Graph {
+                    let share = splitter.valid_fraction.max(splitter.test_fraction);
+                    groups = merged(groups, contents, share);
+                }
+                deal(groups, targets.kind, splitter, 1)
+            })
+    }
+
+    /// The labelled examples of each split, if the latest are held out.
+    fn split_by_time(&self, rows: Rows, splitter: &Splitter) -> Option<[Vec<u32>; 3]> {
+        let labelled = (0..)
+            .zip(self.times.as_ref()?)
+            .map(|(example, &time)| if rows.has_label(example) { time } else { f64::NAN });
+        Some(splitter.by_time(&Vec::from_iter(labelled)))
+    }
+
+    /// An example with a label among `values` and no time, if the latest are held out.
+    pub fn untimed(&self, targets: &Targets, values: &[f32]) -> Option<u32> {
+        let rows = Rows { values, width: targets.outputs.len() };
+        (0..)
+            .zip(self.times.as_ref()?)
+            .find(|&(example, time)| time.is_nan() && rows.has_label(example))
+            .map(|(example, _)| example)
     }
 
     /// The split that a run of format 1 has made, and has not stored.

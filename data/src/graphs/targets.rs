@@ -1,9 +1,10 @@
 //! What a run predicts, as worked out from the labels.
 
-use super::classes::{by_name, canonical, position, truth};
+use super::classes::{by_name, canonical, position};
 use super::encoding::Scale;
 use super::{Attribute, Graphs, Values};
 use crate::Labels;
+use crate::table::truth;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -37,12 +38,34 @@ pub enum Metric {
     Accuracy,
     Rmse,
     Mse,
+    #[serde(rename = "hits@20")]
+    Hits20,
+    #[serde(rename = "hits@50")]
+    Hits50,
+    #[serde(rename = "hits@100")]
+    Hits100,
+    Mrr,
 }
 
 impl Metric {
     /// Its name in configs and reports.
     pub fn name(self) -> &'static str {
-        ["roc_auc", "average_precision", "accuracy", "rmse", "mse"][self as usize]
+        [
+            "roc_auc",
+            "average_precision",
+            "accuracy",
+            "rmse",
+            "mse",
+            "hits@20",
+            "hits@50",
+            "hits@100",
+            "mrr",
+        ][self as usize]
+    }
+
+    /// Whether it ranks links among negatives that only their data set can give.
+    pub fn needs_given_negatives(self) -> bool {
+        matches!(self, Self::Hits20 | Self::Hits50 | Self::Hits100 | Self::Mrr)
     }
 }
 

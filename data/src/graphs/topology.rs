@@ -3,6 +3,7 @@
 use super::encoding::encode;
 use super::{Encoding, Graphs, Matrix, Size};
 use indexmap::IndexSet;
+use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
 /// Which messages the edges of the files carry.
@@ -22,6 +23,8 @@ pub struct Encoded {
     pub nodes: Matrix,
     /// The edges, each as `[sender, receiver]`.
     pub edges: Vec<[u32; 2]>,
+    /// The weight of each edge, unless all have 1.
+    pub weights: Option<Vec<f32>>,
     /// Each edge's row of `kind_features`, which many share.
     pub kinds: Vec<u32>,
     /// `[kinds, features]`, if edges have any.
@@ -52,13 +55,30 @@ impl Encoded {
             .iter()
             .enumerate()
             .filter(|&(_, &[from, to])| keeps([from, to]) && !(wiring.has_loops && from == to));
-        let mut edges: Vec<_> =
-            kept.map(|(at, &[from, to])| [to, from, kinds.get(at).copied().unwrap_or(0)]).collect();
+        let weights = match &graphs.weights {
+            None if encoding.is_weighted => {
+                return Err("the run reads the weights of edges, which this data lacks".into());
+            }
+            weights => weights.as_ref().filter(|_| encoding.is_weighted),
+        };
+        let edge = |(at, &[from, to]): (usize, &[u32; 2])| Edge {
+            to,
+            from,
+            kind: kinds.get(at).copied().unwrap_or(0),
+            weight: weights.map_or(1.0, |weights| weights[at]).to_bits(),
+        };
+        let mut edges = Vec::from_iter(kept.map(edge));
         if !wiring.is_directed {
-            edges = both_ways(edges);
+            edges = both_ways(edges, weights.is_some());
         }
         if wiring.has_loops {
-            edges.extend((0..graphs.nodes() as u32).map(|node| [node, node, 0]));
+            let weight = 1f32.to_bits();
+            edges.extend((0..graphs.nodes() as u32).map(|node| Edge {
+                to: node,
+                from: node,
+                kind: 0,
+                weight,
+            }));
         }
         if edges.len() > i32::MAX as usize {
             return Err(format!("there are {} edges, and the limit is {}", edges.len(), i32::MAX));
@@ -67,10 +87,13 @@ impl Encoded {
         let mut starts = vec![[0, 0]];
         for size in &graphs.sizes {
             let node = starts[starts.len() - 1][0] + size;
-            starts.push([node, edges.partition_point(|edge| (edge[0] as usize) < node)]);
+            starts.push([node, edges.partition_point(|edge| (edge.to as usize) < node)]);
         }
-        let (edges, kinds) = edges.into_iter().map(|[to, from, kind]| ([from, to], kind)).unzip();
-        Ok(Self { nodes, edges, kinds, kind_features, starts })
+        let weights =
+            weights.map(|_| edges.iter().map(|edge| f32::from_bits(edge.weight)).collect());
+        let (edges, kinds) =
+            edges.into_iter().map(|edge| ([edge.from, edge.to], edge.kind)).unzip();
+        Ok(Self { nodes, edges, weights, kinds, kind_features, starts })
     }
 
     /// The size of each graph.
@@ -103,7 +126,10 @@ impl Encoded {
         }
         let nodes = self.nodes.select(graphs.iter().flat_map(|&graph| range(graph, 0)));
         let kind_features = self.kind_features.as_ref().map(|rows| rows.select(used));
-        Self { nodes, edges, kinds, kind_features, starts }
+        let own = |all: &Vec<f32>| {
+            graphs.iter().flat_map(|&graph| &all[range(graph, 1)]).copied().collect()
+        };
+        Self { nodes, edges, weights: self.weights.as_ref().map(own), kinds, kind_features, starts }
     }
 
     /// A hash of all of it, and of `more`.
@@ -121,8 +147,19 @@ impl Encoded {
             hash.update(&(numbers.len() as u64).to_le_bytes());
             hash.update(bytemuck::cast_slice(numbers));
         }
+        self.weights.iter().for_each(|weights| hash.update(bytemuck::cast_slice(weights)));
         hash.digest()
     }
+}
+
+/// An edge, which sorts by its receiver first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Edge {
+    to: u32,
+    from: u32,
+    kind: u32,
+    /// The bits of an `f32`.
+    weight: u32,
 }
 
 /// The distinct rows, and the place among them of each row.
@@ -139,19 +176,25 @@ fn distinct_rows(rows: &Matrix) -> (Matrix, Vec<u32>) {
     (rows.select(firsts), places)
 }
 
-/// Gives `[end, end, kind]` each direction as often as its more frequent one is listed. So repeats
-/// stay, but a file that lists both directions equals one that lists one.
-fn both_ways(mut edges: Vec<[u32; 3]>) -> Vec<[u32; 3]> {
-    let pair = |&[a, b, kind]: &[u32; 3]| [a.min(b), a.max(b), kind];
-    edges.sort_unstable_by_key(pair);
+/// Gives each direction of an edge as often as its more frequent one is listed. So repeats stay, but
+/// a file that lists both directions equals one that lists one. Where edges `are_weighted`, a
+/// direction that is listed keeps its own weight and features.
+fn both_ways(mut edges: Vec<Edge>, are_weighted: bool) -> Vec<Edge> {
+    let pair = |edge: &Edge| {
+        [edge.to.min(edge.from), edge.to.max(edge.from), if are_weighted { 0 } else { edge.kind }]
+    };
+    edges.par_sort_unstable_by_key(|edge| (pair(edge), *edge));
     let mut both = Vec::with_capacity(2 * edges.len());
     for repeats in edges.chunk_by(|a, b| pair(a) == pair(b)) {
-        let [a, b, kind] = repeats[0];
-        let same = repeats.iter().filter(|edge| edge[0] == a).count();
-        for _ in 0..same.max(repeats.len() - same) {
-            both.push([a, b, kind]);
-            both.extend((a != b).then_some([b, a, kind]));
-        }
+        let (ours, theirs) =
+            repeats.split_at(repeats.partition_point(|edge| edge.to == repeats[0].to));
+        let unanswered = ours.iter().skip(theirs.len()).chain(theirs.iter().skip(ours.len()));
+        let reverses = unanswered.filter(|edge| edge.to != edge.from).map(|edge| Edge {
+            to: edge.from,
+            from: edge.to,
+            ..*edge
+        });
+        both.extend(repeats.iter().copied().chain(reverses));
     }
     both
 }

@@ -1,223 +1,203 @@
-//! The one reader of users' tables, as people and spreadsheets save them.
+//! The one reader of users' tables, as people and tools save them. Every format gives typed columns.
 
-mod cells;
+mod column;
+mod dictionary;
 mod format;
-mod layout;
-mod lines;
-mod ntriples;
-mod parquet;
+pub(crate) mod formats;
+mod ids;
+mod numbers;
+mod places;
 mod schema;
-mod sheet;
 mod source;
 mod split;
 mod times;
 mod write;
 
-pub use cells::Separator;
-pub use format::{Column, Format};
-pub use schema::Schema;
-pub(crate) use sheet::{Sheet, is_missing};
-pub(crate) use source::{stem, without_twins};
-pub(crate) use split::SplitColumns;
-pub use times::DateOrder;
-pub(crate) use times::is_date;
+pub(crate) use column::{TypedColumn, Values, number};
+pub(crate) use dictionary::Dictionary;
+pub use format::{Column, Format, SplitBy};
+pub use formats::Separator;
+pub(crate) use formats::{numbered_rows, rows};
+pub(crate) use ids::Ids;
+pub use numbers::Decimal;
+pub(crate) use schema::Schema;
+pub(crate) use source::{Source, stem, without_twins};
+pub(crate) use split::{SplitColumns, truth};
+pub use times::{DateOrder, TimeUnit};
+pub(crate) use times::{is_date, spell_time};
 pub(crate) use write::unguarded;
 pub use write::{Cell, Encoding};
 
 use crate::Error;
-use layout::Layout;
-use lines::{Line, Lines};
-use source::Source;
+use crate::roles::Role;
+use places::Places;
 use std::borrow::Cow;
-use std::path::Path;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 
-/// How many lines settle the layout.
-const SAMPLE: usize = 200;
-/// The most lines of a row whose cells have line breaks.
-const MAX_ROW_LINES: usize = 200;
+/// A whole table in memory.
+#[derive(Clone, Debug)]
+pub(crate) struct Table {
+    pub path: PathBuf,
+    /// What users call it: its file's name in lower case without the endings, or its sheet's.
+    pub stem: String,
+    pub columns: Vec<TypedColumn>,
+    pub has_header: bool,
+    /// What the user says about it.
+    pub format: Format,
+    pub stated: Stated,
+    places: Places,
+}
+
+/// What a file says beside its cells.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stated {
+    /// What stood between the cells, which tells how numbers are likely written.
+    pub separator: Option<Separator>,
+    /// Whether its edges have a direction.
+    pub is_directed: Option<bool>,
+    /// Whether the two ends of its edges are different kinds of node.
+    pub is_bipartite: Option<bool>,
+    /// How many nodes each end has, which are numbered from 1 and may have no edge.
+    pub node_counts: Option<[usize; 2]>,
+}
+
+impl Table {
+    /// A table with a header, whose rows are at `places`.
+    fn new(path: &Path, columns: Vec<TypedColumn>, places: Places) -> Self {
+        Self {
+            path: path.into(),
+            stem: String::new(),
+            columns,
+            has_header: true,
+            format: Format::default(),
+            stated: Stated::default(),
+            places,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.places.len()
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.columns.iter().map(|column| column.name.as_str()).collect()
+    }
+
+    pub fn name(&self, column: usize) -> &str {
+        &self.columns[column].name
+    }
+
+    pub fn cell(&self, row: usize, column: usize) -> Cow<'_, str> {
+        self.columns[column].cell(row)
+    }
+
+    pub fn line(&self, row: usize) -> u64 {
+        self.places.of(row).1
+    }
+
+    /// The file that a row is from, which may be one of many parts.
+    pub fn file(&self, row: usize) -> &Path {
+        self.places.of(row).0
+    }
+
+    /// A copy of its first rows, which says nothing.
+    pub fn glimpse(&self) -> Self {
+        let format = self.format.for_glance();
+        let rows = Vec::from_iter((0..self.len().min(format.most_rows())).map(|row| (0, row)));
+        Self { format, ..Self::gathered(&[self], &rows) }
+    }
+
+    /// An error about one row.
+    pub fn error(&self, row: usize, cause: impl Display) -> Error {
+        self.places.error(row, cause)
+    }
+
+    /// An error about the whole table.
+    pub fn fault(&self, cause: impl Display) -> Error {
+        Error::in_file(&self.path, cause)
+    }
+
+    pub fn warn(&self, cause: impl Display) {
+        if !self.format.is_glance {
+            tracing::warn!("{}", self.fault(cause));
+        }
+    }
+
+    /// The place of a column that the user has named, perhaps after the table's name and a dot.
+    pub fn position(&self, column: &Column) -> Option<usize> {
+        let names = self.names();
+        let qualified = || {
+            let Column::Name(name) = column else { return None };
+            let (table, own) = name.split_at_checked(self.stem.len())?;
+            let own = own.strip_prefix('.').filter(|_| table.to_lowercase() == self.stem)?;
+            Column::Name(own.into()).position(&names)
+        };
+        column.position(&names).or_else(qualified)
+    }
+
+    /// The place of the column that the config's `key` names.
+    pub fn chosen(&self, key: &str, column: &Column) -> Result<usize, Error> {
+        self.position(column).ok_or_else(|| match column {
+            Column::Number(_) => self.fault(format!(
+                "{key} names {column}, but the table has only {}",
+                self.columns.len()
+            )),
+            Column::Name(_) => self.fault(column.missing(key, &self.names())),
+        })
+    }
+
+    pub fn assign(&mut self, column: usize, role: Role) {
+        self.columns[column].role = Some(role);
+    }
+
+    /// The first column that has this role.
+    pub fn with(&self, role: Role) -> Option<usize> {
+        self.columns.iter().position(|column| column.role == Some(role))
+    }
+
+    /// The columns that have no role yet.
+    pub fn free(&self) -> Vec<usize> {
+        (0..self.columns.len()).filter(|&column| self.columns[column].role.is_none()).collect()
+    }
+
+    /// Keeps these rows, in this order.
+    pub fn select(&mut self, rows: impl IntoIterator<Item = usize>) {
+        *self = Self::gathered(&[self], &Vec::from_iter(rows.into_iter().map(|row| (0, row))));
+    }
+
+    /// Takes the first row for the header.
+    pub fn promote_header(&mut self) {
+        for column in &mut self.columns {
+            column.name = column.cell(0).into();
+        }
+        self.has_header = true;
+        self.select(1..self.len());
+    }
+
+    /// The table of these rows, each given as a part and a row of it. The parts have the same columns.
+    fn gathered(parts: &[&Self], rows: &[(usize, usize)]) -> Self {
+        let first = parts[0];
+        let column = |column: usize| {
+            let parts = Vec::from_iter(parts.iter().map(|part| &part.columns[column]));
+            TypedColumn::gathered(&parts, rows)
+        };
+        let mut places = Places::default();
+        for &(part, row) in rows {
+            let (file, line) = parts[part].places.of(row);
+            places.push(file, line);
+        }
+        Self {
+            stem: first.stem.clone(),
+            has_header: first.has_header,
+            format: first.format.clone(),
+            stated: first.stated.clone(),
+            ..Self::new(&first.path, (0..first.columns.len()).map(column).collect(), places)
+        }
+    }
+}
 
 /// A column's name without letter case or punctuation.
-fn plain(name: &str) -> String {
+pub(crate) fn plain(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-/// What the start of a table looked like.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Opening {
-    /// Whether a row named the columns.
-    pub has_header: bool,
-    /// The line of the first row of data, if there was any.
-    pub first_line: Option<u64>,
-    /// Whether it has a mask for validation.
-    pub declares_valid: bool,
-}
-
-/// Calls `each` with the cells of every row that is not empty, in a file whose layout is fixed.
-pub(crate) fn rows(
-    path: &Path,
-    separator: Separator,
-    mut each: impl FnMut(&[Cow<str>]) -> Result<(), String>,
-) -> Result<(), Error> {
-    numbered_rows(path, separator, |_, cells| each(cells)).map(drop)
-}
-
-/// Visits the rows of a table, each with the number of its line, and returns how many lines there are.
-pub(crate) fn numbered_rows(
-    path: &Path,
-    separator: Separator,
-    mut each: impl FnMut(u64, &[Cow<str>]) -> Result<(), String>,
-) -> Result<u64, Error> {
-    let mut lines = Lines::open(path)?;
-    lines.try_for_each(|line| {
-        let line = line?;
-        match &separator.split(&line.text)[..] {
-            [] => Ok(()),
-            cells => {
-                each(line.number, cells).map_err(|cause| Error::at_line(path, line.number, cause))
-            }
-        }
-    })?;
-    Ok(lines.number - 1)
-}
-
-/// Calls `each` with the fields of every row. A field that a row lacks is empty, and an error
-/// from `each` is given the file and the line. Only empty rows, the header and a title above it
-/// are passed over.
-pub fn read<const N: usize>(
-    path: &Path,
-    schema: &Schema<N>,
-    format: &Format,
-    mut each: impl FnMut([&str; N]) -> Result<(), String>,
-) -> Result<Opening, Error> {
-    let format = Format { split: Some(Column::none()), ..format.clone() };
-    read_with_sides(path, schema, &format, |fields, _| each(fields))
-}
-
-/// Reads a table as [`read`] does, and also gives the splits that each row is in, if the table says.
-pub(crate) fn read_with_sides<const N: usize>(
-    path: &Path,
-    schema: &Schema<N>,
-    format: &Format,
-    mut each: impl FnMut([&str; N], Option<[bool; 3]>) -> Result<(), String>,
-) -> Result<Opening, Error> {
-    let mut first_line = None;
-    let mut split = None;
-    let (_, header) = scan(path, schema, format, |layout, line, cells| {
-        if first_line.is_none() {
-            first_line = Some(line);
-            split = SplitColumns::find(&layout.names, format.split.as_ref())?;
-        }
-        let cell = |column: usize| cells.get(column).map_or("", AsRef::as_ref);
-        let sides = split.as_ref().map(|split| split.sides(cell)).transpose()?;
-        each(layout.columns.map(|column| column.map_or("", cell)), sides)
-    })?;
-    let declares_valid = split.is_some_and(|split| split.declares_valid());
-    Ok(Opening { has_header: header.is_some(), first_line, declares_valid })
-}
-
-/// The first rows of a table, and whether a header above them names the schema's fields.
-pub(crate) fn peek<const N: usize>(
-    path: &Path,
-    schema: &Schema<N>,
-    format: &Format,
-) -> (bool, Vec<Vec<String>>) {
-    let mut is_named = false;
-    let mut rows = Vec::new();
-    let keep = |layout: &Layout<N>, _, cells: &[Cow<str>]| {
-        is_named = layout.is_named;
-        rows.push(cells.iter().map(|cell| cell.to_string()).collect());
-        if rows.len() < SAMPLE { Ok(()) } else { Err(String::new()) }
-    };
-    // N-Triples can be nothing else.
-    if Source::of(path) != Source::NTriples {
-        scan(path, schema, format, keep).ok();
-    }
-    (is_named, rows)
-}
-
-/// Reads a table as [`read`] does, with each row's line and all its cells. It returns the layout
-/// and the header.
-fn scan<const N: usize>(
-    path: &Path,
-    schema: &Schema<N>,
-    format: &Format,
-    mut each: impl FnMut(&Layout<N>, u64, &[Cow<str>]) -> Result<(), String>,
-) -> Result<(Layout<N>, Option<Vec<String>>), Error> {
-    let source = Source::of(path);
-    let format = &source.format(format);
-    // Published edge lists start with remarks.
-    let is_remark =
-        |text: &str| schema.is_open && matches!(text.split(' ').next(), Some("#" | "%"));
-    let mut lines = source.lines(path)?.skip_while(|line| {
-        let is_skipped = |line: &Line| (1..=format.skip_rows).contains(&line.number);
-        line.as_ref().is_ok_and(|line| is_skipped(line) || is_remark(&line.text))
-    });
-    let mut sample = lines.by_ref().take(SAMPLE).collect::<Result<Vec<_>, _>>()?;
-    let layout = Layout::of(path, &sample, schema, format)?;
-    let Layout { separator, header, width, .. } = layout;
-    let header_line = header.and_then(|header| sample.drain(..=header).next_back());
-    let header_cells = header_line.as_ref().map(|line| separator.split(&line.text));
-    if let (Some(1..), Some(line)) = (header, &header_line) {
-        tracing::info!(
-            "{}: the header is line {}; the text above it is taken as a title",
-            path.display(),
-            line.number
-        );
-    }
-
-    let mut lines = sample.into_iter().map(Ok).chain(lines);
-    let mut is_first = header.is_none();
-    while let Some(line) = lines.next() {
-        let line = line?;
-        let joined = &mut String::new();
-        let mut cells = separator.split(&line.text);
-        if separator.leaves_quote_open(&line.text, &cells) {
-            *joined = whole_row(path, &line, &mut lines)?;
-            cells = separator.split(joined);
-            if cells.iter().any(cells::opens_quote) {
-                return Err(Error::at_line(path, line.number, OPEN_QUOTE));
-            }
-        }
-        // Files that were joined repeat their header.
-        if cells.is_empty() || Some(&cells) == header_cells.as_ref() {
-            continue;
-        }
-        let outcome = if cells.len() > width {
-            Err(format!(
-                "expected {width} fields, found {}; put a label that holds the separator in quotes, \
-                 or pick the columns ({}) with data.columns",
-                cells.len(),
-                schema.names(),
-            ))
-        } else if cells.len() < schema.required {
-            let advice = if is_first { "; if this is a title, set data.skip_rows" } else { "" };
-            Err(format!("expected {N} fields ({}), found {}{advice}", schema.names(), cells.len()))
-        } else {
-            each(&layout, line.number, &cells)
-        };
-        outcome.map_err(|cause| Error::at_line(path, line.number, cause))?;
-        is_first = false;
-    }
-    Ok((layout, header_cells.map(|cells| cells.into_iter().map(Into::into).collect())))
-}
-
-const OPEN_QUOTE: &str = "a quote is opened on this line, and no cell ends with the next one";
-
-/// The row that `first` starts, up to the line that closes its quotes. A line break becomes a space.
-fn whole_row(
-    path: &Path,
-    first: &Line,
-    rest: impl Iterator<Item = Result<Line, Error>>,
-) -> Result<String, Error> {
-    let mut row = first.text.clone();
-    let mut quotes = 1;
-    for line in rest.take(MAX_ROW_LINES) {
-        let text = line?.text;
-        row.extend([" ", &text]);
-        quotes += text.matches('"').count();
-        if quotes % 2 == 0 {
-            return Ok(row);
-        }
-    }
-    Err(Error::at_line(path, first.number, OPEN_QUOTE))
 }

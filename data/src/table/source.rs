@@ -1,77 +1,230 @@
-//! The kinds of file that hold a table. Each becomes lines of text, so one reader serves all.
+//! Where a table lies: in a file, on a sheet of one, or in the parts that Spark and its like write.
 
-use super::lines::{Line, Lines};
-use super::{Format, Separator, ntriples, parquet};
+use super::formats::{Kind, lists, name_parts};
+use super::{Format, Schema, Table, TypedColumn};
 use crate::Error;
-use foldhash::HashSet;
+use crate::folder::{files_in, name};
+use foldhash::HashMap;
+use percent_encoding::percent_decode_str;
 use std::path::{Path, PathBuf};
 
-const TEXT_ENDINGS: [&str; 5] = ["", "txt", "tsv", "csv", "tab"];
+/// How deep the folders of a table's parts may be nested.
+const MAX_DEPTH: usize = 8;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Source {
-    Text,
-    Parquet,
-    NTriples,
-}
-
-/// The lower-case name, cut before its last ending but `.gz`.
-fn name_parts(file: &Path) -> (String, String) {
-    let name = crate::folder::name(file);
-    let name = name.strip_suffix(".gz").unwrap_or(&name);
-    let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
-    (stem.into(), ending.into())
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    /// The files or the folder that hold it.
+    pub paths: Vec<PathBuf>,
+    /// Its name in lower case, without endings.
+    pub stem: String,
+    /// Its own name, in a file that holds several tables.
+    sheet: Option<String>,
+    /// Whether its lines are lists of a user and then items.
+    pub has_lists: bool,
 }
 
 /// The lower-case name without its endings, if the file could hold a table.
-pub(crate) fn stem(file: &Path) -> Option<String> {
-    let (stem, ending) = name_parts(file);
-    let is_table = TEXT_ENDINGS.contains(&ending.as_str()) || Source::of(file) != Source::Text;
-    let is_about_data = ["", "readme", "license", "licence"].contains(&stem.as_str());
-    (is_table && !stem.starts_with('.') && !is_about_data).then_some(stem)
+pub fn stem(file: &Path, infers: bool) -> Option<String> {
+    let (stem, _) = name_parts(file);
+    let is_about_data = ["", "readme", "license", "licence"].contains(&stem.as_str())
+        || infers && stem.starts_with('_');
+    Kind::by_name(file, infers).filter(|_| !is_about_data).map(|_| stem)
 }
 
-/// Drops from `files` the tables that are among them as text too.
-pub(crate) fn without_twins(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
-    let is_text = |file: &PathBuf| Source::of(file) == Source::Text;
-    let texts = files.iter().filter(|file| is_text(file) && file.is_file());
-    let texts = HashSet::from_iter(texts.filter_map(|file| stem(file)));
-    files.retain(|file| is_text(file) || stem(file).is_none_or(|stem| !texts.contains(&stem)));
+/// Keeps one of the `files` that hold a table of the same name in several formats: text, if there is any.
+pub fn without_twins(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+    let mut best = HashMap::<_, Kind>::default();
+    for file in files.iter().filter(|file| file.is_file()) {
+        if let Some(stem) = stem(file, true) {
+            best.entry(stem)
+                .and_modify(|kind| *kind = Kind::of(file).min(*kind))
+                .or_insert(Kind::of(file));
+        }
+    }
+    let is_twin = |file: &Path| Some(*best.get(&stem(file, true)?)? < Kind::of(file));
+    files.retain(|file| is_twin(file) != Some(true));
     files
 }
 
+/// Whether a file is named as one of the parts of a table: `part-00000-…`, `data_0` or `0000`.
+fn is_part(file: &Path) -> bool {
+    let Some(stem) = stem(file, true) else { return false };
+    let numbered = ["part-", "part.", "part_", "data_", "data-"]
+        .iter()
+        .find_map(|start| stem.strip_prefix(start));
+    numbered.map_or(stem.parse::<u64>().is_ok(), |rest| {
+        rest.starts_with(|it: char| it.is_ascii_digit())
+    })
+}
+
+/// The files of the one table that `folder` holds in parts. It has none if it holds anything else.
+fn parts_in(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let is_named_as_table = depth > 0 || Kind::of(folder) != Kind::Text;
+    let mut parts = Vec::new();
+    for entry in files_in(folder) {
+        if entry.is_dir() && name(&entry).contains('=') && depth < MAX_DEPTH {
+            parts.extend(parts_in(&entry, depth + 1));
+        } else if entry.is_file() && stem(&entry, true).is_some() {
+            if !is_named_as_table && !is_part(&entry) {
+                return Vec::new();
+            }
+            parts.push(entry);
+        }
+    }
+    parts.sort_by_key(|part| (part.parent().map(Path::to_owned), name(part).len()));
+    parts
+}
+
 impl Source {
-    pub fn of(file: &Path) -> Self {
-        match name_parts(file).1.as_str() {
-            "parquet" | "pq" => Self::Parquet,
-            "nt" | "ntriples" => Self::NTriples,
-            _ => Self::Text,
+    /// The one table at `path`, whatever its name.
+    pub fn at(path: &Path) -> Self {
+        Self { paths: vec![path.into()], stem: name_parts(path).0, sheet: None, has_lists: false }
+    }
+
+    /// The table that a key gives: a sheet among `tables`, or else a file in `folder`.
+    pub fn given(folder: &Path, tables: &[Self], name: &Path) -> Self {
+        let is_sheet =
+            |table: &&Self| table.is_sheet() && name.to_string_lossy().to_lowercase() == table.stem;
+        tables.iter().find(is_sheet).cloned().unwrap_or_else(|| Self::at(&folder.join(name)))
+    }
+
+    /// Whether `folder` is one table, in parts.
+    pub fn is_in_parts(folder: &Path) -> bool {
+        folder.is_dir() && !parts_in(folder, 0).is_empty()
+    }
+
+    /// The tables that these entries of a folder hold.
+    pub fn among(entries: &[PathBuf], format: &Format) -> Vec<Self> {
+        let mut sources = Vec::<Self>::new();
+        for entry in entries {
+            if entry.is_dir() {
+                sources
+                    .extend((format.infers && Self::is_in_parts(entry)).then(|| Self::at(entry)));
+            } else if let Some(stem) = stem(entry, format.infers) {
+                match (shard_of(&stem).filter(|_| format.infers), sources.last_mut()) {
+                    (Some(stem), Some(last)) if last.stem == stem => last.paths.push(entry.clone()),
+                    (Some(stem), _) => sources.push(Self { stem: stem.into(), ..Self::at(entry) }),
+                    (None, _) => sources.extend(Self::within(entry, format)),
+                }
+            }
+        }
+        sources
+    }
+
+    /// The tables in one file.
+    pub fn within(file: &Path, format: &Format) -> Vec<Self> {
+        let kind = Kind::of(file);
+        let names = kind.tables_in(file);
+        if names.len() < 2 || kind == Kind::Xlsx && format.sheet.is_some() {
+            return vec![Self::at(file)];
+        }
+        let sheet =
+            |name: String| Self { stem: name.to_lowercase(), sheet: Some(name), ..Self::at(file) };
+        names.into_iter().map(sheet).collect()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.paths[0]
+    }
+
+    pub fn kind(&self) -> Kind {
+        Kind::of(self.path())
+    }
+
+    pub fn is_sheet(&self) -> bool {
+        self.sheet.is_some() && self.kind() == Kind::Xlsx
+    }
+
+    /// Its name in messages.
+    pub fn title(&self) -> String {
+        let file = self.path().file_name().unwrap_or_default().display();
+        self.sheet.as_ref().map_or(file.to_string(), |sheet| format!("`{sheet}` in {file}"))
+    }
+
+    /// The names of its columns, if it can be read at all.
+    pub fn header(&self, format: &Format) -> Option<Vec<String>> {
+        let format = Format { header: Some(true), columns: None, ..format.for_glance() };
+        let table = self.read(&Schema::open(&[&["id"]]), &format).ok()?;
+        Some(table.names().into_iter().map(Into::into).collect())
+    }
+
+    pub fn read(&self, schema: &Schema, format: &Format) -> Result<Table, Error> {
+        let files =
+            |path: &PathBuf| if path.is_dir() { parts_in(path, 0) } else { vec![path.clone()] };
+        let mut parts = Vec::new();
+        for file in self.paths.iter().flat_map(files) {
+            if !format.is_glance || parts.iter().all(|part: &Table| part.len() == 0) {
+                parts.push(self.read_part(&file, schema, format)?);
+            }
+        }
+        if parts.is_empty() {
+            return Err(Error::in_file(self.path(), "this is a folder, and no table"));
+        }
+        let mut table = Table::concatenated(parts)?;
+        table.path = self.path().into();
+        table.stem = self.stem.clone();
+        table.format = format.clone();
+        if self.kind().is_rdf() {
+            table.format.columns = None;
+        }
+        let mut names = table.names();
+        names.sort_unstable();
+        match names.array_windows().find(|[a, b]| a == b && !a.is_empty() && schema.is_open) {
+            Some([name, _]) => Err(table.fault(format!("two columns are named `{name}`"))),
+            None => Ok(table),
         }
     }
 
-    /// What holds for its lines, of what the user has `given`.
-    pub fn format(self, given: &Format) -> Format {
-        let made = || Format {
-            separator: Some(Separator::Tab),
-            header: Some(true),
-            skip_rows: 0,
-            ..given.clone()
+    /// Reads one file. Folders such as `year=2024` above it are further columns.
+    fn read_part(&self, file: &Path, schema: &Schema, format: &Format) -> Result<Table, Error> {
+        let mut part = match self.has_lists {
+            true => lists::read(file, format)?,
+            false => Kind::of(file).read(file, self.sheet.as_deref(), schema, format)?,
         };
-        match self {
-            Self::Text => given.clone(),
-            Self::Parquet => made(),
-            Self::NTriples => Format { columns: None, ..made() },
+        let folders = file.strip_prefix(self.path()).ok().and_then(Path::parent);
+        for folder in folders.into_iter().flatten().map(|folder| folder.to_string_lossy()) {
+            let (name, value) = folder.split_once('=').unwrap_or_default();
+            let value = percent_decode_str(value)
+                .decode_utf8_lossy()
+                .replace("__HIVE_DEFAULT_PARTITION__", "");
+            if !part.names().contains(&name) {
+                let cells = std::iter::repeat_n(&value, part.len());
+                part.columns.push(TypedColumn::text(name, cells.collect()));
+            }
         }
+        Ok(part)
     }
+}
 
-    pub fn lines(
-        self,
-        path: &Path,
-    ) -> Result<Box<dyn Iterator<Item = Result<Line, Error>> + '_>, Error> {
-        Ok(match self {
-            Self::Text => Box::new(Lines::open(path)?),
-            Self::Parquet => Box::new(parquet::lines(path)?),
-            Self::NTriples => Box::new(ntriples::lines(path)?),
-        })
+/// The table that a file such as `train-00000-of-00002` is a shard of.
+fn shard_of(stem: &str) -> Option<&str> {
+    let (start, _) = stem.split_once("-of-")?;
+    let (table, number) = start.rsplit_once('-')?;
+    number.parse::<u32>().ok().map(|_| table)
+}
+
+impl Table {
+    /// The rows of all `parts`, whose columns are matched by name.
+    pub fn concatenated(mut parts: Vec<Table>) -> Result<Table, Error> {
+        if parts.len() == 1 || parts.iter().all(|part| part.len() == 0) {
+            return Ok(parts.swap_remove(0));
+        }
+        parts.retain(|part| part.len() > 0);
+        let names = Vec::from_iter(parts[0].names().into_iter().map(String::from));
+        for part in &mut parts {
+            part.columns.sort_by_key(|column| names.iter().position(|name| *name == column.name));
+            if part.names() != names {
+                let own = part.names().join(", ");
+                return Err(part.fault(format!(
+                    "it has the columns {own}, but the first part has {}",
+                    names.join(", ")
+                )));
+            }
+        }
+        let rows = parts
+            .iter()
+            .enumerate()
+            .flat_map(|(index, part)| (0..part.len()).map(move |row| (index, row)));
+        Ok(Table::gathered(&Vec::from_iter(&parts), &Vec::from_iter(rows)))
     }
 }

@@ -1,6 +1,6 @@
 //! Writes a table in the format that its name says.
 
-use super::source::Source;
+use super::{Format, Source};
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, FloatType, Int64Type};
 use parquet::file::properties::WriterProperties;
@@ -86,12 +86,7 @@ impl Encoding {
         let names = match self {
             Self::Csv => builder.from_path(path).ok()?.headers().ok()?.clone(),
             Self::Tsv => builder.delimiter(b'\t').from_path(path).ok()?.headers().ok()?.clone(),
-            Self::Parquet => {
-                let line = Source::Parquet.lines(path).ok()?.next()?.ok()?.text;
-                return Some(
-                    super::Separator::Tab.split(&line).into_iter().map(Into::into).collect(),
-                );
-            }
+            Self::Parquet => return Source::at(path).header(&Format::default()),
         };
         Some(names.iter().map(|name| unguarded(name).unwrap_or(name).into()).collect())
     }

@@ -1,7 +1,9 @@
 //! Which edges each snapshot has.
 
+use super::Events;
 use crate::graphs::Wiring;
 use rayon::prelude::*;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// An edge as `[sender, receiver]`, and its weight.
@@ -29,29 +31,29 @@ impl History {
         Self { spans, count }
     }
 
-    /// An edge has the weight 1 while any of its events is in the `windows`. Those from a node to itself
-    /// make no edge.
-    pub(super) fn of_events(
-        edges: &[[u32; 2]],
-        nodes: usize,
-        windows: &[Range<usize>],
-        wiring: Wiring,
-    ) -> Self {
-        let loops = (0..nodes as u32).filter(|_| wiring.has_loops);
-        let mut spans =
-            Vec::from_iter(loops.map(|node| (([node; 2], 1.0), 0..windows.len() as u32)));
+    /// An edge is there while any of its events is in the `windows`. It has their weights together,
+    /// or with no weights 1. An event from a node to itself makes no edge.
+    pub(super) fn of_events(events: &Events, windows: &[Range<usize>], wiring: Wiring) -> Self {
+        let mut spans = Vec::new();
         for (at, &[source, target]) in
-            edges.iter().enumerate().filter(|(_, [source, target])| source != target)
+            events.edges.iter().enumerate().filter(|(_, [source, target])| source != target)
         {
             let times = windows.partition_point(|window| window.end <= at) as u32
                 ..windows.partition_point(|window| window.start <= at) as u32;
+            let weight = events.weights.as_ref().map_or(1.0, |weights| weights[at]);
             let ways = [[source, target], [target, source]]
                 .into_iter()
                 .take(if wiring.is_directed { 1 } else { 2 });
             spans.extend(
-                ways.filter(|_| !times.is_empty()).map(|edge| ((edge, 1.0), times.clone())),
+                ways.filter(|_| !times.is_empty()).map(|edge| ((edge, weight), times.clone())),
             );
         }
+        if events.weights.is_some() {
+            spans.par_sort_by_key(|((edge, _), _)| *edge);
+            spans = spans.chunk_by(|((a, _), _), ((b, _), _)| a == b).flat_map(summed).collect();
+        }
+        let loops = (0..events.ids.count() as u32).filter(|_| wiring.has_loops);
+        spans.extend(loops.map(|node| (([node; 2], 1.0), 0..windows.len() as u32)));
         Self::new(spans, windows.len())
     }
 
@@ -115,4 +117,25 @@ impl History {
     pub fn bytes(&self) -> usize {
         size_of_val(&self.spans[..])
     }
+}
+
+/// The spans of one edge as others that do not overlap, each with the weights of those that it is in.
+fn summed(spans: &[(Weighted, Range<u32>)]) -> Vec<(Weighted, Range<u32>)> {
+    let ((edge, _), _) = spans[0];
+    let mut changes = BTreeMap::<u32, (i64, f64)>::new();
+    for &((_, weight), ref times) in spans {
+        for (time, sign) in [(times.start, 1), (times.end, -1)] {
+            let (count, sum) = changes.entry(time).or_default();
+            *count += sign;
+            *sum += sign as f64 * f64::from(weight);
+        }
+    }
+    let mut count = 0;
+    let mut sum = 0.0;
+    let span = |((&start, (more, heavier)), &end): ((&u32, &(i64, f64)), &u32)| {
+        count += more;
+        sum += heavier;
+        (count > 0).then(|| ((edge, (sum as f32).clamp(0.0, f32::MAX)), start..end))
+    };
+    changes.iter().zip(changes.keys().skip(1)).filter_map(span).collect()
 }

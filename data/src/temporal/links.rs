@@ -1,6 +1,7 @@
 //! Events as a problem: from a snapshot and its past, which pairs have an event before the next?
 
 use super::{Cutting, Events, History, Splits};
+use crate::Kinds;
 use crate::graphs::Wiring;
 use crate::random::Key;
 use foldhash::fast::RandomState;
@@ -38,6 +39,8 @@ pub struct FutureLinks {
     marks: Vec<[f32; Self::FEATURES - COUNTS]>,
     /// How many nodes have had an event by each snapshot. They come first.
     met: Vec<usize>,
+    /// The nodes of each kind in order, if nodes have kinds.
+    members: Vec<Vec<u32>>,
 }
 
 impl FutureLinks {
@@ -61,6 +64,7 @@ impl FutureLinks {
         };
         let marks = events.ids.iter().map(|id| mark(&id)).collect();
         let mut links = Self {
+            members: events.ids.kinds().map(Kinds::members).unwrap_or_default(),
             events,
             splits: Splits::default(),
             pool: Pool::Existing,
@@ -99,7 +103,7 @@ impl FutureLinks {
 
     /// The edges of its snapshots.
     pub fn history(&self, wiring: Wiring) -> History {
-        History::of_events(&self.events.edges, self.marks.len(), &self.windows, wiring)
+        History::of_events(&self.events, &self.windows, wiring)
     }
 
     /// How many snapshots it has.
@@ -167,7 +171,7 @@ impl FutureLinks {
         pairs
     }
 
-    /// For each of the `positives`, its source with a random target from the pool.
+    /// For each of the `positives`, its source with a random target from the pool, of its own target's kind.
     ///
     /// Nodes that have had no event yet all look alike. So a pair with such a target is its own negative,
     /// and counts as a tie: against a node that exists, being new would give it away.
@@ -184,7 +188,12 @@ impl FutureLinks {
         };
         let is_old = |[_, target]: [u32; 2]| (target as usize) < nodes;
         let draw = |pair: [u32; 2], key: Key| {
-            is_old(pair).then(|| [pair[0], key.below(nodes as u64) as u32])
+            let Some(kinds) = self.events.ids.kinds().filter(|_| is_old(pair)) else {
+                return is_old(pair).then(|| [pair[0], key.below(nodes as u64) as u32]);
+            };
+            let members = &self.members[kinds.of[pair[1] as usize] as usize];
+            let existing = members.partition_point(|&node| (node as usize) < nodes);
+            Some([pair[0], members[key.below(existing as u64) as usize]])
         };
         let ties = positives.iter().copied().filter(|&pair| !is_old(pair));
         negatives(positives, key, draw).into_iter().chain(ties).collect()
@@ -213,6 +222,7 @@ impl FutureLinks {
         let mut hash = Xxh3Default::new();
         hash.update(bytemuck::cast_slice(&self.events.edges));
         hash.update(bytemuck::cast_slice(&self.marks));
+        self.events.weights.iter().for_each(|weights| hash.update(bytemuck::cast_slice(weights)));
         let ends =
             self.windows.iter().chain(&self.splits).flat_map(|range| [range.start, range.end]);
         ends.for_each(|end| hash.update(&(end as u64).to_le_bytes()));

@@ -5,8 +5,9 @@ mod events;
 mod forecast;
 mod history;
 mod links;
+mod periods;
 mod sample;
-mod signals;
+pub(crate) mod signals;
 mod split;
 
 pub use cutting::{Cutting, Extent};
@@ -17,11 +18,13 @@ pub use links::{FutureLinks, Pool};
 pub use signals::Signals;
 pub use split::{Splits, Starts};
 
-use crate::table::{self, Column, Format};
-use crate::{Error, Labels, Location};
+use crate::graphs::distinct_pairs;
+use crate::layouts::{Content, Layout, Reader};
+use crate::table::{Column, Format, Source};
+use crate::{Error, Labels, Location, Metagraph, Overview, folder};
 use serde::Serialize;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// The most snapshots.
 pub const MAX_SNAPSHOTS: usize = 1_000_000;
@@ -33,66 +36,42 @@ pub enum Series {
     Signals(Signals),
 }
 
-enum Files {
-    Events(PathBuf),
-    Json(PathBuf),
-    /// The table of signals and that of edges.
-    Tables([PathBuf; 2]),
-}
-
-impl Files {
-    fn find(data: &Location) -> Option<Self> {
-        let is_json = |file: &Path| {
-            file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"))
-        };
-        let mut files = data.files();
-        files.retain(|file| {
-            *file == data.path || file.is_file() && (is_json(file) || table::stem(file).is_some())
-        });
-        let named = |name: &str| {
-            files.iter().find(|file| table::stem(file).is_some_and(|stem| stem == name)).cloned()
-        };
-        match (&files[..], named("signals").zip(named("edges"))) {
-            (_, Some(tables)) => Some(Self::Tables(tables.into())),
-            ([file], _) if is_json(file) => Some(Self::Json(file.into())),
-            ([file], _) => Some(Self::Events(file.into())),
-            _ => named("events").map(Self::Events),
+/// The only table, or else the one named `events`, or else the only one of edges.
+fn events_table(data: &Location, format: &Format) -> Result<Source, Error> {
+    let tables = data.tables(format);
+    let named = tables.iter().find(|table| table.stem == "events");
+    match (&tables[..], named, &folder::named(&tables, folder::EDGES)[..]) {
+        ([table], ..) | (_, Some(table), _) | (_, _, &[table]) => Ok(table.clone()),
+        _ => {
+            let expected =
+                "expected one table of events, one JSON file, or signals.csv and edges.csv";
+            Err(Layout::explain(data, format, Error::in_file(&data.path, expected)))
         }
     }
 }
 
 impl Series {
-    /// Whether it holds signals, or a table that looks like events more than like triples.
-    pub fn is_at(data: &Location, format: &Format) -> bool {
-        match Files::find(data) {
-            Some(Files::Events(file)) => Events::are_in(&file, format),
-            files => files.is_some(),
-        }
-    }
-
     /// Reads the file or the folder. The `ignored` columns of a table of signals are no nodes.
     pub fn read(data: &Location, format: &Format, ignored: &[Column]) -> Result<Self, Error> {
         data.require_whole()?;
-        match Files::find(data) {
-            Some(Files::Events(file)) => Events::read(&file, format).map(Self::Events),
-            Some(Files::Json(file)) => Signals::read_json(&file).map(Self::Signals),
-            Some(Files::Tables(files)) => {
-                Signals::read_tables(&files, format, ignored).map(Self::Signals)
+        let series = match Layout::find(data, format, Some(Content::Series)) {
+            Some((Layout { reader: Reader::Series(read), .. }, _)) => read(data, format, ignored)?,
+            _ => {
+                let table = events_table(data, format)?;
+                data.warn_of_unread(format, &[&table]);
+                Self::Events(Events::read(&table, format)?)
             }
-            None => Err(Error::in_file(
-                &data.path,
-                "expected one table of events, one JSON file, or signals.csv and edges.csv",
-            )),
+        };
+        if let (_, Some(warning)) = Labels::count_lookalikes(&[series.ids()]) {
+            tracing::warn!("{warning}");
         }
+        Ok(series)
     }
 
     /// The files that [`Self::read`] reads.
-    pub fn files(data: &Location) -> Vec<PathBuf> {
-        match Files::find(data) {
-            Some(Files::Events(file) | Files::Json(file)) => vec![file],
-            Some(Files::Tables(files)) => files.into(),
-            None => Vec::new(),
-        }
+    pub fn files(data: &Location, format: &Format) -> Vec<PathBuf> {
+        let of_layout = Layout::find(data, format, Some(Content::Series)).map(|(_, files)| files);
+        of_layout.or_else(|| Some(events_table(data, format).ok()?.paths)).unwrap_or_default()
     }
 
     /// The ids of the nodes.
@@ -105,13 +84,25 @@ impl Series {
 
     /// Counts the series.
     pub fn inspect(&self) -> Inspection {
-        let (events, periods) = match self {
-            Self::Events(events) => (events.edges.len(), None),
+        let ids = self.ids();
+        let (edges, periods, columns): (Vec<_>, _, _) = match self {
+            Self::Events(events) => (events.edges.clone(), None, &events.columns),
             Self::Signals(signals) => {
-                (signals.graphs.iter().map(Vec::len).sum(), Some(signals.times.len()))
+                let edges = signals.graphs.iter().flatten().map(|&(edge, _)| edge);
+                (edges.collect(), Some(signals.times.len()), &signals.columns)
             }
         };
-        Inspection { nodes: self.ids().count(), events, periods }
+        let edge_types = match ids.kinds() {
+            Some(kinds) => Metagraph::of(kinds, edges.iter().copied()).counts(kinds),
+            None => vec![("edge".into(), edges.len())],
+        };
+        Inspection {
+            nodes: ids.count(),
+            events: edges.len(),
+            edges: distinct_pairs(&edges).len(),
+            periods,
+            overview: Overview::new(columns, ids, "node", edge_types),
+        }
     }
 }
 
@@ -121,19 +112,23 @@ pub struct Inspection {
     nodes: usize,
     /// The number of events; or for signals, of the edges listed for all times.
     events: usize,
+    /// Distinct pairs of nodes.
+    edges: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     periods: Option<usize>,
+    #[serde(flatten)]
+    overview: Overview,
 }
 
 impl fmt::Display for Inspection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { nodes, events, periods } = self;
+        let Self { nodes, events, periods, overview, .. } = self;
         match periods {
             Some(periods) => write!(
                 f,
-                "{nodes} nodes with a signal over {periods} periods, and {events} listed edges"
+                "{nodes} nodes with a signal over {periods} periods, and {events} listed edges{overview}"
             ),
-            None => write!(f, "{nodes} nodes, {events} events"),
+            None => write!(f, "{nodes} nodes, {events} events{overview}"),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The generated data that temporal presets train on when they are given none.
 
-use super::{Events, Signals};
+use super::{Events, Signals, events::Event};
 use crate::Labels;
 use crate::random::Key;
 
@@ -20,10 +20,8 @@ impl Events {
                     + (f64::from(key.at(at).at(end).unit()).powi(3) * (nodes / 4) as f64) as u64)
                     % nodes
             };
-            (
-                (1_704_067_200 + 60 * at) as f64,
-                [0, 1].map(|end| key.shuffled(busy(end), nodes) as u32),
-            )
+            let edge = [0, 1].map(|end| key.shuffled(busy(end), nodes) as u32);
+            Event { time: (1_704_067_200 + 60 * at) as f64, edge, weight: 1.0 }
         };
         Self::sorted(
             &Labels::numbered(nodes as usize),
@@ -57,6 +55,7 @@ impl Signals {
             values,
             graphs: vec![edges.collect()],
             is_directed: true,
+            columns: Default::default(),
         }
     }
 }

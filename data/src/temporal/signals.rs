@@ -1,15 +1,14 @@
 //! A number for each node and period, as tables or as PyTorch Geometric Temporal's JSON.
 
-use super::Starts;
-use super::events::TIMES;
 use super::history::Weighted;
-use crate::graphs::{open_edges, settle_header};
-use crate::table::{Column, Format, Schema, Sheet, SplitColumns, is_missing};
-use crate::{Error, Labels};
+use super::{Series, Starts, periods};
+use crate::roles::{ENDS, EdgeTable, Role, Shape, TIMES};
+use crate::table::{self, Column, Format, Schema, Source, SplitColumns};
+use crate::{Error, Labels, Location, Roles, folder};
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Signals on a graph.
 pub struct Signals {
@@ -27,6 +26,8 @@ pub struct Signals {
     pub(super) graphs: Vec<Vec<Weighted>>,
     /// Whether the format lists each direction of an edge for itself.
     pub(super) is_directed: bool,
+    /// The roles of the columns that they were read from.
+    pub columns: Roles,
 }
 
 #[derive(Deserialize)]
@@ -122,106 +123,120 @@ impl Json {
             false => return Err(format!("`node_ids` must name each of the {nodes} nodes once")),
         };
         let instants = (0..times.len()).map(|period| period as f64).collect();
-        Ok(Signals { ids, times, instants, starts: None, values, graphs, is_directed: true })
-    }
-}
-
-impl Signals {
-    pub(super) fn read_json(path: &Path) -> Result<Self, Error> {
-        let text = std::fs::read_to_string(path).map_err(|error| Error::in_file(path, error))?;
-        let json = serde_json::from_str::<Json>(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| error.to_string());
-        json.and_then(Json::signals).map_err(|cause| Error::in_file(path, cause))
-    }
-
-    /// The first table has a row for each period and a column for each node.
-    pub(super) fn read_tables(
-        [signals, edges]: &[PathBuf; 2],
-        format: &Format,
-        ignored: &[Column],
-    ) -> Result<Self, Error> {
-        let sheet = Sheet::read(
-            signals,
-            &Schema::open([TIMES]),
-            &Format { header: Some(true), columns: None, ..format.clone() },
-        )?;
-        let ignored = ignored
-            .iter()
-            .map(|column| sheet.column("data.ignore", Some(column), &[]))
-            .collect::<Result<Vec<_>, _>>()?;
-        let splitting = SplitColumns::all_among(&sheet.names, format.split.as_ref());
-        let is_node = |&column: &usize| {
-            column != sheet.keys[0]
-                && !splitting.contains(&column)
-                && !ignored.contains(&Some(column))
-        };
-        let columns = Vec::from_iter((0..sheet.names.len()).filter(is_node));
-        if columns.is_empty() || columns.iter().any(|&column| sheet.names[column].is_empty()) {
-            return Err(Error::in_file(
-                signals,
-                "expected a header with the time, and then the id of each node",
-            ));
-        }
-        let name = |row| sheet.cell(row, sheet.keys[0]);
-        let instants = sheet.times(sheet.keys[0], format.date_order)?;
-        let starts = Starts::read(&sheet, format, &instants)?;
-        let mut rows = Vec::from_iter(instants.into_iter().zip(0..));
-        rows.sort_by(|a, b| a.0.total_cmp(&b.0));
-        if let Some([first, again]) = rows.array_windows().find(|[a, b]| a.0 == b.0) {
-            return Err(
-                sheet.error(again.1, format!("line {} has this time too", sheet.line(first.1)))
-            );
-        }
-        let value = |(row, column)| match sheet.cell(row, column) {
-            cell if is_missing(cell) => Ok(f32::NAN),
-            cell => sheet.number::<f32>(cell).filter(|value| value.is_finite()).ok_or_else(|| {
-                sheet.error(row, format!("`{cell}` is not a finite number; {ADVICE}"))
-            }),
-        };
-        let cells =
-            rows.iter().flat_map(|&(_, row)| columns.iter().map(move |&column| (row, column)));
-        let ids = columns.iter().map(|&column| sheet.names[column].as_str()).collect();
-        Ok(Self {
-            values: cells.map(value).collect::<Result<_, _>>()?,
-            graphs: vec![read_edges(edges, format, &ids)?],
-            times: rows.iter().map(|&(_, row)| name(row).into()).collect(),
-            instants: rows.iter().map(|&(time, _)| time).collect(),
-            starts,
-            is_directed: false,
+        Ok(Signals {
             ids,
+            times,
+            instants,
+            starts: None,
+            values,
+            graphs,
+            is_directed: true,
+            columns: Roles::default(),
         })
     }
 }
 
-/// A third column is the weight.
-fn read_edges(path: &Path, format: &Format, ids: &Labels) -> Result<Vec<Weighted>, Error> {
-    let mut sheet = open_edges(path, format)?;
-    if format.header.is_none() {
-        settle_header(&mut sheet, Some(ids));
+/// The only file, if it is JSON and no table.
+pub fn find_json(data: &Location, format: &Format) -> Option<Vec<PathBuf>> {
+    let mut files = data.files();
+    files.retain(|file| folder::name(file).ends_with(".json"));
+    let [file] = &files[..] else { return None };
+    let is_alone = *file == data.path || data.tables(format).is_empty();
+    (is_alone && table::stem(file, format.infers).is_none()).then_some(files)
+}
+
+pub fn read_json(data: &Location, format: &Format, _: &[Column]) -> Result<Series, Error> {
+    let path =
+        &find_json(data, format).and_then(|mut files| files.pop()).unwrap_or(data.path.clone());
+    let text = std::fs::read_to_string(path).map_err(|error| Error::in_file(path, error))?;
+    let json = serde_json::from_str::<Json>(text.trim_start_matches('\u{feff}'))
+        .map_err(|error| error.to_string());
+    json.and_then(Json::signals).map(Series::Signals).map_err(|cause| Error::in_file(path, cause))
+}
+
+/// The table of signals and that of edges.
+fn sources(data: &Location, format: &Format) -> Option<[Source; 2]> {
+    let tables = data.tables(format);
+    let named = |name: &str| tables.iter().find(|table| table.stem == name).cloned();
+    Some([named("signals")?, named("edges")?])
+}
+
+pub fn find_tables(data: &Location, format: &Format) -> Option<Vec<PathBuf>> {
+    Some(sources(data, format)?.into_iter().flat_map(|table| table.paths).collect())
+}
+
+/// The table of signals has a row for each period and a column for each node.
+pub fn read_tables(data: &Location, format: &Format, ignored: &[Column]) -> Result<Series, Error> {
+    let [signals, edges] = sources(data, format).ok_or_else(|| data.changed())?;
+    data.warn_of_unread(format, &[&signals, &edges]);
+    let own_format = Format { header: Some(true), columns: None, ..format.clone() };
+    let mut table = signals.read(&Schema::open(&[TIMES]), &own_format)?;
+    let mut edges = edges.read(&ENDS, &Format { time: None, split: None, ..format.clone() })?;
+    for column in ignored {
+        table.assign(table.chosen("data.ignore", column)?, Role::Unused);
     }
-    let others =
-        Vec::from_iter((0..sheet.names.len()).filter(|column| !sheet.keys.contains(column)));
-    let weights = match (sheet.column("", None, &["weight"])?, &others[..]) {
-        (None, [_, _, ..]) => {
-            return Err(Error::in_file(
-                path,
-                "several columns could be the weight; name it `weight`",
-            ));
+    SplitColumns::set_aside(&mut table);
+    let time = periods::take_time(&mut table, &edges)?;
+    let columns = table.free();
+    if columns.is_empty() || columns.iter().any(|&column| table.name(column).is_empty()) {
+        return Err(table.fault("expected a header with the time, and then the id of each node"));
+    }
+    let instants = time.map_or_else(
+        || Ok((0..table.len()).map(|row| row as f64).collect()),
+        |time| table.times(time),
+    )?;
+    let starts = Starts::read(&mut table, &instants)?;
+    let periods = periods::of(&table, time, &instants)?;
+    let mut values = vec![f32::NAN; periods.len() * columns.len()];
+    for (node, &column) in columns.iter().enumerate() {
+        let own = table.numbers(column, ADVICE)?;
+        for (slot, period) in values.iter_mut().skip(node).step_by(columns.len()).zip(&periods) {
+            *slot = period.row.map_or(f32::NAN, |row| own[row] as f32);
         }
-        (named, _) => named.or(others.first().copied()),
-    };
-    let edge = |row| {
-        let [source, target] = [0, 1].map(|end| {
-            ids.find("node", &sheet.id(row, sheet.keys[end], None)?)
-                .map_err(|cause| sheet.error(row, cause))
-        });
-        let cell = weights.map_or("1", |column| sheet.cell(row, column));
-        let weight = sheet.number(cell).filter(|&weight| is_weight(weight));
-        Ok((
-            [source?, target?],
-            weight
-                .ok_or_else(|| sheet.error(row, format!("`{cell}` is no weight of at least 0")))?,
-        ))
-    };
-    (0..sheet.len()).map(edge).collect()
+        table.assign(column, Role::Signal);
+    }
+    let ids: Labels = columns.iter().map(|&column| table.name(column)).collect();
+    EdgeTable::settle_header(&mut edges, Some(&ids));
+    let mut edges = EdgeTable::new(edges, Shape::Messages)?;
+    let graph = weighted_edges(&mut edges, &ids)?;
+    let mut roles = Roles::default();
+    [&table, &edges.table].into_iter().for_each(|table| roles.add(table));
+    Ok(Series::Signals(Signals {
+        ids,
+        instants: periods.iter().map(|period| period.instant).collect(),
+        times: periods.into_iter().map(|period| period.name).collect(),
+        starts,
+        values,
+        graphs: vec![graph],
+        is_directed: edges.table.stated.is_directed == Some(true),
+        columns: roles,
+    }))
+}
+
+fn weighted_edges(edges: &mut EdgeTable, ids: &Labels) -> Result<Vec<Weighted>, Error> {
+    let table = &mut edges.table;
+    if table.with(Role::Weight).is_none() && table.format.weight.is_none() {
+        match (table.free_named(&["weight"]), &table.free()[..]) {
+            (_, []) => {}
+            // A cost or a distance would make the farthest node count most.
+            (_, &[first, ..]) if table.format.infers => table.warn(format!(
+                "`{}` is not used; if more of it means a stronger link, set data.weight = {}",
+                table.name(first),
+                if table.has_header {
+                    format!("{:?}", table.name(first))
+                } else {
+                    (first + 1).to_string()
+                },
+            )),
+            (Some(column), _) | (None, &[column]) => table.assign(column, Role::Weight),
+            _ => {
+                return Err(
+                    table.fault("several columns could be the weight; name one with data.weight")
+                );
+            }
+        }
+    }
+    let pairs = edges.pairs(0..edges.table.len(), |_, _, id| ids.find("node", id))?;
+    let weights = edges.weights()?.unwrap_or_else(|| vec![1.0; pairs.len()]);
+    Ok(pairs.into_iter().zip(weights).collect())
 }

@@ -1,7 +1,7 @@
 //! Train, valid and test, in the order of time.
 
 use crate::Error;
-use crate::table::{Format, Sheet};
+use crate::table::{SplitColumns, Table};
 use crate::triples::Split;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -46,20 +46,11 @@ impl Starts {
 
     /// The user's own split of a table whose rows have these `times`, if it has one. What happens at
     /// one time arrives together, so a time that two splits share goes to the later.
-    pub(super) fn read(
-        sheet: &Sheet,
-        format: &Format,
-        times: &[f64],
-    ) -> Result<Option<Self>, Error> {
+    pub(super) fn read(table: &mut Table, times: &[f64]) -> Result<Option<Self>, Error> {
         const ADVICE: &str =
             "a split must follow time, and data.split = \"none\" makes one that does";
-        let Some(columns) = sheet.split_columns(format.split.as_ref())? else { return Ok(None) };
-        let splits = sheet.splits(&columns, 0..sheet.len())?;
-        let mut is_placed = vec![false; sheet.len()];
-        splits.iter().flatten().for_each(|&row| is_placed[row as usize] = true);
-        if let Some(row) = is_placed.iter().position(|is_placed| !is_placed) {
-            return Err(sheet.error(row, "this row is in none of the splits train, valid and test"));
-        }
+        let Some(columns) = SplitColumns::find(table)? else { return Ok(None) };
+        let splits = columns.read_all(table, "row")?;
         let time = |&row: &u32| times[row as usize];
         let mut starts = [times.iter().copied().fold(f64::MIN, f64::max).next_up(); 2];
         for later in [Split::Test, Split::Valid] {
@@ -69,7 +60,7 @@ impl Starts {
             if let Some(&row) = earlier.clone().find(|row| time(row) > start) {
                 let cause =
                     format!("this row is later than the first of {}; {ADVICE}", later.name());
-                return Err(sheet.error(row as usize, cause));
+                return Err(table.error(row as usize, cause));
             }
             if let count @ 1.. = earlier.filter(|row| time(row) == start).count() {
                 tracing::warn!(

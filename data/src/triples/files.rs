@@ -1,68 +1,73 @@
-//! Finds the files of a data set.
+//! Finds the tables of a knowledge graph.
 
 use super::Split;
-use crate::{Error, Features, Location, table};
-use std::path::PathBuf;
+use crate::folder::{self, EDGES, NODES, named, titles};
+use crate::table::{Format, Source};
+use crate::{Error, Features, Location};
+use std::path::{Path, PathBuf};
 
-pub enum Files {
-    /// All triples, still to be split.
-    One(PathBuf),
-    /// All triples are in the training file of a folder. The text names the tables that are not read.
-    TrainOnly(PathBuf, String),
-    /// The file of each [`Split`]. There is one for training.
-    Splits([Option<PathBuf>; 3]),
+pub struct Files {
+    /// One table of all triples, or one for each split that is there, from training on.
+    pub triples: Vec<(Source, Option<Split>)>,
+    /// A table that may give each entity's kind.
+    pub kinds: Option<Source>,
+    /// The names of the rows of the features, which are read with those.
+    pub beside: Vec<Source>,
 }
 
 impl Files {
-    pub fn find(data: &Location) -> Result<Self, Error> {
-        let path = &data.path;
-        if !path.is_dir() {
-            return Ok(Self::One(path.into()));
+    /// `kinds` is the table of the entities' kinds that the user names, or `none`.
+    pub fn find(data: &Location, format: &Format, kinds: Option<&Path>) -> Result<Self, Error> {
+        let all = data.tables(format);
+        let given = kinds
+            .filter(|&name| name != "none")
+            .map(|name| Source::given(data.folder(), &all, name));
+        let is_beside = |table: &Source| all.len() > 1 && table.stem == Features::NAMES_STEM;
+        let (beside, mut tables): (Vec<_>, Vec<_>) = all.iter().cloned().partition(is_beside);
+        tables.retain(|table| Some(table) != given.as_ref());
+        let words = [NODES, &[Features::NAMES_STEM, "types", "kinds"]].concat();
+        let detected = named(&all, &words)
+            .first()
+            .copied()
+            .filter(|_| all.len() > 1 && format.infers && kinds.is_none());
+        let kinds = given.or(detected.cloned());
+        let whole = |table: &Source| Self {
+            triples: vec![(table.clone(), None)],
+            kinds: kinds.clone(),
+            beside: beside.clone(),
+        };
+        if let [only] = &tables[..] {
+            return Ok(whole(only));
         }
-        let mut files = data.files();
-        files.retain(|file| file.is_file() && table::stem(file).is_some());
-
-        if files.len() > 1 {
-            files.retain(|file| table::stem(file).is_none_or(|stem| stem != Features::NAMES_STEM));
-        }
-        if let [file] = files.as_slice() {
-            return Ok(Self::One(file.clone()));
-        }
-
-        let mut splits = [None, None, None];
-        for split in Split::ALL {
-            let is_split = |file: &&PathBuf| {
-                table::stem(file).is_some_and(|stem| Split::named(&stem) == Some(split))
-            };
-            let found: Vec<_> = files.iter().filter(is_split).collect();
-            if found.len() > 1 {
-                let cause =
-                    format!("{} could each be the {} file; keep one", names(found), split.name());
-                return Err(Error::in_file(path, cause));
+        let rdf = Vec::from_iter(tables.iter().filter(|table| table.kind().is_rdf()));
+        match (folder::by_split(&tables, format)?, &named(&tables, EDGES)[..], &rdf[..]) {
+            ([Some(train), None, None], ..) => Ok(whole(&train)),
+            (splits @ [Some(_), ..], ..) => {
+                let triples = splits
+                    .into_iter()
+                    .zip(Split::ALL)
+                    .filter_map(|(table, split)| Some((table?, Some(split))));
+                Ok(Self { triples: triples.collect(), kinds, beside })
             }
-            splits[split as usize] = found.into_iter().next().cloned();
-        }
-        match splits {
-            [Some(train), None, None] => {
-                files.retain(|file| *file != train);
-                Ok(Self::TrainOnly(train, names(files.iter().take(10))))
-            }
-            [Some(_), ..] => Ok(Self::Splits(splits)),
-            [None, ..] => {
+            (_, [only], _) | (_, [], [only]) if format.infers => Ok(whole(only)),
+            _ => {
                 let found =
-                    if files.is_empty() { "none".into() } else { names(files.iter().take(10)) };
-                let expected = "expected files named train, valid and test, or one file of triples";
-                Err(Error::in_file(
-                    path,
-                    format!("{expected} (.txt, .tsv, .csv, .parquet or .nt), but found {found}"),
-                ))
+                    if tables.is_empty() { "none".into() } else { titles(tables.iter().take(10)) };
+                let advice =
+                    if tables.iter().any(Source::is_sheet) { "; data.sheet names one" } else { "" };
+                let expected =
+                    "expected tables named train, valid and test, or one table of triples";
+                Err(Error::in_file(&data.path, format!("{expected}, but found {found}{advice}")))
             }
         }
     }
-}
 
-fn names<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> String {
-    let names =
-        files.into_iter().filter_map(|file| file.file_name()).map(|name| name.to_string_lossy());
-    names.collect::<Vec<_>>().join(", ")
+    pub fn paths(self) -> Vec<PathBuf> {
+        self.triples
+            .into_iter()
+            .map(|(table, _)| table)
+            .chain(self.kinds)
+            .flat_map(|table| table.paths)
+            .collect()
+    }
 }

@@ -2,6 +2,8 @@
 
 use super::inverses::Inverses;
 use super::{Graph, Protocol, Seen, Split, Triple, Triples};
+use crate::{Labels, Overview};
+use rayon::prelude::*;
 use serde::Serialize;
 
 /// Looking for faults takes a sorted copy of the triples, so larger files are only counted.
@@ -25,6 +27,9 @@ pub struct Inspection {
     /// What was found, unless the graph is too large to search.
     #[serde(flatten)]
     pub faults: Option<Faults>,
+    /// Its columns and kinds.
+    #[serde(flatten)]
+    pub overview: Overview,
 }
 
 /// What would make a graph's metrics mislead.
@@ -56,7 +61,12 @@ impl Inspection {
             test = test_dev.len();
         }
         let is_searched = train <= MAX_MAPPED || !graph.triples(Split::Train).is_mapped();
+        let mut counts = vec![0; if is_searched { graph.relations.count() } else { 0 }];
+        let counted = graph.splits.iter().filter(|_| is_searched).flat_map(Triples::iter);
+        counted.for_each(|[_, relation, _]| counts[relation as usize] += 1);
+        let relations = graph.relations.iter().map(Into::into).zip(counts);
         Self {
+            overview: Overview::new(&graph.columns, &graph.entities, "entity", relations),
             entities: graph.entities.count(),
             relations: graph.relations.count(),
             train,
@@ -77,11 +87,11 @@ impl Inspection {
 
 impl std::fmt::Display for Inspection {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { entities, relations, train, valid, test, features, .. } = self;
+        let Self { entities, relations, train, valid, test, features, overview, .. } = self;
         let features = features.map_or(String::new(), |width| format!(" with {width} features"));
         write!(
             f,
-            "{entities} entities{features}, {relations} relations; {train} train, {valid} valid and {test} test triples"
+            "{entities} entities{features}, {relations} relations; {train} train, {valid} valid and {test} test triples{overview}"
         )
     }
 }
@@ -90,7 +100,7 @@ impl Faults {
     fn of(graph: &Graph) -> Self {
         let sorted = graph.splits.each_ref().map(|triples| {
             let mut triples = Vec::from_iter(triples.iter());
-            triples.sort_unstable();
+            triples.par_sort_unstable();
             triples
         });
         let trains = |triple: &Triple| sorted[0].binary_search(triple).is_ok();
@@ -137,13 +147,8 @@ impl Faults {
                     && !trains(&[t, r, h])
             }),
         );
-        let mut similar = graph.entities.lookalikes().chain(graph.relations.lookalikes());
-        let lookalikes = similar.next().map_or(0, |[first, second]| {
-            let count = 1 + similar.count();
-            let what = "labels that look like another but are kept apart";
-            warnings.push(format!("{what}: {count}, such as {first:?} and {second:?}"));
-            count
-        });
+        let (lookalikes, warning) = Labels::count_lookalikes(&[&graph.entities, &graph.relations]);
+        warnings.extend(warning);
         Self {
             duplicates,
             unseen_entities,

@@ -4,9 +4,10 @@ mod by_relation;
 mod files;
 mod inspect;
 mod inverses;
+mod kinds;
 mod known;
 mod list;
-mod ogbl;
+pub(crate) mod ogbl;
 mod query_set;
 mod questions;
 mod read;
@@ -16,14 +17,16 @@ mod split;
 pub mod wikikg;
 
 pub use inspect::{Faults, Inspection};
+pub use kinds::Metagraphs;
 pub use known::KnownAnswers;
 pub use list::Triples;
 pub use query_set::{Negatives, Protocol, QuerySet};
-pub(crate) use read::TRIPLES;
+pub use questions::Asked;
+pub use read::Reading;
 pub use sampler::{Batch, Queries, Sampler, SamplerConfig, Sampling};
 pub use split::{Hashes, Splitter};
 
-use crate::{Features, Labels};
+use crate::{Features, Labels, Roles};
 use std::borrow::Cow;
 
 /// The ids of a head, a relation and a tail.
@@ -61,7 +64,7 @@ impl Split {
 }
 
 /// A knowledge graph.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Graph {
     /// The entities of all splits, also those that training never sees.
     pub entities: Labels,
@@ -73,10 +76,23 @@ pub struct Graph {
     pub protocol: Protocol,
     /// A row for each entity.
     pub features: Option<Features>,
-    /// Whether the files say which split a triple is in, and no [`Splitter`] did.
+    /// Whether the files say which split a triple is in, by name or by time, and no hash did.
     pub has_own_split: bool,
     /// Whether they have a file or a mask for validation, which may still be empty.
     pub declares_valid: bool,
+    /// The roles of the columns that it was read from.
+    pub columns: Roles,
+}
+
+/// How the tables were laid out is no part of a graph.
+impl PartialEq for Graph {
+    fn eq(&self, other: &Self) -> bool {
+        self.has_ids_of(other)
+            && self.entities.kinds() == other.entities.kinds()
+            && (&self.protocol, &self.features) == (&other.protocol, &other.features)
+            && (self.has_own_split, self.declares_valid)
+                == (other.has_own_split, other.declares_valid)
+    }
 }
 
 impl Graph {
@@ -107,7 +123,7 @@ impl Graph {
     /// The splits of `other` under this graph's ids, or else a label that this one lacks.
     pub fn translate(&self, other: &Self) -> Result<[Vec<Triple>; 3], String> {
         let ids = |kind, ours: &Labels, theirs: &Labels| -> Result<Vec<u32>, String> {
-            theirs.iter().map(|label| ours.find_asked(kind, &label)).collect()
+            theirs.iter().map(|label| ours.find_asked(kind, &label, &Default::default())).collect()
         };
         let entities = ids("entity", &self.entities, &other.entities)?;
         let relations = ids("relation", &self.relations, &other.relations)?;

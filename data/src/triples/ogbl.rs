@@ -2,8 +2,9 @@
 //! the counts are read.
 
 use super::{Graph, Negatives, Protocol, Split, Triple};
-use crate::table::{self, Separator};
-use crate::{Error, Labels, Npz, Object, TorchFile};
+use crate::folder::{files_in, name};
+use crate::table::{self, Format, Separator};
+use crate::{Error, Kinds, Labels, Location, Namespace, Npz, Object, TorchFile};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -15,11 +16,24 @@ const MAX_RELATIONS: usize = 1 << 20;
 /// Each type of entity, with its ids. A graph without types has one, whose name is empty.
 type Types = Vec<(String, Range<usize>)>;
 
-pub fn is_in(folder: &Path) -> bool {
-    folder.join("raw").is_dir() && folder.join("split").is_dir()
+/// Other sets of OGB's have labels, or splits of plain pairs.
+pub fn find(data: &Location, _: &Format) -> Option<Vec<PathBuf>> {
+    let folders = ["raw", "split", "mapping"].map(|name| data.path.join(name));
+    let raw = Vec::from_iter(files_in(&folders[0]).iter().map(|file| name(file)));
+    let has = |part: &str| raw.iter().any(|name| name.contains(part));
+    let splits = Vec::from_iter(files_in(&folders[1]).iter().flat_map(|scheme| files_in(scheme)));
+    let has_pairs = |path: &PathBuf| {
+        let Ok(file) = TorchFile::open(path) else { return false };
+        let split = file.root().get("valid").unwrap_or(file.root());
+        split.get("edge").or_else(|_| split.get("source_node")).is_ok()
+    };
+    let valid = splits.iter().find(|file| ["valid.pt", "split_dict.pt"].contains(&&*name(file)));
+    let is_plain = !has("reltype") && !has("dict") && valid.map_or(has("edge.csv"), has_pairs);
+    (!raw.is_empty() && folders[1].is_dir() && !has("label") && !is_plain).then(|| folders.into())
 }
 
-pub fn read(folder: &Path) -> Result<Graph, Error> {
+pub fn read(folders: &[PathBuf]) -> Result<Graph, Error> {
+    let folder = folders[0].parent().unwrap_or(&folders[0]);
     let types = read_types(&folder.join("raw"))?;
     let scheme = split_folder(folder)?;
     let mapping = |name: &str| {
@@ -74,6 +88,13 @@ pub fn read(folder: &Path) -> Result<Graph, Error> {
             None => (0..ids.len()).for_each(|id| _ = entities.intern(&format!("{prefix}{id}"))),
         }
     }
+    if types.len() > 1 {
+        let of =
+            (0..).zip(&types).flat_map(|(kind, (_, ids))| std::iter::repeat_n(kind, ids.len()));
+        let names = types.iter().map(|(name, _)| name.clone()).collect();
+        // The kind is part of each label here, so no two kinds share one.
+        entities.set_kinds(Kinds { names, of: of.collect(), namespace: Namespace::Shared });
+    }
     let protocol = Protocol::Negatives([valid.1, test.1]);
     Ok(Graph { entities, relations, splits: splits.map(Into::into), protocol, ..Graph::default() })
 }
@@ -89,13 +110,19 @@ fn split_folder(folder: &Path) -> Result<PathBuf, Error> {
     Ok(only)
 }
 
-fn read_types(raw: &Path) -> Result<Types, Error> {
-    const FILES: [&str; 4] =
-        ["num-node-dict.csv.gz", "num-node-list.csv.gz", "num_nodes_dict.npz", "data.npz"];
+pub fn read_types(raw: &Path) -> Result<Types, Error> {
+    const FILES: [&str; 6] = [
+        "num-node-dict.csv.gz",
+        "num-node-list.csv.gz",
+        "num-node-dict.csv",
+        "num-node-list.csv",
+        "num_nodes_dict.npz",
+        "data.npz",
+    ];
     let found = FILES.iter().position(|name| raw.join(name).exists()).unwrap_or(1);
     let path = raw.join(FILES[found]);
     let is_typed = found % 2 == 0;
-    let counts = if found < 2 {
+    let counts = if found < 4 {
         counts_in_table(&path, is_typed)?
     } else {
         counts_in_arrays(&path, is_typed)?

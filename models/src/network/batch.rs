@@ -55,12 +55,43 @@ pub(super) fn dropout_narrow(rows: Tensor<2>, ids: Option<&RowIds>, mask: Mask) 
     }
 }
 
-/// `1 / √(dⱼ dᵢ)` for each edge of a whole graph, where `d` counts the edges that reach a node.
-pub fn normalized_weights(edges: &Adjacency) -> Vec<f32> {
-    let degrees = edges.degrees(Place::Receiver);
-    let degree = |&node: &u32| degrees[node as usize] as f32;
-    let ends = edges.ids(Place::Sender).iter().zip(edges.ids(Place::Receiver));
-    ends.map(|(sender, receiver)| (degree(sender) * degree(receiver)).sqrt().recip()).collect()
+/// What a layer makes of the weight `w` of an edge from `j` to `i`. `d` is the sum of those that reach a node.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Weighting {
+    /// It does not use it.
+    #[default]
+    None,
+    /// `w / √(dⱼ dᵢ)`, also where the data has no weights and so all are 1.
+    Symmetric,
+    /// `w / dᵢ`
+    Mean,
+    /// `ln w`
+    Logarithm,
+}
+
+impl Weighting {
+    /// The value of each edge, if a layer needs any. For [`Self::Symmetric`], the graph must be whole.
+    pub fn of(self, edges: &Adjacency, weights: Option<&[f32]>) -> Option<Vec<f32>> {
+        /// Stands in for 0, which has no logarithm.
+        const TINY: f32 = 1e-30;
+        if self == Self::None || weights.is_none() && self != Self::Symmetric {
+            return None;
+        }
+        let weight = |edge: usize| weights.map_or(1.0, |weights| weights[edge]);
+        let ends = || edges.ids(Place::Sender).iter().zip(edges.ids(Place::Receiver)).enumerate();
+        let mut sums = vec![0.0; edges.rows(Place::Receiver)];
+        ends()
+            .for_each(|(edge, (_, &receiver))| sums[receiver as usize] += f64::from(weight(edge)));
+        let sum = |&node: &u32| (sums[node as usize] as f32).max(TINY);
+        let value = |(edge, (sender, receiver))| match self {
+            Self::Symmetric => {
+                weight(edge) * (sum(sender) * sum(receiver)).max(TINY).sqrt().recip()
+            }
+            Self::Mean => weight(edge) / sum(receiver),
+            _ => weight(edge).max(TINY).ln(),
+        };
+        Some(ends().map(value).collect())
+    }
 }
 
 /// The edges of one layer. Its receivers are the first of its senders: all of them, unless it was
@@ -69,7 +100,7 @@ pub fn normalized_weights(edges: &Adjacency) -> Vec<f32> {
 pub struct Block {
     /// The edges, with the self-loops that the layer [needs](super::Needs::self_loops).
     pub edges: Adjacency,
-    /// `[edges, 1]`, for layers whose edges have fixed weights.
+    /// `[edges, 1]`, as the layer's [`Weighting`] gives them.
     pub weights: Option<Tensor<2>>,
     /// `[kinds, features]`, if edges have features.
     pub kinds: Option<Input>,

@@ -1,7 +1,7 @@
 //! The trait of every kind of layer, built in or a user's own.
 
 use super::{Block, Input, Layer, LayerShape, NetworkConfig, Param, Pass, Projection, Scope};
-use super::{Sequential, Stack};
+use super::{Sequential, Stack, Weighting};
 use burn::tensor::Tensor;
 use graphburn_kernels::{Adjacency, Place};
 use std::fmt::Debug;
@@ -54,8 +54,8 @@ pub struct Needs {
     pub self_loops: bool,
     /// [`Block::kinds`] has the features of the edges, if the data has any.
     pub edge_features: bool,
-    /// [`Block::weights`] has `1 / √(dⱼ dᵢ)` for each edge, where `d` counts the edges that reach a node.
-    pub normalized_weights: bool,
+    /// What [`Block::weights`] has for each edge.
+    pub weighting: Weighting,
     /// Dropout acts on edges, so a sampled edge must be known by its ends.
     pub edge_dropout: bool,
     /// A row for each graph takes part, so graphs cannot be sampled.

@@ -11,7 +11,7 @@ mod pass;
 mod recurrent;
 mod stack;
 
-pub use batch::{Block, GraphBatch, Identities, Input, Width, normalized_weights};
+pub use batch::{Block, GraphBatch, Identities, Input, Weighting, Width};
 pub use convolution::{Convolution, Footprint, Needs};
 pub use dense::{BatchNorm, Linear, Mlp, Projection};
 pub use parameters::{Param, Parameter, Scope};

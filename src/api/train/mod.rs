@@ -97,7 +97,7 @@ impl Training<'_> {
         };
         if let (Some(names), None) = (&data.names, earlier) {
             // Its faults should not wait for the first prediction.
-            Names::read(names)?;
+            Names::read(names, &[])?;
         }
         if let Some(triples) = triples {
             return task.take_triples(triples, reading);

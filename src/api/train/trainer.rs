@@ -123,7 +123,11 @@ impl Trainer {
 
     fn spec(&self, overrides: Layers, folder: Option<&Path>) -> Result<Spec> {
         if let Some((_, layers)) = &self.config {
-            return self.engine.spec(&layers.clone().overlaid(overrides));
+            let layers = layers.clone().overlaid(overrides);
+            return match folder.filter(|folder| self.resume && Run::exists(folder)) {
+                Some(folder) => self.engine.spec(&layers.resuming(&Run::open(folder)?.layers()?)),
+                None => self.engine.spec(&layers),
+            };
         }
         let resumed = folder
             .filter(|folder| self.resume && (self.init_from.is_none() || Run::exists(folder)));

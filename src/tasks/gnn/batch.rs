@@ -4,7 +4,7 @@ use crate::store::padded_matrix;
 use burn::tensor::Device;
 use graphburn_data::graphs::{Encoded, Matrix, Size};
 use graphburn_kernels::Adjacency;
-use graphburn_models::network::{GraphBatch, Input, Needs, normalized_weights};
+use graphburn_models::network::{GraphBatch, Input, Needs};
 
 pub fn padded(graphs: &Encoded, shape: Size, needs: Needs, device: &Device) -> (Input, GraphBatch) {
     let shape = shape.tight();
@@ -17,9 +17,8 @@ pub fn padded(graphs: &Encoded, shape: Size, needs: Needs, device: &Device) -> (
     );
     let owners =
         (0..).zip(graphs.sizes()).flat_map(|(graph, size)| std::iter::repeat_n(graph, size.nodes));
-    let weights = needs
-        .normalized_weights
-        .then(|| padded_matrix(normalized_weights(&edges), [shape.edges, 1], device));
+    let weights = needs.weighting.of(&edges, graphs.weights.as_deref());
+    let weights = weights.map(|weights| padded_matrix(weights, [shape.edges, 1], device));
     let kinds = graphs.kind_features.as_ref().map(|features| input(features, kinds, device));
     let members = Adjacency::new((0..).zip(owners).map(Into::into), [shape.nodes, shape.graphs]);
     (input(&graphs.nodes, shape.nodes, device), GraphBatch::whole(edges, weights, kinds, members))

@@ -34,6 +34,12 @@ impl GnnModel {
         Ok(found.select(examples.iter().map(|&example| places[example as usize])))
     }
 
+    /// The row of each node; or if links have a direction, of each as a source and then of each as a target.
+    pub fn link_rows(&self, weights: &Weights, watch: impl Watch) -> Result<Outputs> {
+        let rows = self.outputs(weights, Stage::Result, &self.all_examples(), watch)?;
+        Ok(if self.data.link_halves() == 2 { rows.halved() } else { rows })
+    }
+
     /// The examples of a split.
     pub fn labelled(&self, split: Split) -> Result<&[u32]> {
         match &self.data.examples {
@@ -46,8 +52,11 @@ impl GnnModel {
     /// The label and the prediction of each example of a split.
     pub fn outcomes(&self, weights: &Weights, split: Split, watch: impl Watch) -> Result<Outcomes> {
         if let Examples::Links(links) = &self.data.examples {
-            let nodes = self.outputs(weights, Stage::Result, &self.all_examples(), watch)?;
-            return Ok(self.link_outcomes(links, split, |pair| nodes.link(pair)));
+            let rows = self.link_rows(weights, watch)?;
+            let first_target = ((self.data.link_halves() - 1) * self.data.ids.count()) as u32;
+            return Ok(self.link_outcomes(links, split, |[source, target]| {
+                rows.link([source, first_target + target])
+            }));
         }
         let targets = self.data.targets().expect("these are no links");
         let examples = self.labelled(split)?;
@@ -70,21 +79,25 @@ impl GnnModel {
         Ok(Outcomes { logits: Some(Outputs { values, width: outputs.width }), ..outcomes })
     }
 
-    /// Each linked pair, and as many that are not.
+    /// Each linked pair, and as many that are not; or the pairs that the data gives.
     fn link_outcomes(
         &self,
         links: &Links,
         split: Split,
         logit: impl Fn([u32; 2]) -> f32,
     ) -> Outcomes {
-        let linked = &links.splits[split as usize];
-        // Validation must not depend on the test's pairs.
-        let known = if self.data.is_format_1 { 3 } else { split as usize + 1 };
-        let others = links.negatives(
-            Key::new(self.data.settings.config.seed).named(split.name()),
-            linked.len(),
-            known,
-        );
+        let (linked, others) = match links.given.as_ref().filter(|_| split != Split::Train) {
+            Some(given) => {
+                (&given[split as usize - 1].linked, given[split as usize - 1].others.clone())
+            }
+            None => {
+                let linked = &links.splits[split as usize];
+                // Validation must not depend on the test's pairs.
+                let known = if self.data.is_format_1 { 3 } else { split as usize + 1 };
+                let key = Key::new(self.data.settings.config.seed).named(split.name());
+                (linked, links.negatives(key, linked, known))
+            }
+        };
         let pairs = linked
             .iter()
             .map(|&pair| (1.0, pair))

@@ -18,7 +18,7 @@ use crate::task::bench::{Bench, Measurement};
 use crate::task::{Dataset, Reading, Reopening, Summary, Task, TaskKind, export};
 use dataset::{Examples, GnnData, Store};
 use graphburn_data::graphs::partition::{Labelling, Partition, Source};
-use graphburn_data::graphs::{self, Level};
+use graphburn_data::{Content, graphs::Level};
 use model::GnnModel;
 use settings::Settings;
 use std::path::PathBuf;
@@ -84,10 +84,8 @@ impl Task for Settings {
         keys.into_iter().filter_map(|(key, is_stale)| is_stale.then_some(key)).collect()
     }
 
-    fn recognises(&self) -> bool {
-        let data = &self.config.data;
-        let is_named = self.tables.nodes.is_some() || self.tables.edges.is_some();
-        is_named || Partition::is_in(&data.path) || graphs::is_at(&data.location())
+    fn recognises(&self, content: Content) -> bool {
+        content == Content::Graphs || self.is_partition()
     }
 
     fn inspect(&self) -> Result<Summary> {
@@ -95,13 +93,7 @@ impl Task for Settings {
             return Ok(Summary::of(&dataset::read(self, None)?.inspect()));
         }
         let (graph, labelling) = Partition::open(&self.config.data.path)?;
-        Ok(Summary::of(&graph.inspect(&labelling.signature.encoding)?))
-    }
-
-    /// A table of just two columns is a list of edges.
-    fn inspect_as_last_resort(&self) -> Option<Summary> {
-        let graphs = dataset::read(self, None).ok()?;
-        graphs.edge_attributes.is_empty().then(|| Summary::of(&graphs.inspect()))
+        Ok(Summary::of(&graph.inspect(&labelling.signature.encoding, &labelling.ids)?))
     }
 
     fn graph_to_partition(&self, keys: &Resolved) -> Result<(Box<dyn Source>, Labelling)> {

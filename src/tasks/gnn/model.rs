@@ -36,7 +36,9 @@ impl GnnModel {
             dim: config.dim,
             node_input: feed.node_input().unwrap_or(config.dim.into()),
             edge_input: feed.edge_input(),
-            outputs: data.targets().map_or(config.dim, |targets| targets.width()),
+            outputs: data
+                .targets()
+                .map_or(data.link_halves() * config.dim, |targets| targets.width()),
             readout: (data.level() == Level::Graph).then_some(model.readout),
             batch_norm: model.batch_norm,
             dropout: model.dropout as f32,

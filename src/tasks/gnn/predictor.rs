@@ -1,6 +1,6 @@
 //! A trained network, ready for questions.
 
-use super::{Examples, GnnModel, answers};
+use super::{Examples, GnnData, GnnModel, answers};
 use crate::error::Result;
 use crate::eval::{Outputs, Stage};
 use crate::report::{Confusion, Findings, Map, Section};
@@ -8,7 +8,7 @@ use crate::store::Weights;
 use crate::task::{Answer, Evaluation, EvaluationRequest, LinkPredictor, Predictor, Question};
 use crate::task::{evaluate_splits, export};
 use graphburn_data::graphs::{Links, Target};
-use graphburn_data::{Names, triples::Split};
+use graphburn_data::{Labels, Names, triples::Split};
 use serde_json::json;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -18,8 +18,8 @@ pub struct GnnPredictor {
     weights: Weights,
     /// The results of each split, and last of all examples. The first question about one computes it.
     results: [OnceLock<Outputs>; 4],
-    /// Both directions of each link, in order.
-    known_links: OnceLock<Vec<[u32; 2]>>,
+    /// The links in order: as source and target, and as target and source.
+    known_links: OnceLock<[Vec<[u32; 2]>; 2]>,
 }
 
 impl GnnPredictor {
@@ -31,34 +31,51 @@ impl GnnPredictor {
         self.model.outputs(&self.weights, stage, examples, self.model.worker.monitor.watch(job))
     }
 
-    /// The examples of `split`, or else all, with their results.
+    /// The examples of `split`, or else all of the kinds that have labels, with their results.
     fn results(&self, split: Option<Split>) -> Result<(Vec<u32>, &Outputs)> {
         let examples = match split {
             Some(split) => self.model.labelled(split)?.into(),
-            None => self.model.all_examples(),
+            None => {
+                let GnnData { ids, signature, .. } = &*self.model.data;
+                let labelled = &signature.encoding.labelled_kinds;
+                let is_asked = |&example: &u32| {
+                    labelled.is_empty()
+                        || ids
+                            .kind(example)
+                            .is_none_or(|kind| labelled.iter().any(|own| own == kind))
+                };
+                self.model.all_examples().into_iter().filter(is_asked).collect()
+            }
         };
         let kept = &self.results[split.map_or(3, |split| split as usize)];
         if let Some(results) = kept.get() {
             return Ok((examples, results));
         }
-        let results = self.outputs(Stage::Result, &examples, "predicting")?;
+        let results = match self.model.data.examples {
+            Examples::Links(_) => self
+                .model
+                .link_rows(&self.weights, self.model.worker.monitor.watch("predicting"))?,
+            _ => self.outputs(Stage::Result, &examples, "predicting")?,
+        };
         Ok((examples, kept.get_or_init(|| results)))
     }
 
-    fn answer_links(&self, links: &Links, question: &Question) -> Result<Answer<'_>> {
-        // A link has no direction, so either flag can give the one node.
-        let node = if question.head.is_some() { "--head" } else { "--tail" };
-        question.accept_only(&[node, "--queries"])?;
+    fn answer_links<'a>(&'a self, links: &'a Links, question: &Question) -> Result<Answer<'a>> {
         let known = self.known_links.get_or_init(|| {
-            let mut both =
-                Vec::from_iter(links.splits.iter().flatten().flat_map(|&[a, b]| [[a, b], [b, a]]));
-            both.sort_unstable();
-            both
+            [0, 1].map(|end| {
+                let pairs = links.splits.iter().flatten();
+                let ways =
+                    pairs.flat_map(|pair| [[pair[end], pair[1 - end]], [pair[1 - end], pair[end]]]);
+                let mut pairs = Vec::from_iter(ways.step_by(if links.is_directed { 2 } else { 1 }));
+                pairs.sort_unstable();
+                pairs
+            })
         });
         let predictor = LinkPredictor {
             ids: &self.model.data.ids,
             rows: self.results(None)?.1,
-            known,
+            known: known.each_ref().map(Vec::as_slice),
+            metagraph: &links.metagraph,
             calibration: &self.weights.calibration,
             config: &self.model.data.settings.config,
             worker: &self.model.worker,
@@ -115,6 +132,10 @@ impl Predictor for GnnPredictor {
         let targets = data.targets().expect("these are no links");
         let (examples, rows) = self.results(question.named_split()?)?;
         Ok(answers::labels(targets, &data.ids, &examples, rows, &self.weights.calibration))
+    }
+
+    fn ids(&self) -> Option<&Labels> {
+        Some(&self.model.data.ids)
     }
 
     fn export_files(&self) -> &'static [&'static str] {

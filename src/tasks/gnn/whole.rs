@@ -127,14 +127,16 @@ impl Whole {
         match &self.data.examples {
             Examples::Links(links) => {
                 let linked = &links.splits[0];
-                let others = links.negatives(self.key.named("negatives").at(step), linked.len(), 1);
-                Supervision::links(
+                let others = links.training_negatives(self.key.named("negatives").at(step));
+                let count = linked.len() + others.len();
+                let pairs = Supervision::links(
                     self.own(linked),
                     self.own(&others),
                     shape.nodes,
-                    linked.len() + others.len(),
+                    count,
                     device,
-                )
+                );
+                if links.is_directed { pairs.directed() } else { pairs }
             }
             _ if self.has_graphs() => self.data.supervision(
                 all,

@@ -4,34 +4,35 @@ use super::predictor::KgePredictor;
 use crate::error::{Error, Result};
 use crate::eval::Scored;
 use crate::task::{Answer, Cell, Known, Question, Ranker};
-use graphburn_data::triples::{Graph, KnownAnswers, Query, QuerySet, Triple};
+use graphburn_data::triples::{Asked, Graph, KnownAnswers, Query, QuerySet, Triple};
 
 impl KgePredictor {
     pub(super) fn answer_question(&self, question: &Question) -> Result<Answer<'_>> {
         let graph = self.graph();
         let format = || question.format(&self.model.settings.config);
+        let asked = Asked { graph, metagraphs: self.model.metagraphs.as_deref() };
         let queries = match question {
             Question { near: Some(label), .. } => return self.neighbours(label, question.top),
             Question { score: Some(path), .. } => {
-                return self.scores(&graph.read_triples(path, &format()?)?);
+                return self.scores(&asked.read_triples(path, &format()?)?);
             }
             Question { triples, .. } if !triples.is_empty() => {
                 let ids =
-                    |labels: &[String; 3]| graph.triple(labels.each_ref().map(String::as_str));
+                    |labels: &[String; 3]| asked.triple(labels.each_ref().map(String::as_str));
                 let triples = triples.iter().map(ids).collect::<Result<Vec<_>, _>>();
                 return self.scores(&triples.map_err(Error::input)?);
             }
             Question { head: Some(head), relation: Some(relation), tail: Some(tail), .. } => {
                 return self
-                    .scores(&[graph.triple([head, relation, tail]).map_err(Error::input)?]);
+                    .scores(&[asked.triple([head, relation, tail]).map_err(Error::input)?]);
             }
-            Question { queries: Some(path), .. } => graph.read_queries(path, &format()?)?,
+            Question { queries: Some(path), .. } => asked.read_queries(path, &format()?)?,
             Question { split: Some(split), .. } => {
                 graph.query_set(split, None).map_err(Error::input)?.queries
             }
             Question { relation: Some(relation), head, tail, .. } => {
                 vec![
-                    graph
+                    asked
                         .query(head.as_deref(), relation, tail.as_deref())
                         .map_err(Error::input)?,
                 ]
@@ -66,7 +67,8 @@ impl KgePredictor {
 
     fn neighbours(&self, label: &str, top: usize) -> Result<Answer<'_>> {
         let entities = &self.graph().entities;
-        let entity = entities.find_asked("entity", label).map_err(Error::input)?;
+        let entity =
+            entities.find_asked("entity", label, &Default::default()).map_err(Error::input)?;
         let watch = self.model.worker.monitor.watch("searching");
         let nearest = self.model.nearest(&self.weights, entity, top, watch)?;
         let row = |(rank, (entity, cosine))| {

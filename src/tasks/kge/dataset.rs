@@ -10,13 +10,15 @@ use crate::store::Inheritance;
 use crate::task::{Dataset, Origin, Predictor, Reading, SavedModel, Suggestion};
 use crate::train::Objective;
 use graphburn_data::Labels;
-use graphburn_data::triples::{Graph, Hashes, Triples};
+use graphburn_data::triples::{Graph, Hashes, Metagraphs, Protocol, Triples};
 use std::path::Path;
 use std::sync::Arc;
 
 pub struct KgeData {
     pub settings: Settings,
     pub graph: Arc<Graph>,
+    /// The kinds that each relation joins, if entities have kinds.
+    pub metagraphs: Option<Arc<Metagraphs>>,
     pub origin: Origin,
     /// The triples that a new run's ancestors trained on and it does not.
     inherited: Vec<Hashes>,
@@ -24,7 +26,13 @@ pub struct KgeData {
 
 impl KgeData {
     pub fn new(settings: Settings, graph: Graph) -> Self {
-        Self { settings, graph: graph.into(), origin: Origin::Same, inherited: Vec::new() }
+        Self {
+            settings,
+            metagraphs: graph.metagraphs().map(Arc::new),
+            graph: graph.into(),
+            origin: Origin::Same,
+            inherited: Vec::new(),
+        }
     }
 
     /// The `given` graph, or else the one that `settings` name, split as this run must have it.
@@ -96,7 +104,16 @@ impl Dataset for KgeData {
     fn ineffective_keys(&self) -> Vec<Ineffective> {
         const KEYS: [&str; 4] =
             ["model.projection", "model.feature_dropout", "model.feature_scale", "loss.l3"];
-        let mut keys = Vec::from_iter(Ineffective::fractions(self.graph.has_own_split));
+        let data = &self.settings.config.data;
+        let mut keys = Vec::from_iter(Ineffective::fractions(
+            self.graph.has_own_split && !data.splits_by_time(),
+        ));
+        let is_of_tables = !data.is_sample() && self.graph.protocol == Protocol::Filtered;
+        keys.extend(Ineffective::table_keys(is_of_tables, &["data.label"]));
+        if !data.splits_by_time() {
+            let of_times = ["data.time", "data.time_unit", "data.date_order", "data.decimal"];
+            keys.extend(Ineffective::all(&of_times, "the times that data.split_by goes by"));
+        }
         if self.graph.features.is_none() {
             keys.extend(Ineffective::all(&KEYS, "entities with features, and these have none"));
         }

@@ -57,7 +57,10 @@ impl KgeModel {
             _ if known == Known::Included => {
                 return Err(Error::input("--include-known is for WikiKG90Mv2's top 10 only"));
             }
-            Protocol::Filtered => ("filtered", self.filtered_ranks(weights, query_set, watch)?),
+            Protocol::Filtered => {
+                let rule = if self.metagraphs.is_some() { "filtered, typed" } else { "filtered" };
+                (rule, self.filtered_ranks(weights, query_set, watch)?)
+            }
             Protocol::Negatives(_) => {
                 ("given-negatives", self.among_negatives(weights, query_set, watch, rank_of_last)?)
             }

@@ -92,9 +92,8 @@ impl Task for Settings {
     /// A file for each split needs no column of splits.
     fn stale_keys(&self) -> Vec<&'static str> {
         let data = &self.config.data;
-        let has_split_files =
-            data.path.is_dir() && Graph::files(&data.location()).is_ok_and(|files| files.len() > 1);
-        Vec::from_iter(has_split_files.then_some("data.split"))
+        let has_split_files = Graph::has_split_files(&data.location(), &data.format);
+        if has_split_files { vec!["data.split", "data.split_by"] } else { Vec::new() }
     }
 
     fn inspect(&self) -> Result<Summary> {

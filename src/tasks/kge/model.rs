@@ -13,13 +13,14 @@ use crate::task::Known;
 use crate::train::{Batch, Objective, Tape};
 use burn::tensor::{Bool, Tensor, TensorData};
 use graphburn_data::random::Key;
-use graphburn_data::triples::{Graph, Missing, Query, Sampler, SamplerConfig, Split};
+use graphburn_data::triples::{Graph, Metagraphs, Missing, Query, Sampler, SamplerConfig, Split};
 use graphburn_kernels::Loss;
 use graphburn_models::{DropoutKeys, LinkBatch, LinkModel, Regularization};
 use std::sync::Arc;
 
 pub struct KgeModel {
     pub(super) graph: Arc<Graph>,
+    pub(super) metagraphs: Option<Arc<Metagraphs>>,
     pub(super) settings: Settings,
     pub(super) worker: Worker,
     pub(super) entities: Entities,
@@ -47,7 +48,7 @@ struct StepEntities {
 }
 
 impl KgeModel {
-    pub fn new(KgeData { settings, graph, .. }: &KgeData, worker: &Worker) -> Self {
+    pub fn new(KgeData { settings, graph, metagraphs, .. }: &KgeData, worker: &Worker) -> Self {
         let Settings { config, model, loss, .. } = settings;
         let entities = graph.entities.count();
         let margin = loss.margin as f32;
@@ -79,6 +80,7 @@ impl KgeModel {
         };
         Self {
             graph: graph.clone(),
+            metagraphs: metagraphs.clone(),
             settings: settings.clone(),
             worker: worker.clone(),
             entities: Entities::new(graph, settings, &worker.processor.device),

@@ -7,8 +7,8 @@ use crate::observer::Watch;
 use crate::report::Findings;
 use crate::store::Weights;
 use crate::task::{Answer, Evaluation, EvaluationRequest, Known, Predictor, Question, Ranker};
-use graphburn_data::Names;
 use graphburn_data::triples::{Graph, Query, QuerySet, Split};
+use graphburn_data::{Labels, Names};
 use std::path::Path;
 
 pub struct KgePredictor {
@@ -37,6 +37,10 @@ impl Predictor for KgePredictor {
 
     fn answer(&self, question: &Question) -> Result<Answer<'_>> {
         self.answer_question(question)
+    }
+
+    fn ids(&self) -> Option<&Labels> {
+        Some(&self.model.graph.entities)
     }
 
     fn export_files(&self) -> &'static [&'static str] {

@@ -5,14 +5,13 @@ use super::model::anchors;
 use super::{ENTITIES, KgeModel, RELATIONS};
 use crate::cluster::Share;
 use crate::error::Result;
-use crate::eval::{self, Ranking, Scored, Scorer, softmax_loss};
+use crate::eval::{self, Ranking, Scored, Scorer, Wanted, softmax_loss};
 use crate::observer::Watch;
 use crate::store::Weights;
 use burn::tensor::Tensor;
 use graphburn_data::triples::{KnownAnswers, Query, QuerySet, Triples};
 use graphburn_data::{blocks, random::Key};
 use graphburn_kernels::{Metric, device::Backend};
-use std::ops::Range;
 
 /// What all entities are compared with.
 #[derive(Clone, Copy)]
@@ -46,9 +45,11 @@ impl Scorer for EntityScorer<'_> {
         self.model.entities.widest()
     }
 
-    fn queries(&self, positions: Range<usize>) -> Result<Tensor<2>> {
+    fn queries(&self, positions: &[usize]) -> Result<Tensor<2>> {
         match self.probe {
-            Probe::Queries(queries) => self.model.query_rows(self.weights, &queries[positions]),
+            Probe::Queries(queries) => {
+                self.model.query_rows(self.weights, &picked(queries, positions))
+            }
             Probe::Entity(id) => self.model.embeddings(self.weights, &[id]).map(directions),
         }
     }
@@ -67,6 +68,10 @@ impl Scorer for EntityScorer<'_> {
     }
 }
 
+fn picked<T: Copy>(all: &[T], positions: &[usize]) -> Vec<T> {
+    positions.iter().map(|&position| all[position]).collect()
+}
+
 /// Rows of length 1, or 0 if they were.
 fn directions(rows: Tensor<2>) -> Tensor<2> {
     let lengths = rows.clone().square().sum_dim(1).sqrt().clamp_min(f32::MIN_POSITIVE);
@@ -79,8 +84,17 @@ impl KgeModel {
         self.entities.encode(weights, Role::Candidate, ids)
     }
 
-    /// The rank of each answer among all entities but the other known answers, with ties at their
-    /// mean rank. The answers must be among the graph's.
+    /// The kinds of entity that can answer each of `queries`, if entities have kinds.
+    fn wanted(&self, queries: &[Query]) -> Option<Wanted<'_>> {
+        let (kinds, metagraphs) = self.graph.entities.kinds().zip(self.metagraphs.as_ref())?;
+        Some(Wanted {
+            kinds,
+            sets: queries.iter().map(|query| metagraphs.answers(query)).collect(),
+        })
+    }
+
+    /// The rank of each answer among the entities that it could be, but the other known answers, with
+    /// ties at their mean rank. The answers must be among the graph's.
     pub(super) fn filtered_ranks(
         &self,
         weights: &Weights,
@@ -94,9 +108,13 @@ impl KgeModel {
                 probe: Probe::Queries(&query_set.queries),
             },
             skipped: &KnownAnswers::collect(&query_set.queries, &self.graph.splits),
+            wanted: self.wanted(&query_set.queries),
             worker: &self.worker,
         };
-        ranking.ranks(|positions| self.embeddings(weights, &query_set.answers[positions]), watch)
+        ranking.ranks(
+            |positions| self.embeddings(weights, &picked(&query_set.answers, positions)),
+            watch,
+        )
     }
 
     /// The best `top` entities of each query, best first, without the answers that `known` holds.
@@ -111,6 +129,7 @@ impl KgeModel {
         let ranking = Ranking {
             scorer: &EntityScorer { model: self, weights, probe: Probe::Queries(queries) },
             skipped: &KnownAnswers::collect(queries, known),
+            wanted: self.wanted(queries),
             worker: &self.worker,
         };
         ranking.top_k(top, watch)
@@ -127,6 +146,7 @@ impl KgeModel {
         let ranking = Ranking {
             scorer: &EntityScorer { model: self, weights, probe: Probe::Entity(entity) },
             skipped: &KnownAnswers { ids: vec![entity], spans: std::iter::once(0..1).collect() },
+            wanted: None,
             worker: &self.worker,
         };
         Ok(ranking.top_k(top, watch)?.concat())

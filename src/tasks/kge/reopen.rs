@@ -28,7 +28,10 @@ impl KgeData {
                 .into_graph(&Settings { config: reopening.trained.clone(), ..settings.clone() })?,
         };
         let path = &settings.config.data.path;
-        let mut other = source::read(&settings.clone().without_features())?;
+        let mut plain = settings.clone().without_features();
+        // The run knows its entities' kinds.
+        plain.kinds = plain.kinds.map(|_| "none".into());
+        let mut other = source::read(&plain)?;
         let has_same_triples = graph.has_triples_of(&other);
         // A run of format 1 has not read the split in its file.
         other.has_own_split &= graph.has_own_split || path.is_dir() || !has_same_triples;

@@ -1,8 +1,9 @@
 //! The keys of knowledge-graph embeddings.
 
-use crate::config::{Config, Keys, MAX_BATCH, MAX_COUNT, Plugin, Plugins, TableSize};
+use crate::config::{Config, Keys, MAX_BATCH, MAX_COUNT, Plugin, Plugins, TableSize, read_truth};
 use crate::error::Result;
 use crate::run::Run;
+use graphburn_data::table::Column;
 use graphburn_data::triples::{Queries, Sampling};
 use graphburn_kernels::Metric;
 use graphburn_models::scores::{BUILT_IN, Norm, Score};
@@ -14,6 +15,10 @@ use std::sync::Arc;
 pub struct Settings {
     pub config: Config,
     pub features: Option<PathBuf>,
+    /// The column that says which rows are facts.
+    pub truth: Option<Column>,
+    /// The table of the entities' kinds.
+    pub kinds: Option<PathBuf>,
     pub model: Model,
     pub loss: Loss,
     pub queries: Queries,
@@ -33,6 +38,12 @@ impl Settings {
         let rule = "would leave the rows for head queries untrained; set model.reciprocal = false";
         Self {
             features: config.data.read_features(keys),
+            truth: read_truth(keys, &config.data.format),
+            kinds: config.data.read_file_name(
+                keys,
+                "data.types",
+                "The table of each entity's kind, or \"none\". Unset, it is detected.",
+            ),
             loss: Loss::read(keys, &model),
             queries: keys
                 .key("train.queries", Queries::Both, about_queries)

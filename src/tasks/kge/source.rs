@@ -5,7 +5,8 @@ use super::store::{self, Stored};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::run::Run;
-use graphburn_data::{Features, triples::Graph};
+use graphburn_data::triples::{Graph, Reading};
+use graphburn_data::{Features, table::Format};
 use std::path::PathBuf;
 
 pub fn read(settings: &Settings) -> Result<Graph> {
@@ -25,7 +26,15 @@ pub fn read(settings: &Settings) -> Result<Graph> {
         return copy
             .ok_or_else(|| Error::in_file(&data.path, "this run holds no copy of its triples"));
     }
-    Ok(Graph::read(&data.location(), &data.format(), &splitter, features(settings)?)?)
+    Ok(Graph::read(&data.location(), &reading(settings), features(settings)?)?)
+}
+
+fn reading(settings: &Settings) -> Reading<'_> {
+    Reading {
+        format: Format { truth: settings.truth.clone(), ..settings.config.data.format.clone() },
+        splitter: settings.config.splitter(),
+        kinds: settings.kinds.as_deref(),
+    }
 }
 
 pub fn features(settings: &Settings) -> Result<Option<Features>> {
@@ -40,7 +49,7 @@ pub fn features(settings: &Settings) -> Result<Option<Features>> {
 /// The files and folders that [`read`] reads.
 pub fn files(settings: &Settings) -> Result<Vec<PathBuf>> {
     let location = settings.config.data.location();
-    let mut files = Graph::files(&location)?;
+    let mut files = Graph::files(&location, &reading(settings))?;
     if !settings.refuses_features() {
         files.extend(Features::files(&location, settings.features.as_deref())?);
     }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::run::{LABEL_FILES, archive};
 use graphburn_data::triples::{Graph, Hashes, Protocol, Split, Triple, Triples};
-use graphburn_data::{Fingerprint, Labels};
+use graphburn_data::{Fingerprint, Kinds, Labels};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -31,6 +31,9 @@ struct Header {
     own_split: bool,
     /// How many triples its ancestors trained on and it does not. Format 1 does not tell.
     inherited: Option<usize>,
+    /// The kinds of the copy's entities, whose array comes last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    kinds: Option<Kinds>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -73,10 +76,12 @@ pub fn write(folder: &Path, graph: &Graph, inherited: &[Hashes]) -> Result<()> {
         features_file: large.map(|features| Fingerprint::of(features.array.path())).transpose()?,
         own_split: graph.has_own_split,
         inherited: Some(inherited.len()),
+        kinds: graph.entities.kinds().filter(|_| !copied.is_empty()).cloned(),
     };
     archive::write(&folder.join(TRIPLES), &header, |writer| {
         copied.iter().try_for_each(|triples| writer.array(&Vec::from_iter(triples.iter())))?;
-        inherited.iter().try_for_each(|hashes| writer.array(&[hashes.pair, hashes.triple]))
+        inherited.iter().try_for_each(|hashes| writer.array(&[hashes.pair, hashes.triple]))?;
+        header.kinds.iter().try_for_each(|kinds| writer.array(&kinds.of))
     })
 }
 
@@ -112,8 +117,14 @@ impl Stored {
         let mut inherited = vec![[0u64; 2]; header.inherited.unwrap_or(0)];
         reader.array(&mut inherited)?;
         let inherited = inherited.into_iter().map(|[pair, triple]| Hashes { pair, triple });
+        let mut entities: Labels = labels(0)?;
+        if let Some(mut kinds) = header.kinds.clone() {
+            kinds.of = vec![0; entities.count()];
+            reader.array(&mut kinds.of)?;
+            entities.set_kinds(kinds);
+        }
         let copy = Graph {
-            entities: labels(0)?,
+            entities,
             relations: labels(1)?,
             splits: splits.map(Into::into),
             has_own_split: header.own_split,
@@ -218,5 +229,9 @@ fn changed_triple(old: &Graph, new: &Graph) -> Option<String> {
             return Some(format!("the {} triple ({before}) is now ({after})", split.name()));
         }
     }
-    (!old.has_ids_of(new)).then(|| "its entities or triples are in another order".into())
+    match old.has_ids_of(new) {
+        true => (old.entities.kinds() != new.entities.kinds())
+            .then(|| "its entities are of other kinds".into()),
+        false => Some("its entities or triples are in another order".into()),
+    }
 }

@@ -8,13 +8,13 @@ use graphburn_data::temporal::Forecast;
 
 impl TemporalPredictor {
     pub(super) fn next_links(&self, question: &Question) -> Result<Answer<'_>> {
-        question.accept_only(&["--head", "--queries"])?;
         let data = &self.model.data;
         let predictor = LinkPredictor {
             ids: data.problem.ids(),
             rows: self.latest_results()?,
             // Most events repeat an earlier pair, and the metrics count those too.
-            known: &[],
+            known: [&[]; 2],
+            metagraph: &self.metagraph,
             calibration: &self.weights.calibration,
             config: &data.settings.config,
             worker: &self.model.worker,

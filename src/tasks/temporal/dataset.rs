@@ -87,8 +87,8 @@ impl TemporalData {
         });
         let run = run.transpose()?.map(|(signature, _)| signature);
         let is_format_1 = run.as_ref().is_some_and(|run| run.fitted.is_none());
-        let split = if is_format_1 { Some(Column::none()) } else { data.split.clone() };
-        let series = read(settings, &Format { split, ..settings.format() })?;
+        let split = if is_format_1 { Some(Column::none()) } else { data.format.split.clone() };
+        let series = read(settings, &Format { split, ..settings.format.clone() })?;
         let nodes = series.ids().count();
         match &run {
             Some(run) if run.stride.is_some() != matches!(series, Series::Events(_)) => {
@@ -99,8 +99,11 @@ impl TemporalData {
             Some(_) => {}
             None => tracing::info!("data: {}", series.inspect()),
         }
-        let wiring =
-            Wiring { is_directed: settings.directed, has_loops: settings.cell == Cell::Tgcn };
+        let stated = matches!(&series, Series::Events(events) if events.is_directed);
+        let wiring = Wiring {
+            is_directed: settings.directed.unwrap_or(stated),
+            has_loops: settings.cell == Cell::Tgcn,
+        };
         let (stride, mut problem) = match series {
             Series::Events(events) => {
                 let stride = run.as_ref().map_or(&graph.stride, |run| &run.stride).clone();
@@ -217,13 +220,22 @@ impl Dataset for TemporalData {
 
     fn ineffective_keys(&self) -> Vec<Ineffective> {
         let (names, purpose): (&[&str], _) = match self.problem {
-            Problem::Links(_) => (&["graph.lags", "data.ignore"], "signals, and these are events"),
+            Problem::Links(_) => {
+                (&["graph.lags", "data.ignore", "data.gaps"], "signals, and these are events")
+            }
             Problem::Forecast(_) => (
-                &["graph.snapshots", "graph.stride", "graph.window"],
+                &["graph.snapshots", "graph.stride", "graph.window", "data.bipartite"],
                 "events, and these are signals",
             ),
         };
+        let columns = match &self.problem {
+            Problem::Links(links) => &links.events.columns,
+            Problem::Forecast(forecast) => &forecast.signals.columns,
+        };
+        let of_tables =
+            Ineffective::table_keys(!columns.is_empty(), &["data.label", "data.weight"]);
         Ineffective::all(names, purpose)
+            .chain(of_tables.into_iter().filter(|key| key.name != "data.split_by"))
             .chain(Ineffective::fractions(self.problem.own_starts().is_some()))
             .collect()
     }

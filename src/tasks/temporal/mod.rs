@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::task::bench::{Bench, Measurement};
 use crate::task::{Dataset, Reading, Reopening, Summary, Task, TaskKind, export};
 use dataset::TemporalData;
-use graphburn_data::temporal::Series;
+use graphburn_data::{Content, temporal::Series};
 use model::TemporalModel;
 use problem::Problem;
 use settings::Settings;
@@ -63,15 +63,15 @@ impl Task for Settings {
     }
 
     fn data_files(&self) -> Result<Vec<PathBuf>> {
-        Ok(Series::files(&self.config.data.location()))
+        Ok(Series::files(&self.config.data.location(), &self.format))
     }
 
-    fn recognises(&self) -> bool {
-        Series::is_at(&self.config.data.location(), &self.format())
+    fn recognises(&self, content: Content) -> bool {
+        content == Content::Series
     }
 
     fn inspect(&self) -> Result<Summary> {
-        Ok(Summary::of(&dataset::read(self, &self.format())?.inspect()))
+        Ok(Summary::of(&dataset::read(self, &self.format)?.inspect()))
     }
 
     fn bench(&self, bench: &Bench, name: &str) -> Result<Measurement> {

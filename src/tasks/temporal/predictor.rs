@@ -7,7 +7,7 @@ use crate::report::{Findings, Map, Section};
 use crate::store::Weights;
 use crate::task::{Answer, Evaluation, EvaluationRequest, Predictor, Question};
 use crate::task::{evaluate_splits, export};
-use graphburn_data::{Names, triples::Split};
+use graphburn_data::{Labels, Metagraph, Names, triples::Split};
 use graphburn_models::network::{RecurrentConfig, RecurrentOutput};
 use serde_json::json;
 use std::path::Path;
@@ -18,11 +18,19 @@ pub struct TemporalPredictor {
     pub(super) weights: Weights,
     /// The results at the last snapshot, which the first question computes.
     latest: OnceLock<Outputs>,
+    /// The kinds of node that its events join.
+    pub(super) metagraph: Metagraph,
 }
 
 impl TemporalPredictor {
     pub fn new(model: TemporalModel, weights: Weights) -> Self {
-        Self { model, weights, latest: OnceLock::new() }
+        let metagraph = match (&model.data.problem, model.data.problem.ids().kinds()) {
+            (Problem::Links(links), Some(kinds)) => {
+                Metagraph::of(kinds, links.events.edges.iter().copied())
+            }
+            _ => Metagraph::default(),
+        };
+        Self { model, weights, latest: OnceLock::new(), metagraph }
     }
 
     pub(super) fn latest_results(&self) -> Result<&Outputs> {
@@ -54,6 +62,10 @@ impl Predictor for TemporalPredictor {
             Problem::Links(_) => self.next_links(question),
             Problem::Forecast(forecast) => self.forecasts(forecast, question),
         }
+    }
+
+    fn ids(&self) -> Option<&Labels> {
+        Some(self.model.data.problem.ids())
     }
 
     fn export_files(&self) -> &'static [&'static str] {

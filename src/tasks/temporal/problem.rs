@@ -107,7 +107,7 @@ impl Problem {
             Self::Links(links) => links.digest(),
             Self::Forecast(forecast) => forecast.digest(),
         };
-        digest.wrapping_add(u64::from(settings.directed))
+        digest.wrapping_add(u64::from(settings.directed == Some(true)))
     }
 
     pub fn target(&self) -> Target {

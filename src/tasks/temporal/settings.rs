@@ -1,8 +1,8 @@
 //! The keys of recurrent networks.
 
-use crate::config::{Config, Keys, OneOrMore};
+use crate::config::{Config, Keys, OneOrMore, read_directed, read_truth, read_weight};
 use graphburn_data::graphs::Metric;
-use graphburn_data::table::{DateOrder, Format};
+use graphburn_data::table::{Format, SplitBy};
 use graphburn_data::temporal::{Extent, MAX_SNAPSHOTS};
 use graphburn_models::network::Cell;
 use serde::{Deserialize, Serialize};
@@ -16,9 +16,9 @@ pub const CELLS: [(&str, Cell); 2] = [("tgcn", Cell::Tgcn), ("gconvgru", Cell::G
 #[derive(Clone)]
 pub struct Settings {
     pub config: Config,
-    date_order: Option<DateOrder>,
+    pub format: Format,
     pub ignore: OneOrMore,
-    pub directed: bool,
+    pub directed: Option<bool>,
     pub metric: Option<Metric>,
     pub cell: Cell,
     pub hops: usize,
@@ -32,16 +32,24 @@ impl Settings {
         let config = Config::read(keys);
         let named = CELLS.into_iter().find(|(name, _)| *name == config.kind);
         let (_, cell) = named.unwrap_or(CELLS[0]);
+        let follows_time = config.data.format.split_by != Some(SplitBy::Random);
+        keys.require(
+            "data.split_by",
+            follows_time,
+            "must be time, since what comes next is predicted",
+        );
+        let about_gaps =
+            "Whether a period with no row has missing values. If not, rows are equally far apart.";
+        let format = Format {
+            weight: read_weight(keys),
+            truth: read_truth(keys, &config.data.format),
+            fills_gaps: keys.key("data.gaps", true, about_gaps).free_on_resume().read(),
+            split_by: None,
+            ..config.data.format.clone()
+        };
         Self {
             config,
-            date_order: keys
-                .key(
-                    "data.date_order",
-                    None,
-                    "day-first or month-first, for dates such as 01/02/2024.",
-                )
-                .free_on_resume()
-                .read(),
+            format,
             ignore: keys
                 .key(
                     "data.ignore",
@@ -49,13 +57,7 @@ impl Settings {
                     "Columns in a table of signals that are no nodes.",
                 )
                 .read(),
-            directed: keys
-                .key(
-                    "data.directed",
-                    false,
-                    "Whether messages follow an edge only from its source to its target.",
-                )
-                .read(),
+            directed: read_directed(keys),
             metric: keys
                 .key(
                     "task.metric",
@@ -79,10 +81,6 @@ impl Settings {
                 .read(),
             graph: Graph::read(keys),
         }
-    }
-
-    pub fn format(&self) -> Format {
-        Format { date_order: self.date_order, ..self.config.data.format() }
     }
 }
 

@@ -1,14 +1,15 @@
 //! One graph in a `.npz` file, under the names that PyG, DGL and the usual benchmarks give its arrays.
 
-use super::{Options, numbers};
+use super::{Options, numbers, tables::are_nodes_and_edges};
 use crate::graphs::{Attribute, Graphs, Matrix};
-use crate::table::Column;
-use crate::{Array, Error, Labels, Npz};
-use std::path::Path;
+use crate::table::{Column, Format};
+use crate::{Array, Error, Labels, Location, Npz, folder};
+use std::path::PathBuf;
 
 const EDGES: &[&str] = &["edges", "edge_index"];
 const FEATURES: &[&str] = &["node_features", "features", "x", "node_feat", "feat"];
 const EDGE_FEATURES: &[&str] = &["edge_features", "edge_attr", "edge_feat"];
+const WEIGHTS: &[&str] = &["edge_weight", "edge_weights"];
 const LABELS: &[&str] = &["node_labels", "labels", "y", "label", "target", "node_label"];
 const MASKS: [&[&str]; 3] = [
     &["train_masks", "train_mask"],
@@ -16,7 +17,20 @@ const MASKS: [&[&str]; 3] = [
     &["test_masks", "test_mask"],
 ];
 
-pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
+/// The only archive, unless tables beside it are the data.
+pub fn find(data: &Location, format: &Format) -> Option<Vec<PathBuf>> {
+    let mut archives = data.files();
+    archives.retain(|file| folder::name(file).ends_with(".npz"));
+    let tables = || data.tables(format);
+    let has_tables = || {
+        are_nodes_and_edges(&tables())
+            || !folder::named(&tables(), &["train", "triples"]).is_empty()
+    };
+    (archives.len() == 1 && !has_tables()).then_some(archives)
+}
+
+pub fn read(_: &Location, files: &[PathBuf], options: &Options) -> Result<Graphs, Error> {
+    let path = &files[0];
     let mut file = Npz::open(path)?;
     let keys = file.keys();
     let mut find = |names: &[&str]| {
@@ -81,6 +95,15 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
     let [train, valid, test] = MASKS.map(|names| {
         find(names)?.map(|masks| members(&masks, nodes, options.format.split.as_ref())).transpose()
     });
+    let weights = find(WEIGHTS)?.filter(|_| options.format.infers).map(|array| {
+        match array.numbers(edges.len())? {
+            (1, weights) if weights.iter().all(|&weight| weight >= 0.0) => Ok(weights),
+            _ if options.format.weight.is_some() => Ok(Vec::new()),
+            _ => Err(array.error(
+                "expected a weight of at least 0 for each edge; data.weight = \"none\" reads none",
+            )),
+        }
+    });
     let declares_valid = matches!(valid, Ok(Some(_)));
     let valid = valid?.unwrap_or_default();
     let test = test?.unwrap_or_default();
@@ -108,7 +131,9 @@ pub fn read(path: &Path, options: &Options) -> Result<Graphs, Error> {
                 None => numbers::labels(width, values),
             }
         }),
+        weights: weights.transpose()?,
         declares_valid,
+
         splits: train?.map(|train| [train, valid, test]),
         edges,
         ..Graphs::default()

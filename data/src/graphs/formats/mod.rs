@@ -1,20 +1,18 @@
-//! Recognises the layout of a data set, and reads it.
+//! Reads graphs, in a published layout or from a user's tables.
 
-mod arrays;
-mod columns;
+pub mod arrays;
+pub mod hgb;
 mod numbers;
-mod ogb;
-mod planetoid;
-mod tables;
-mod tu;
+pub mod ogb;
+pub mod planetoid;
+pub mod rdf;
+pub mod tables;
+pub mod tu;
 
-pub(crate) use tables::edges::{ENDS, open as open_edges, settle_header};
-pub use tables::read_pairs;
-
-use super::{Encoding, Graphs};
-use crate::folder::name;
+use super::{Attribute, Encoding, Graphs};
+use crate::layouts::{Content, Layout, Reader};
 use crate::table::{Column, Format};
-use crate::{Error, Location};
+use crate::{Error, Labels, Location};
 use std::path::{Path, PathBuf};
 
 /// What the user says about the files. Whatever is left unset is worked out from them.
@@ -34,12 +32,16 @@ pub struct Options<'a> {
     pub id: Option<&'a Column>,
     /// The column of a node's graph.
     pub graph: Option<&'a Column>,
+    /// The column of a node's kind.
+    pub types: Option<&'a Column>,
     /// The table that the split is read from, if it has one.
     pub split_table: SplitTable,
     /// The columns to predict.
     pub labels: &'a [Column],
     /// Columns of categories, even if they look like numbers.
     pub categorical: &'a [Column],
+    /// Columns of numbers, even if they look like codes or row numbers.
+    pub numeric: &'a [Column],
     /// Columns that are no features.
     pub ignored: &'a [Column],
     /// How a run read its training data, which settles what the columns are.
@@ -58,79 +60,62 @@ pub enum SplitTable {
     Edges,
 }
 
-enum Layout {
-    Ogb,
-    /// Planetoid's files, whose paths start with this text.
-    Planetoid(String),
-    Tu(String),
-    Arrays(PathBuf),
-    Tables,
-}
-
-impl Layout {
-    fn of(data: &Location, options: &Options) -> Self {
-        if options.nodes.or(options.edges).or(options.graphs).is_some() {
-            return Self::Tables;
-        }
-        let path = &data.path;
-        let files = data.files();
-        let start = |ending: &str| {
-            files.iter().find_map(|file| Some(file.to_str()?.strip_suffix(ending)?.into()))
-        };
-        let archives: Vec<_> = files.iter().filter(|file| name(file).ends_with(".npz")).collect();
-        if ogb::is_in(path) {
-            Self::Ogb
-        } else if let Some(start) = start(".allx") {
-            Self::Planetoid(start)
-        } else if let Some(start) = start("_A.txt") {
-            Self::Tu(start)
-        } else if let ([archive], false) = (&archives[..], tables::are_in(data)) {
-            Self::Arrays(archive.into())
-        } else {
-            Self::Tables
-        }
+impl Options<'_> {
+    fn names_tables(&self) -> bool {
+        self.nodes.or(self.edges).or(self.graphs).is_some()
     }
-}
 
-/// Whether the data can be nothing but graphs. A single table could also be triples.
-pub fn is_at(data: &Location) -> bool {
-    match Layout::of(data, &Options::default()) {
-        Layout::Tables => tables::are_in(data),
-        Layout::Arrays(_) => data.files().len() == 1,
-        _ => true,
+    fn layout(&self, data: &Location) -> Option<(&'static Layout, Vec<PathBuf>)> {
+        Layout::find(data, &self.format, Some(Content::Graphs)).filter(|_| !self.names_tables())
     }
 }
 
 /// The files and folders that [`read`] reads.
 pub fn files(data: &Location, options: &Options) -> Result<Vec<PathBuf>, Error> {
-    Ok(match Layout::of(data, options) {
-        Layout::Ogb => ["raw", "split"].map(|name| data.path.join(name)).into(),
-        Layout::Planetoid(start) => planetoid::files(&start),
-        Layout::Tu(start) => tu::files(&start),
-        Layout::Arrays(file) => vec![file],
-        Layout::Tables => tables::Files::find(data, options)?.all(),
-    })
+    options.layout(data).map_or_else(|| tables::files(data, options), |(_, files)| Ok(files))
 }
 
 /// Reads the file or the folder.
 pub fn read(data: &Location, options: &Options) -> Result<Graphs, Error> {
     data.require_whole()?;
-    let path = &data.path;
-    let mut graphs = match Layout::of(data, options) {
-        Layout::Ogb => ogb::read(path, options),
-        Layout::Planetoid(start) => planetoid::read(&start),
-        Layout::Tu(start) => tu::read(&start),
-        Layout::Arrays(file) => arrays::read(&file, options),
-        Layout::Tables => tables::read(data, options),
-    }?;
+    let mut graphs = match options.layout(data) {
+        Some((Layout { reader: Reader::Graphs(read), .. }, files)) => read(data, &files, options)?,
+        _ => tables::read(data, options)?,
+    };
     if options.features == Some(Path::new("none")) {
         graphs.node_attributes.clear();
     }
     if options.format.split.as_ref().is_some_and(Column::is_none) {
         graphs.splits = None;
+        graphs.edge_splits = None;
+    }
+    if options.format.weight.as_ref().is_some_and(Column::is_none) {
+        graphs.weights = None;
+    }
+    // Layers with edge features take a weight as one, as they do a column's.
+    let is_varied = |weights: &Vec<f32>| {
+        graphs.columns.is_empty() && weights.iter().any(|&weight| weight != 1.0)
+    };
+    if let Some(weights) = graphs.weights.clone().filter(is_varied) {
+        graphs.edge_attributes.push(Attribute::numbers(
+            graphs.weight_name.insert("(weight)".into()),
+            1,
+            weights,
+        ));
+    }
+    if !options.format.infers {
+        graphs.is_directed = None;
+    }
+    if let (_, Some(warning)) = Labels::count_lookalikes(&[&graphs.ids]) {
+        tracing::warn!("{warning}");
     }
     match graphs.nodes() {
-        0 => Err(Error::in_file(path, "there are no nodes")),
+        0 => Err(Error::in_file(&data.path, "there are no nodes")),
         _ => Ok(graphs),
     }
+}
+
+/// The path of the first of `files` that has this `ending`, without it.
+fn common_start(files: &[PathBuf], ending: &str) -> Option<String> {
+    files.iter().find_map(|file| Some(file.to_str()?.strip_suffix(ending)?.into()))
 }

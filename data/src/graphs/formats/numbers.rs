@@ -1,7 +1,7 @@
 //! Tables of nothing but numbers, as OGB and TU publish them, and arrays that stand for such tables.
 
 use crate::graphs::Attribute;
-use crate::table::{self, Separator};
+use crate::table::{self, Separator, formats::Lines};
 use crate::{Error, Labels};
 use std::path::Path;
 
@@ -13,7 +13,7 @@ pub fn floats(path: &Path, rows: usize) -> Result<(usize, Vec<f32>), Error> {
     let mut found = Vec::new();
     let mut values = Vec::new();
     let mut width = 1;
-    let lines = table::numbered_rows(path, Separator::Comma, |line, cells| {
+    let lines = table::numbered_rows(Lines::open(path)?, Separator::Comma, |line, cells| {
         for cell in cells {
             let value = if cell.is_empty() { Ok(f32::NAN) } else { cell.parse::<f32>() };
             values.push(

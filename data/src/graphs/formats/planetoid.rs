@@ -1,21 +1,21 @@
 //! Planetoid's pickles, with the split of Yang, Cohen and Salakhutdinov (2016).
 
-use super::{arrays, numbers};
+use super::{Options, arrays, common_start, numbers};
 use crate::graphs::{Attribute, Graphs, Matrix};
-use crate::{Error, Labels, TorchFile};
+use crate::table::Format;
+use crate::{Error, Labels, Location, TorchFile};
 use std::path::PathBuf;
 
 const VALID: usize = 500;
 
-/// The files that [`read`] reads.
-pub fn files(start: &str) -> Vec<PathBuf> {
-    ["allx", "tx", "ally", "ty", "y", "test.index", "graph"]
-        .map(|part| format!("{start}.{part}").into())
-        .into()
+pub fn find(data: &Location, _: &Format) -> Option<Vec<PathBuf>> {
+    let start = common_start(&data.files(), ".allx")?;
+    let parts = ["allx", "tx", "ally", "ty", "y", "test.index", "graph"];
+    Some(parts.map(|part| format!("{start}.{part}").into()).into())
 }
 
-/// `start` is the path of the files up to their endings.
-pub fn read(start: &str) -> Result<Graphs, Error> {
+pub fn read(_: &Location, files: &[PathBuf], _: &Options) -> Result<Graphs, Error> {
+    let start = common_start(files, ".allx").unwrap_or_default();
     let path = |part: &str| PathBuf::from(format!("{start}.{part}"));
     let features = |part: &str| {
         let file = TorchFile::pickle(&path(part))?;

@@ -1,22 +1,24 @@
 //! The layout of TUDataset (Morris et al. 2020), whose nodes count from 1 through all graphs.
 
-use super::numbers;
+use super::{Options, common_start, numbers};
 use crate::graphs::{Attribute, Graphs, Level, Metric};
-use crate::{Error, Labels};
+use crate::table::Format;
+use crate::{Error, Labels, Location};
 use std::path::PathBuf;
 
-/// The files that [`read`] reads, if they are there.
-pub fn files(start: &str) -> Vec<PathBuf> {
+/// Some of the files may be absent.
+pub fn find(data: &Location, _: &Format) -> Option<Vec<PathBuf>> {
+    let start = common_start(&data.files(), "_A.txt")?;
     let attributes = ["node", "edge", "graph"]
         .map(|owner| ["labels", "attributes"].map(|part| format!("{owner}_{part}")));
     let parts = ["A", "graph_indicator"]
         .into_iter()
         .chain(attributes.as_flattened().iter().map(String::as_str));
-    parts.map(|part| format!("{start}_{part}.txt").into()).collect()
+    Some(parts.map(|part| format!("{start}_{part}.txt").into()).collect())
 }
 
-/// `start` is the path of the files up to their name's last part.
-pub fn read(start: &str) -> Result<Graphs, Error> {
+pub fn read(_: &Location, files: &[PathBuf], _: &Options) -> Result<Graphs, Error> {
+    let start = common_start(files, "_A.txt").unwrap_or_default();
     let path = |part: &str| PathBuf::from(format!("{start}_{part}.txt"));
     let mut sizes = Vec::new();
     let owners = numbers::integers(&path("graph_indicator"), |_, [graph]| {

@@ -17,14 +17,14 @@ pub use sampling::{Block, Draw, Fanout, Frontier};
 pub use source::{InMemory, Incoming, Packing, Side, Source};
 
 use super::{Encoding, Metric};
-use crate::{Error, Labels};
+use crate::{Error, Kinds, Labels};
 use arrays::{ArrayStore, Checksum, StoredArray};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// Written last, so it marks the folder as whole.
 const MANIFEST: &str = "partition.json";
 const IDS: &str = "ids.txt";
@@ -71,6 +71,9 @@ struct Manifest {
     checksums: BTreeMap<String, Checksum>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     keys: BTreeMap<String, serde_json::Value>,
+    /// The kinds of node, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    node_kinds: Option<Kinds>,
 }
 
 /// A graph in parts, of which only those that are asked for are ever opened.
@@ -81,6 +84,8 @@ pub struct Partition {
     owners: StoredArray<u16>,
     places: StoredArray<u32>,
     degrees: StoredArray<u32>,
+    /// The weights of those edges together, if edges have weights.
+    strengths: Option<StoredArray<f32>>,
     parts: Vec<OnceLock<Part>>,
 }
 
@@ -92,6 +97,7 @@ struct Part {
     offsets: StoredArray<u64>,
     senders: StoredArray<u32>,
     kinds: StoredArray<u32>,
+    weights: Option<StoredArray<f32>>,
     features: [StoredArray<f32>; 2],
 }
 
@@ -129,7 +135,7 @@ impl Partition {
         let text = std::fs::read(&path).map_err(|error| Error::in_file(&path, error))?;
         let damaged = |error| Error::in_file(&path, format!("the file is damaged: {error}"));
         let Version { format } = serde_json::from_slice(&text).map_err(damaged)?;
-        if format != FORMAT {
+        if !(1..=FORMAT).contains(&format) {
             return Err(Error::in_file(
                 &path,
                 format!(
@@ -140,9 +146,20 @@ impl Partition {
         let manifest: Manifest = serde_json::from_slice(&text).map_err(damaged)?;
         let arrays = ArrayStore::at(folder, manifest.checksums.clone());
         let signature = manifest.signature.clone();
-        let ids = manifest.ids.map_or(Ok(Labels::numbered(manifest.nodes)), |hash| {
+        let mut ids = manifest.ids.map_or(Ok(Labels::numbered(manifest.nodes)), |hash| {
             read_ids(&folder.join(IDS), hash)
         })?;
+        if let Some(kinds) = manifest.node_kinds.clone() {
+            let of: Vec<u32> = arrays.get("node-kinds")?.to_vec();
+            if of.len() != ids.count() || of.iter().any(|&kind| kind as usize >= kinds.names.len())
+            {
+                return Err(Error::in_file(
+                    &path,
+                    "the file is damaged: its kinds are not those of the arrays",
+                ));
+            }
+            ids.set_kinds(Kinds { of, ..kinds });
+        }
         let [train, valid, test] =
             SPLITS.map(|split| arrays.get(split).map(|nodes| nodes.to_vec()));
         let labelling = Labelling {
@@ -168,7 +185,9 @@ impl Partition {
         let owners = arrays.get("owners")?;
         let places = arrays.get("places")?;
         let degrees = arrays.get("degrees")?;
-        Ok(Self { manifest, arrays, owners, places, degrees, parts })
+        let strengths =
+            manifest.signature.encoding.is_weighted.then(|| arrays.get("strengths")).transpose()?;
+        Ok(Self { manifest, arrays, owners, places, degrees, strengths, parts })
     }
 
     /// Makes these parts ready. Only their nodes may be asked for.
@@ -182,6 +201,11 @@ impl Partition {
                 offsets: arrays.get(&name("offsets"))?,
                 senders: arrays.get(&name("senders"))?,
                 kinds: arrays.get(&name("kinds"))?,
+                weights: self
+                    .strengths
+                    .as_ref()
+                    .map(|_| arrays.get(&name("weights")))
+                    .transpose()?,
                 features: [arrays.get(&name("features"))?, arrays.get(&name("kind-features"))?],
             };
             let widths = self.manifest.packings.map(|packing| packing.map_or(0, Packing::width));
@@ -238,6 +262,13 @@ impl Partition {
         self.degrees[node as usize]
     }
 
+    /// The weights of the edges that reach a node from others, together.
+    pub fn strength(&self, node: u32) -> f32 {
+        self.strengths
+            .as_ref()
+            .map_or(self.degree(node) as f32, |strengths| strengths[node as usize])
+    }
+
     /// Each node that sends to an open part, with how many edges it sends there.
     pub fn senders(&self, part: usize) -> impl Iterator<Item = [u32; 2]> {
         let Part { nodes, halo, .. } = self.part(part);
@@ -282,7 +313,8 @@ impl Source for Partition {
         let range = part.offsets[place] as usize..part.offsets[place + 1] as usize;
         Incoming {
             senders: &part.senders[range.clone()],
-            kinds: part.kinds.get(range).unwrap_or_default(),
+            kinds: part.kinds.get(range.clone()).unwrap_or_default(),
+            weights: part.weights.as_ref().map_or(&[], |weights| &weights[range]),
         }
     }
 

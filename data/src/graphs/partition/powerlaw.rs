@@ -92,7 +92,7 @@ impl Source for Powerlaw {
     }
 
     fn edges(&self, node: u32) -> Incoming<'_> {
-        Incoming { senders: self.lists.of(node), kinds: &[] }
+        Incoming { senders: self.lists.of(node), kinds: &[], weights: &[] }
     }
 
     fn packing(&self, side: Side) -> Option<Packing> {

@@ -59,6 +59,8 @@ pub struct Draw {
     pub senders: Vec<u32>,
     /// Empty if edges have no features.
     pub kinds: Vec<u32>,
+    /// The bits of each weight, or none if edges have no weights.
+    pub weights: Vec<u32>,
 }
 
 impl Partition {
@@ -68,7 +70,9 @@ impl Partition {
         let places = &self.places[..];
         let parts = Vec::from_iter(self.parts.iter().map(|part| {
             part.get()
-                .map(|part| (&part.offsets[..], &part.senders[..], &part.kinds[..]))
+                .map(|part| {
+                    (&part.offsets[..], &part.senders[..], &part.kinds[..], part.weights.as_deref())
+                })
                 .unwrap_or_default()
         }));
         let draw = |nodes: &[u32]| {
@@ -83,7 +87,8 @@ impl Partition {
             let mut chosen = Vec::new();
             let mut senders = Vec::new();
             let mut kinds = Vec::new();
-            for ((&node, ((_, all_senders, all_kinds), _)), range) in
+            let mut weights = Vec::new();
+            for ((&node, ((_, all_senders, all_kinds, all_weights), _)), range) in
                 nodes.iter().zip(tiers).zip(ranges)
             {
                 fanout.choose(range.len(), key.at(node.into()), &mut chosen);
@@ -92,11 +97,14 @@ impl Partition {
                 if !all_kinds.is_empty() {
                     kinds.extend(chosen.iter().map(|&at| &all_kinds[range.start + at]));
                 }
+                if let Some(all) = all_weights {
+                    weights.extend(chosen.iter().map(|&at| all[range.start + at].to_bits()));
+                }
                 chosen.clear();
             }
             let [senders, kinds] =
                 [senders, kinds].map(|places: Vec<&u32>| places.iter().map(|&&id| id).collect());
-            Draw { counts, senders, kinds }
+            Draw { counts, senders, kinds, weights }
         };
         nodes.par_chunks(TASK).map(draw).collect()
     }
@@ -113,6 +121,8 @@ pub struct Block {
     pub edges: Vec<[u32; 2]>,
     /// The kind of each edge, if edges have features.
     pub kinds: Vec<u32>,
+    /// The weight of each edge, if edges have weights.
+    pub weights: Vec<f32>,
 }
 
 /// The distinct nodes that sampling has reached, in the order it did.
@@ -187,6 +197,8 @@ impl Frontier {
             }
         });
         let kinds = draws.iter().flat_map(|draw| &draw.kinds).copied().collect();
-        Block { senders: self.nodes.len(), receivers, edges, kinds }
+        let weights =
+            draws.iter().flat_map(|draw| &draw.weights).copied().map(f32::from_bits).collect();
+        Block { senders: self.nodes.len(), receivers, edges, kinds, weights }
     }
 }

@@ -76,6 +76,8 @@ pub struct Incoming<'a> {
     pub senders: &'a [u32],
     /// The kind of each edge, if edges have features.
     pub kinds: &'a [u32],
+    /// The weight of each edge, unless all have 1.
+    pub weights: &'a [f32],
 }
 
 /// Edges by receiver.
@@ -134,7 +136,12 @@ impl Source for InMemory {
     fn edges(&self, node: u32) -> Incoming<'_> {
         let kinds =
             self.graph.kind_features.as_ref().map(|_| &self.graph.kinds[self.lists.range(node)]);
-        Incoming { senders: self.lists.of(node), kinds: kinds.unwrap_or_default() }
+        let weights = self.graph.weights.as_ref().map(|weights| &weights[self.lists.range(node)]);
+        Incoming {
+            senders: self.lists.of(node),
+            kinds: kinds.unwrap_or_default(),
+            weights: weights.unwrap_or_default(),
+        }
     }
 
     fn packing(&self, side: Side) -> Option<Packing> {

@@ -35,6 +35,10 @@ impl Partition {
             write(&folder.join(IDS), text.as_bytes())?;
             manifest.ids = Some(xxhash_rust::xxh3::xxh3_64(text.as_bytes()));
         }
+        if let Some(kinds) = labelling.ids.kinds() {
+            arrays.put_all("node-kinds", 1, &kinds.of)?;
+            manifest.node_kinds = Some(kinds.clone());
+        }
         manifest.checksums = arrays.checksums;
         write(&folder.join(MANIFEST), &serde_json::to_vec(&manifest)?)
     }
@@ -73,6 +77,20 @@ fn cut(
     arrays.put_all("places", 1, &places)?;
     arrays.put_all("degrees", 1, &Vec::from_iter((0..graph.nodes() as u32).map(degree)))?;
 
+    let is_weighted = labelling.signature.encoding.is_weighted;
+    if is_weighted {
+        let strength = |node| {
+            let Incoming { senders, weights, .. } = graph.edges(node);
+            senders
+                .iter()
+                .zip(weights)
+                .filter(|&(&sender, _)| sender != node)
+                .map(|(_, weight)| weight)
+                .sum::<f32>()
+        };
+        arrays.put_all("strengths", 1, &Vec::from_iter((0..graph.nodes() as u32).map(strength)))?;
+    }
+
     let mut first_kinds = vec![0];
     let mut edges = 0;
     for (index, nodes) in members.iter().enumerate() {
@@ -83,6 +101,10 @@ fn cut(
         edges += part.senders().map(<[_]>::len).sum::<usize>();
         if keeps(index) {
             part.write(arrays)?;
+        }
+        if keeps(index) && is_weighted {
+            let weights = Vec::from_iter(part.incoming().flat_map(|edges| edges.weights).copied());
+            arrays.put_all(&format!("part-{index}/weights"), 1, &weights)?;
         }
     }
     let packings = [Side::Nodes, Side::Kinds].map(|side| graph.packing(side));
@@ -98,6 +120,7 @@ fn cut(
         ids: None,
         checksums,
         keys: labelling.keys.clone(),
+        node_kinds: None,
     })
 }
 

@@ -7,7 +7,7 @@ pub use generate::Generator;
 pub use submission::{TOP, is_submission_by, submission_name, write_submission};
 
 use super::{Graph, Missing, Protocol, Query, QuerySet, Triples};
-use crate::{Array, Error, Labels};
+use crate::{Array, Error, Labels, Location, table::Format};
 use std::path::{Path, PathBuf};
 
 /// The folder that OGB's archive unpacks to.
@@ -27,14 +27,16 @@ pub(crate) fn find(path: &Path) -> Option<PathBuf> {
         .find(|folder| [TRAIN, VALID_QUERIES].iter().any(|name| folder.join(name).exists()))
 }
 
-/// The files that [`read`] opens in this folder of arrays.
-pub(super) fn files(folder: &Path) -> Vec<PathBuf> {
+/// The files that [`read`] opens, if the data is in this layout.
+pub(crate) fn find_files(data: &Location, _: &Format) -> Option<Vec<PathBuf>> {
+    let folder = find(&data.path)?;
     let hidden = QuerySet::HIDDEN.map(|name| folder.join(format!("{name}_hr.npy")));
     let names = [TRAIN, ENTITY_FEATURES, RELATION_FEATURES, VALID_QUERIES, VALID_ANSWERS];
-    names.iter().map(|name| folder.join(name)).chain(hidden).collect()
+    Some(names.iter().map(|name| folder.join(name)).chain(hidden).collect())
 }
 
-pub(super) fn read(folder: &Path) -> Result<Graph, Error> {
+pub(crate) fn read(files: &[PathBuf]) -> Result<Graph, Error> {
+    let folder = files[0].parent().unwrap_or(&files[0]);
     let open = |name: &str| Array::open(&folder.join(name));
     // The same numbers are in `meta.pt`, but these are the ones that ids must stay below.
     let count = |name| {

@@ -1,6 +1,6 @@
 use crate::network::batch::dropout_narrow;
 use crate::network::{Block, Convolution, Footprint, Input, Layer, LayerShape, Needs};
-use crate::network::{NetworkConfig, Param, Pass, Projection, Scope, Sequential, Stack};
+use crate::network::{NetworkConfig, Param, Pass, Projection, Scope, Sequential, Stack, Weighting};
 use burn::tensor::{Tensor, TensorData, activation::leaky_relu};
 use graphburn_kernels::Place::{Edge, Receiver, Sender};
 use graphburn_kernels::{Metric, pairwise};
@@ -9,7 +9,7 @@ use std::sync::Arc;
 const NEGATIVE_SLOPE: f64 = 0.2;
 
 /// Graph attention (Veličković et al. 2018). For each head, with `z = W h`:
-/// `h'ᵢ = Σⱼ softmaxⱼ(LeakyReLU(aₛ · zⱼ + aᵣ · zᵢ)) zⱼ`.
+/// `h'ᵢ = Σⱼ softmaxⱼ(LeakyReLU(aₛ · zⱼ + aᵣ · zᵢ) + ln wⱼᵢ) zⱼ`.
 #[derive(Clone, Copy, Debug)]
 pub struct Gat {
     /// The number of heads. They share a layer's width, but in the last layer they are averaged.
@@ -20,7 +20,12 @@ pub struct Gat {
 
 impl Convolution for Gat {
     fn needs(&self) -> Needs {
-        Needs { self_loops: true, edge_dropout: true, ..Needs::default() }
+        Needs {
+            self_loops: true,
+            edge_dropout: true,
+            weighting: Weighting::Logarithm,
+            ..Needs::default()
+        }
     }
 
     fn footprint(&self, dim: usize) -> Footprint {
@@ -78,7 +83,11 @@ impl Layer for GatLayer {
             edges.sum(pairwise(Metric::Dot, rows, blocks), end, Edge)
         };
         let scores = scores(self.sender, Sender) + scores(self.receiver, Receiver);
-        let attention = edges.softmax(leaky_relu(scores, NEGATIVE_SLOPE));
+        let scores = leaky_relu(scores, NEGATIVE_SLOPE);
+        let attention = edges.softmax(match &block.weights {
+            Some(logarithms) => scores + logarithms.clone(),
+            None => scores,
+        });
         let ids = block.identities.as_ref().map(|ids| &ids.edges);
         let sums =
             edges.weighted_sum(nodes, dropout_narrow(attention, ids, pass.mask(self.dropout)));

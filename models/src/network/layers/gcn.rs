@@ -1,15 +1,15 @@
 use crate::network::{Block, Convolution, Input, Layer, LayerShape, Needs, NetworkConfig};
-use crate::network::{Pass, Projection, Scope, Sequential, Stack};
+use crate::network::{Pass, Projection, Scope, Sequential, Stack, Weighting};
 use burn::tensor::Tensor;
 use std::sync::Arc;
 
-/// Graph convolution (Kipf and Welling 2017): `h'ᵢ = Σⱼ W hⱼ / √(dⱼ dᵢ)`.
+/// Graph convolution (Kipf and Welling 2017): `h'ᵢ = Σⱼ wⱼᵢ W hⱼ / √(dⱼ dᵢ)`.
 #[derive(Debug)]
 pub struct Gcn;
 
 impl Convolution for Gcn {
     fn needs(&self) -> Needs {
-        Needs { self_loops: true, normalized_weights: true, ..Needs::default() }
+        Needs { self_loops: true, weighting: Weighting::Symmetric, ..Needs::default() }
     }
 
     fn stack(self: Arc<Self>, scope: &mut Scope, config: &NetworkConfig) -> Box<dyn Stack> {

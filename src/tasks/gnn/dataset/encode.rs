@@ -8,6 +8,8 @@ use crate::tasks::gnn::Settings;
 use graphburn_data::graphs::{
     Encoded, Encoding, Graphs, Level, Links, Signature, Target, Targets, Visible, Wiring,
 };
+use graphburn_data::triples::Splitter;
+use graphburn_models::network::{Needs, Weighting};
 use std::collections::HashSet;
 
 impl GnnData {
@@ -21,17 +23,41 @@ impl GnnData {
         tracing::info!("data: {}{}", origin.unwrap_or_default(), graphs.inspect());
         let fault = |cause: String| Error::in_file(&config.data.path, cause);
         let level = settings.problem.level.unwrap_or(graphs.level);
-        let reads_edges = settings.model.convolution.needs().edge_features;
-        if !reads_edges && !graphs.edge_attributes.is_empty() {
-            tracing::warn!("the edges have features, which only gin and graphnet read");
+        let Needs { edge_features, weighting, .. } = settings.model.convolution.needs();
+        if let (false, names @ [_, ..]) = (edge_features, &graphs.edge_feature_names()[..]) {
+            tracing::warn!(
+                "the edges have features, which only gin and graphnet read: {}",
+                names.join(", ")
+            );
         }
-        if !reads_edges && !settings.is_sampled {
-            graphs.edge_attributes.clear();
+        let is_weighted = graphs.weights.iter().flatten().any(|&weight| weight != 1.0);
+        if is_weighted && !edge_features && weighting == Weighting::None {
+            tracing::warn!("the edges have weights, which this layer does not read");
+        }
+        if !settings.is_sampled {
+            graphs.edge_attributes.retain(|_| edge_features);
+            graphs.weights.take_if(|_| weighting == Weighting::None);
+        }
+        let is_directed = settings.tables.is_directed(graphs.is_directed);
+        graphs.is_directed = Some(is_directed);
+        // Where nothing is inferred, only messages have a direction.
+        let has_direction = is_directed && config.data.format.infers;
+        let has_own_split = if level == Level::Link {
+            graphs.edge_splits.is_some()
+        } else {
+            graphs.splits.is_some()
+        };
+        match (config.data.splits_by_time(), &graphs.times) {
+            (true, _) if has_own_split => return Err(fault(Splitter::BOTH.into())),
+            (true, None) => {
+                return Err(fault("data.split_by needs a time, and this data has none".into()));
+            }
+            _ => {}
         }
         prepare(&mut graphs, level, settings).map_err(fault)?;
         let contents = if level == Level::Link { Vec::new() } else { graphs.content_hashes() };
         let (targets, examples, visible) = if level == Level::Link {
-            let links = Links::new(&graphs, &config.splitter());
+            let links = Links::new(&graphs, has_direction, &config.splitter());
             warn_of_leaks("pairs of nodes", links.leaks().count());
             let edges = graphs.edges.iter().map(|&edge| !links.is_held_out(edge)).collect();
             (None, Examples::Links(links), Visible { nodes: vec![true; graphs.nodes()], edges })
@@ -43,11 +69,9 @@ impl GnnData {
         };
         let kind = targets.as_ref().map_or(Target::Binary, |targets| targets.kind);
         let metric = choose_metric(kind, settings.problem.metric, graphs.metric).map_err(fault)?;
-        let signature = Signature {
-            encoding: Encoding::fit(&graphs, level, targets, &visible),
-            metric,
-            digest: 0,
-        };
+        let mut encoding = Encoding::fit(&graphs, level, targets, &visible);
+        encoding.is_directed = has_direction;
+        let signature = Signature { encoding, metric, digest: 0 };
         let data = Self::new(&graphs, signature, examples, contents, settings)?;
         match data.counts() {
             [0, ..] => Err(fault("there is nothing labelled to train on".into())),
@@ -67,7 +91,7 @@ impl GnnData {
         settings: &Settings,
     ) -> Result<Self> {
         let wiring = Wiring {
-            is_directed: settings.tables.directed,
+            is_directed: graphs.is_directed == Some(true),
             has_loops: settings.model.convolution.needs().self_loops && !settings.is_sampled,
         };
         let carries =
@@ -86,7 +110,8 @@ impl GnnData {
         let own_split =
             if let Examples::Links(_) = examples { &graphs.edge_splits } else { &graphs.splits };
         Ok(Self {
-            has_own_split: own_split.is_some(),
+            has_own_split: own_split.is_some() || graphs.given_pairs.is_some(),
+            is_of_tables: !graphs.columns.is_empty(),
             settings: settings.clone(),
             signature,
             ids: graphs.ids.clone(),
@@ -121,7 +146,14 @@ fn fit_labels(
         .as_ref()
         .map_or_else(|| vec![true; graphs.ids.count()], |[train, ..]| flags(train));
     let first = Targets::fit(graphs, &known, problem.target, None)?;
-    let splits = graphs.split(&first, &first.values(graphs)?, contents, &config.splitter());
+    let values = first.values(graphs)?;
+    if let Some(example) = graphs.untimed(&first, &values) {
+        return Err(format!(
+            "`{}` has a label but no time, which data.split_by needs",
+            graphs.ids.label(example)
+        ));
+    }
+    let splits = graphs.split(&first, &values, contents, &config.splitter());
     let targets =
         Targets::fit(graphs, &flags(&splits[0]), Some(first.kind), problem.positive.as_deref())?;
     if let Some(cause) = targets.unknown_class(graphs) {

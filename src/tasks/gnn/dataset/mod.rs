@@ -19,7 +19,7 @@ use graphburn_data::graphs::partition::Partition;
 use graphburn_data::graphs::{
     self, Encoded, Graphs, Level, Links, Options, Signature, SplitTable, Targets,
 };
-use graphburn_data::{Labels, triples::Split};
+use graphburn_data::{Labels, table::Format, triples::Split};
 use graphburn_models::network::Needs;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -40,6 +40,8 @@ pub struct GnnData {
     pub is_format_1: bool,
     /// Whether the files say which split an example is in.
     has_own_split: bool,
+    /// Whether it was read from a user's tables.
+    is_of_tables: bool,
     /// For a partition, the `data` keys that it was made with.
     partition_keys: BTreeMap<String, serde_json::Value>,
 }
@@ -89,7 +91,9 @@ fn options<'a>(settings: &'a Settings, run: Option<&'a Stored>) -> Options<'a> {
         _ => SplitTable::Labels,
     };
     Options {
-        format: settings.config.data.format(),
+        format: Format { weight: tables.weight.clone(), ..settings.config.data.format.clone() },
+        types: tables.types.as_ref(),
+        numeric: &tables.numeric.0,
         nodes: tables.nodes.as_deref(),
         edges: tables.edges.as_deref(),
         graphs: tables.graphs.as_deref(),
@@ -139,6 +143,11 @@ impl GnnData {
     /// An error about the data as a whole.
     pub fn fault(&self, cause: impl std::fmt::Display) -> Error {
         Error::in_file(&self.settings.config.data.path, cause)
+    }
+
+    /// How many rows of `model.dim` a node has for links: as a source and as a target, or one for both.
+    pub fn link_halves(&self) -> usize {
+        1 + usize::from(self.signature.encoding.is_directed)
     }
 
     /// What its layers need of their batches.

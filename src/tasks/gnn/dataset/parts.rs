@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// The keys that a partition was made with, and that cannot change it afterwards.
-const FIXED_BY_PARTITION: [&str; 17] = [
+const FIXED_BY_PARTITION: [&str; 29] = [
     "data.valid_fraction",
     "data.test_fraction",
     "data.separator",
@@ -34,6 +34,18 @@ const FIXED_BY_PARTITION: [&str; 17] = [
     "data.categorical",
     "data.ignore",
     "data.directed",
+    "data.sheet",
+    "data.infer",
+    "data.missing",
+    "data.decimal",
+    "data.date_order",
+    "data.time",
+    "data.time_unit",
+    "data.split_by",
+    "data.bipartite",
+    "data.types",
+    "data.numeric",
+    "data.weight",
 ];
 
 /// The keys of a partition that has `recorded` their values, which training may repeat but not change.
@@ -113,6 +125,7 @@ impl GnnData {
             origin: Origin::Same,
             is_format_1: false,
             has_own_split: false,
+            is_of_tables: true,
         };
         if let Some((stored, reopening)) =
             run.filter(|(stored, _)| stored.signature != data.signature)
@@ -148,7 +161,7 @@ impl GnnData {
     pub(super) fn into_parts(mut self, workers: &Workers) -> Result<Self> {
         let peers = &workers.peers.group;
         let workers = workers.count();
-        let Self { origin, is_format_1, has_own_split, .. } = self;
+        let Self { origin, is_format_1, has_own_split, is_of_tables, .. } = self;
         let settings = self.settings.clone();
         let contents = std::mem::take(&mut self.contents);
         let unlabelled = if let Examples::Unlabelled(cause) = &self.examples {
@@ -184,6 +197,7 @@ impl GnnData {
             origin,
             is_format_1,
             has_own_split,
+            is_of_tables,
         })
     }
 }

@@ -28,12 +28,15 @@ impl GnnData {
         if !encoding.has_edge_features() {
             graphs.edge_attributes.clear();
         }
+        let stated =
+            graphs.is_directed.filter(|&stated| !stated).or(encoding.is_directed.then_some(true));
+        graphs.is_directed = Some(settings.tables.is_directed(stated));
         prepare(&mut graphs, encoding.level, settings)
             .map_err(|cause| Error::in_file(&config.data.path, cause))?;
         let encode =
             |examples| Self::new(&graphs, stored.signature.clone(), examples, Vec::new(), settings);
         let mut data = encode(match &encoding.targets {
-            None => Examples::Links(Links::new(&graphs, &config.splitter())),
+            None => Examples::Links(Links::new(&graphs, encoding.is_directed, &config.splitter())),
             Some(targets) => labelled(&graphs, targets, stored.split.as_ref(), config),
         })?;
         data.is_format_1 = stored.split.is_none();

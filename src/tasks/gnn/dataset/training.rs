@@ -53,6 +53,7 @@ impl Dataset for GnnData {
 
     fn ineffective_keys(&self) -> Vec<Ineffective> {
         let mut keys = Vec::from_iter(Ineffective::fractions(self.has_own_split));
+        keys.extend(Ineffective::table_keys(self.is_of_tables, &[]));
         if self.level() != Level::Graph {
             let names = [
                 "model.readout",

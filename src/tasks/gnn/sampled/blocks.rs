@@ -7,7 +7,7 @@ use crate::store::{Rows, padded_matrix};
 use graphburn_data::graphs::partition;
 use graphburn_data::random::Key;
 use graphburn_kernels::{Adjacency, Place, RowIds};
-use graphburn_models::network::{Block, Identities};
+use graphburn_models::network::{Block, Identities, Weighting};
 
 /// A number for a pair of ids, by which dropout knows it on any worker.
 pub fn pair_id(first: u32, second: u32) -> u32 {
@@ -24,7 +24,11 @@ impl Sampled {
     ) -> Result<Block> {
         let needs = self.data.needs();
         let receivers = block.receivers;
+        let is_weighted = self.data.signature.encoding.is_weighted;
         if needs.self_loops {
+            let mut is_kept = block.edges.iter().map(|[sender, receiver]| sender != receiver);
+            block.weights.retain(|_| is_kept.next() == Some(true));
+            block.weights.extend(std::iter::repeat_n(1.0, receivers).filter(|_| is_weighted));
             block.edges.retain(|[sender, receiver]| sender != receiver);
             block.edges.extend((0..receivers as u32).map(|node| [node; 2]));
         }
@@ -42,14 +46,15 @@ impl Sampled {
                 (edges, Some(rows.input(rows.pull(&distinct)?)?))
             }
         };
-        let weights = needs.normalized_weights.then(|| {
-            let shape = [edges.rows(Place::Edge), 1];
-            padded_matrix(
-                self.normalized_weights(&block.edges, &edges.degrees(Place::Receiver), nodes),
-                shape,
-                &self.worker.processor.device,
-            )
-        });
+        let weights = match needs.weighting {
+            Weighting::Symmetric => {
+                Some(self.symmetric_weights(&block, &edges.degrees(Place::Receiver), nodes))
+            }
+            weighting => weighting.of(&edges, is_weighted.then_some(&block.weights)),
+        };
+        let shape = [edges.rows(Place::Edge), 1];
+        let weights =
+            weights.map(|weights| padded_matrix(weights, shape, &self.worker.processor.device));
         let id = |place: u32| nodes[place as usize];
         let attended = block
             .edges
@@ -65,15 +70,26 @@ impl Sampled {
 
     /// The weights that the edges have in the whole graph, with a node's sampled neighbours
     /// standing in for all of its own.
-    fn normalized_weights(&self, edges: &[[u32; 2]], sampled: &[u32], nodes: &[u32]) -> Vec<f32> {
+    fn symmetric_weights(
+        &self,
+        block: &partition::Block,
+        sampled: &[u32],
+        nodes: &[u32],
+    ) -> Vec<f32> {
+        let graph = &self.sampler.graph;
+        let strengths = Vec::from_iter(nodes.iter().map(|&node| graph.strength(node)));
         let degrees =
-            Vec::from_iter(nodes.iter().map(|&node| self.sampler.graph.degree(node) as f32));
-        let weight = |&[from, to]: &[u32; 2]| {
-            let [sender, receiver] = [from, to].map(|node| degrees[node as usize]);
-            let stands_for =
-                if from == to { 1.0 } else { receiver / (sampled[to as usize] - 1) as f32 };
-            stands_for * ((sender + 1.0) * (receiver + 1.0)).sqrt().recip()
+            Vec::from_iter(nodes[..block.receivers].iter().map(|&node| graph.degree(node) as f32));
+        let weight = |(edge, &[from, to]): (usize, &[u32; 2])| {
+            let [sender, receiver] = [from, to].map(|node| strengths[node as usize]);
+            let stands_for = if from == to {
+                1.0
+            } else {
+                degrees[to as usize] / (sampled[to as usize] - 1) as f32
+            };
+            let own = block.weights.get(edge).copied().unwrap_or(1.0);
+            own * stands_for * ((sender + 1.0) * (receiver + 1.0)).sqrt().recip()
         };
-        edges.iter().map(weight).collect()
+        block.edges.iter().enumerate().map(weight).collect()
     }
 }

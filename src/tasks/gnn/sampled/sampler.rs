@@ -56,7 +56,7 @@ impl Sampler {
         Ok(Sample { nodes: frontier.nodes().into(), blocks })
     }
 
-    /// Asks each owner, in one exchange. A reply has the counts, the senders and then any kinds.
+    /// Asks each owner, in one exchange. A reply has the counts, the senders, and then any kinds and any weights.
     fn draw(&self, group: &Group, nodes: &[u32], fanout: Fanout, key: Key) -> Result<Vec<Draw>> {
         let draw = |nodes: &[u32]| self.in_parallel(|| self.graph.draw(nodes, fanout, key));
         if group.size == 1 {
@@ -65,9 +65,9 @@ impl Sampler {
         let reply = |nodes: &Vec<u32>| {
             let draws = draw(nodes);
             let mut numbers = Vec::new();
-            for field in 0..3 {
+            for field in 0..4 {
                 draws.iter().for_each(|draw| {
-                    numbers.extend([&draw.counts, &draw.senders, &draw.kinds][field])
+                    numbers.extend([&draw.counts, &draw.senders, &draw.kinds, &draw.weights][field])
                 });
             }
             numbers
@@ -80,16 +80,22 @@ impl Sampler {
 
         let mut rests = Vec::from_iter(replies.iter().zip(lens).map(|(reply, len)| {
             let (counts, edges) = reply.split_at(len);
-            let (senders, kinds) = edges.split_at(counts.iter().sum::<u32>() as usize);
-            [counts, senders, kinds]
+            let (senders, rest) = edges.split_at(counts.iter().sum::<u32>() as usize);
+            let (kinds, weights) = rest.split_at(if self.graph.packing(Side::Kinds).is_some() {
+                senders.len()
+            } else {
+                0
+            });
+            [counts, senders, kinds, weights]
         }));
         let mut merged = Draw::default();
         for owner in route.owners {
-            let [counts, senders, kinds] = &mut rests[owner];
+            let [counts, senders, kinds, weights] = &mut rests[owner];
             let count = counts.split_off_first().copied().unwrap_or_default();
             merged.counts.push(count);
             merged.senders.extend(senders.split_off(..count as usize).unwrap_or_default());
             merged.kinds.extend(kinds.split_off(..count as usize).unwrap_or_default());
+            merged.weights.extend(weights.split_off(..count as usize).unwrap_or_default());
         }
         Ok(vec![merged])
     }

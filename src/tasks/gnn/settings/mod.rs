@@ -4,11 +4,11 @@ mod model;
 
 pub use model::{LAYERS, Model};
 
-use crate::config::{Config, Keys, OneOrMore, TableSize};
+use crate::config::{Config, Keys, OneOrMore, TableSize, Word, read_directed, read_weight};
 use graphburn_data::graphs::partition::Partition;
 use graphburn_data::graphs::{Level, Limits, Metric, Mode, Target};
 use graphburn_data::table::Column;
-use serde::{Deserialize, Serialize};
+
 use std::path::PathBuf;
 
 const MAX_LAYERS: u64 = 128;
@@ -70,8 +70,11 @@ pub struct Tables {
     pub graph: Option<Column>,
     pub label: OneOrMore,
     pub categorical: OneOrMore,
+    pub numeric: OneOrMore,
     pub ignore: OneOrMore,
-    pub directed: bool,
+    pub types: Option<Column>,
+    pub weight: Option<Column>,
+    pub directed: Option<bool>,
 }
 
 impl Tables {
@@ -89,6 +92,10 @@ impl Tables {
         let mut column = |name, about| keys.key(name, None, about).free_on_resume().read();
         let id = column("data.id", "The column of a node's id. Unset, it is detected.");
         let graph = column("data.graph", "The column of a node's graph. Unset, it is detected.");
+        let types = column(
+            "data.types",
+            "The column of a node's kind, or \"none\". Unset, it is detected.",
+        );
         let mut columns = |name, about| keys.key(name, OneOrMore::default(), about).read();
         Self {
             nodes,
@@ -104,16 +111,18 @@ impl Tables {
                 "data.categorical",
                 "Columns that are categories, whatever they look like.",
             ),
+            numeric: columns("data.numeric", "Columns that are numbers, whatever they look like."),
             ignore: columns("data.ignore", "Columns that are no features."),
             features: config.data.read_features(keys),
-            directed: keys
-                .key(
-                    "data.directed",
-                    false,
-                    "Whether messages follow an edge only from its source to its target.",
-                )
-                .read(),
+            types,
+            weight: read_weight(keys),
+            directed: read_directed(keys),
         }
+    }
+
+    /// Whether edges have a direction, where the files have `stated` that. What they call undirected is so.
+    pub fn is_directed(&self, stated: Option<bool>) -> bool {
+        stated != Some(false) && self.directed.or(stated).unwrap_or(false)
     }
 }
 
@@ -132,7 +141,7 @@ impl Problem {
         let level = keys.key("task.kind", None, about_level).read();
         let has_labels = level != Some(Level::Link);
         let for_labels = "the labels of nodes or graphs";
-        let positive: Option<Class> = keys
+        let positive: Option<Word> = keys
             .key("task.positive", None, "The class of interest among two. Unset, it is detected.")
             .only_if(has_labels, for_labels)
             .read();
@@ -153,24 +162,7 @@ impl Problem {
                     "What picks the best model: roc_auc, average_precision, accuracy, rmse or mse.",
                 )
                 .read(),
-            positive: positive.map(|Class(name)| name),
-        }
-    }
-}
-
-/// A class is text, which `task.positive = 1` or `= true` leaves without its quotes.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(try_from = "toml::Value")]
-struct Class(String);
-
-impl TryFrom<toml::Value> for Class {
-    type Error = &'static str;
-
-    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        match value {
-            toml::Value::String(text) => Ok(Self(text)),
-            toml::Value::Array(_) | toml::Value::Table(_) => Err("expected one class"),
-            other => Ok(Self(other.to_string())),
+            positive: positive.map(|Word(name)| name),
         }
     }
 }

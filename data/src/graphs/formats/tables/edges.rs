@@ -1,110 +1,128 @@
-//! The table of edges.
+//! Adds the rows of a table of edges to a graph.
 
-use super::{GRAPH, Nodes};
+use super::features;
 use crate::graphs::Graphs;
-use crate::graphs::formats::{Options, SplitTable, columns::Columns};
-use crate::table::{Format, Schema, Sheet, SplitColumns, unguarded};
-use crate::{Error, Labels};
-use std::path::Path;
+use crate::graphs::formats::{Options, SplitTable};
+use crate::roles::{ENDS, EdgeTable, Role, Shape, split_times};
+use crate::table::{Format, Source, SplitColumns, Table};
+use crate::triples::Split;
+use crate::{Error, Labels, Metagraph};
 
-pub const ENDS: Schema<2> = Schema::open([
-    &["source", "src", "from", "head", "sender", "start", "id1", "node1"],
-    &["target", "dst", "dest", "destination", "to", "tail", "receiver", "end", "id2", "node2"],
-]);
-
-pub fn open(path: &Path, format: &Format) -> Result<Sheet, Error> {
-    Sheet::read(path, &ENDS, format)
-}
-
-pub fn graph_column(sheet: &Sheet, options: &Options) -> Option<usize> {
-    sheet.column("data.graph", options.graph, GRAPH).ok().flatten()
-}
-
-/// Reads pairs of the nodes `ids`.
-pub fn read_pairs(path: &Path, format: &Format, ids: &Labels) -> Result<Vec<[u32; 2]>, Error> {
-    let mut sheet = open(path, format)?;
-    if format.header.is_none() {
-        settle_header(&mut sheet, Some(ids));
-    }
-    let end = |row, end: usize| {
-        ids.find_asked("node", &sheet.id(row, sheet.keys[end], None)?)
-            .map_err(|cause| sheet.error(row, cause))
-    };
-    (0..sheet.len()).map(|row| Ok([end(row, 0)?, end(row, 1)?])).collect()
-}
-
-/// A header may have any names. It shows by naming no node, or by being the only row of text.
-pub fn settle_header(sheet: &mut Sheet, nodes: Option<&Labels>) {
-    if sheet.has_header || sheet.len() == 0 {
-        return;
-    }
-    let ends = |row: usize| [0, 1].map(|end| sheet.cell(row, sheet.keys[end]));
-    let is_number = |cell: &&str| cell.parse::<f64>().is_ok();
-    let first = ends(0);
-    let mut others = (1..sheet.len()).flat_map(ends);
-    let is_header = !first.iter().any(is_number)
-        && match nodes {
-            Some(nodes) => first
-                .iter()
-                .all(|cell| nodes.id(cell).or_else(|| nodes.id(unguarded(cell)?)).is_none()),
-            None => sheet.len() > 1 && others.clone().all(|cell| is_number(&cell)),
-        };
-    let is_apart = nodes.is_none()
-        && !first.iter().any(is_number)
-        && !others.any(|cell| first.contains(&cell));
-    drop(others);
-    if is_header {
-        sheet.promote_header();
-    } else if is_apart {
-        let path = sheet.path.display();
-        let [a, b] = first;
-        tracing::warn!(
-            "{path}: `{a}` and `{b}` occur only in the first row; if that is a header, set data.header = true"
-        );
-    }
-}
-
-/// Fills in the edges of `graphs`. Unless the nodes `are_listed`, each new id adds one.
-pub(super) fn read(
-    sheet: &mut Sheet,
-    options: &Options,
-    nodes: &mut Nodes,
-    are_listed: bool,
-    graphs: &mut Graphs,
-) -> Result<(), Error> {
-    if options.format.header.is_none() {
-        settle_header(sheet, Some(&nodes.ids).filter(|_| are_listed));
-    }
-    let owner = graph_column(sheet, options);
-    for row in 0..sheet.len() {
-        let [from, to] = [0, 1].map(|end| {
-            let id = sheet.id(row, sheet.keys[end], owner.filter(|_| nodes.are_local))?;
-            match are_listed {
-                true => nodes.ids.find("node", &id).map_err(|cause| sheet.error(row, cause)),
-                false => Ok(nodes.ids.intern(&id)),
-            }
-        });
-        let edge = [from?, to?];
-        if let [Some(a), Some(b)] = edge.map(|node| nodes.owners.get(node as usize))
-            && a != b
-        {
-            let [a, b] = [a, b].map(|&graph| graphs.ids.label(graph));
-            return Err(sheet.error(row, format!("the edge joins the graphs `{a}` and `{b}`")));
+impl Options<'_> {
+    /// How tables of edges are read. Only where links are learned are they split.
+    pub(crate) fn edge_format(&self) -> Format {
+        let is_links = self.split_table == SplitTable::Edges;
+        let format = &self.format;
+        Format {
+            split: format.split.clone().filter(|_| is_links),
+            split_by: format.split_by.filter(|_| is_links),
+            time: format.time.clone().filter(|_| is_links),
+            ..format.clone()
         }
-        graphs.edges.push(edge);
     }
-    let is_split = options.split_table == SplitTable::Edges;
-    let chosen = options.format.split.as_ref().filter(|_| is_split);
-    let split = match sheet.split_columns(chosen) {
-        // New data needs no split.
-        Err(_) if options.encoding.is_some() => None,
-        split => split?.filter(|_| is_split),
-    };
-    graphs.declares_valid |= split.as_ref().is_some_and(SplitColumns::declares_valid);
-    graphs.edge_splits = split.map(|columns| sheet.splits(&columns, 0..sheet.len())).transpose()?;
-    let mut taken = SplitColumns::all_among(&sheet.names, chosen);
-    taken.extend(sheet.keys.iter().copied().chain(owner));
-    let table = Columns { sheet, rows: (0..sheet.len()).collect(), options };
-    graphs.edge_attributes = table.features(&taken, options.encoding.map(|run| &run.edges[..]))?;
+}
+
+/// Gives `table` its roles. It has the column of truth if `data.label` names one of its own.
+pub fn assign(mut table: Table, shape: Shape, options: &Options) -> Result<EdgeTable, Error> {
+    if let ([label], Shape::Links, true) = (options.labels, shape, table.format.infers) {
+        table.format.truth =
+            Some(label.clone()).filter(|it| it.is_none() || table.position(it).is_some());
+    }
+    EdgeTable::new(table, shape)
+}
+
+/// One table of the rows of all `sources`, and the rows of each split if those are the sources.
+pub fn open(
+    sources: &[(Source, Option<Split>)],
+    first: Table,
+    shape: Shape,
+    options: &Options,
+) -> Result<(EdgeTable, Option<[Vec<u32>; 3]>), Error> {
+    if sources.len() == 1 {
+        return Ok((assign(first, shape, options)?, None));
+    }
+    let mut parts = vec![first];
+    for (source, _) in &sources[1..] {
+        parts.push(source.read(&ENDS, &options.edge_format())?);
+    }
+    let edges = assign(Table::concatenated(parts)?, shape, options)?;
+    let mut splits: [Vec<u32>; 3] = Default::default();
+    for row in 0..edges.table.len() {
+        let file = edges.table.file(row);
+        let own = sources
+            .iter()
+            .find(|(source, _)| source.paths.iter().any(|path| file.starts_with(path)));
+        splits[own.and_then(|(_, split)| *split).unwrap_or(Split::Train) as usize].push(row as u32);
+    }
+    Ok((edges, Some(splits)))
+}
+
+/// Adds `pairs`, which are the rows of `edges`, with all else that the table says of them.
+pub fn add(
+    graphs: &mut Graphs,
+    edges: &mut EdgeTable,
+    pairs: Vec<[u32; 2]>,
+    options: &Options,
+) -> Result<(), Error> {
+    let first = graphs.edges.len();
+    let weights = edges.weights()?;
+    let table = &mut edges.table;
+    if weights.is_some() || graphs.weights.is_some() {
+        let all = graphs.weights.get_or_insert_default();
+        all.resize(first, 1.0);
+        all.extend(weights.unwrap_or_else(|| vec![1.0; pairs.len()]));
+    }
+    graphs.weight_name = table
+        .with(Role::Weight)
+        .map(|column| table.name(column).into())
+        .or(graphs.weight_name.take());
+    graphs.is_directed = graphs.is_directed.max(table.stated.is_directed);
+    if options.split_table == SplitTable::Edges {
+        // New data needs neither a split nor times.
+        let is_new = options.encoding.is_some();
+        let split =
+            SplitColumns::find(table).or_else(|error| is_new.then_some(None).ok_or(error))?;
+        graphs.declares_valid |= split.is_some_and(SplitColumns::declares_valid);
+        if let Some(own) = split.map(|columns| columns.read(table)).transpose()? {
+            let all = graphs.edge_splits.get_or_insert_default();
+            all.iter_mut()
+                .zip(own)
+                .for_each(|(all, own)| all.extend(own.iter().map(|row| first as u32 + row)));
+        }
+        if let Some(own) =
+            split_times(table).or_else(|error| is_new.then_some(None).ok_or(error))?
+        {
+            let all = graphs.times.get_or_insert_default();
+            all.resize(first, f64::NAN);
+            all.extend(own);
+        }
+    }
+    graphs.edges.extend(pairs);
     Ok(())
+}
+
+/// The type of each row, if a column gives it.
+pub fn types(table: &Table) -> Option<(Labels, Vec<u32>)> {
+    let column = table.with(Role::Relation)?;
+    match features::categories(table, column, |_| false).values {
+        crate::graphs::Values::Categories(labels, ids) => Some((labels, ids)),
+        _ => None,
+    }
+}
+
+/// Reads pairs of the nodes `ids`. Of several kinds that have an id, those go first that the `metagraph` has at that end.
+pub fn read_pairs(
+    path: &std::path::Path,
+    format: &Format,
+    ids: &Labels,
+    metagraph: &Metagraph,
+) -> Result<Vec<[u32; 2]>, Error> {
+    let format = Format { truth: Some(crate::table::Column::none()), ..format.clone() };
+    let mut table = Source::at(path).read(&ENDS, &format)?;
+    EdgeTable::settle_header(&mut table, Some(ids));
+    let edges = EdgeTable::new(table, Shape::Messages)?;
+    let likely = [0, 1].map(|end| metagraph.at(end));
+    edges.pairs(0..edges.table.len(), |end, kind, id| {
+        ids.find_asked("node", &ids.qualified(kind, id), &likely[end])
+    })
 }

@@ -1,98 +1,125 @@
 //! Finds the tables in a folder.
 
-use crate::folder::name;
+use crate::folder::{self, EDGES, NODES, name, named};
 use crate::graphs::formats::Options;
-use crate::table;
+use crate::layouts::Layout;
+use crate::table::{Format, Source};
+use crate::triples::Split;
 use crate::{Error, Location};
 use std::path::{Path, PathBuf};
 
-/// How the names of the tables end, or start.
-const NODES: &[&str] = &["nodes", "node", "vertices"];
-const EDGES: &[&str] = &["edges", "edge", "edgelist", "links"];
 const GRAPHS: &[&str] = &["graphs"];
 const TARGETS: &[&str] = &["target", "targets", "labels"];
 
 pub struct Files {
-    pub nodes: Option<PathBuf>,
+    pub nodes: Option<Source>,
     /// Whether the table of nodes is MUSAE's, which has labels and remarks but no features.
     pub are_targets: bool,
-    pub edges: PathBuf,
-    pub graphs: Option<PathBuf>,
+    /// One table, or one for each split that is there, from training on.
+    pub edges: Vec<(Source, Option<Split>)>,
+    pub graphs: Option<Source>,
     pub features: Option<PathBuf>,
 }
 
-fn tables_named(files: &[PathBuf], words: &[&str]) -> Vec<PathBuf> {
-    let is_named = |stem: String| {
-        let mut parts = stem.split(|letter: char| !letter.is_alphanumeric());
-        [parts.clone().next(), parts.next_back()].iter().flatten().any(|part| words.contains(part))
-    };
-    files.iter().filter(|file| table::stem(file).is_some_and(is_named)).cloned().collect()
-}
-
-/// Whether the folder has tables of both edges and nodes.
-pub fn are_in(data: &Location) -> bool {
-    let files = data.files_in(&data.path);
-    [EDGES, &[NODES, TARGETS].concat()].iter().all(|words| !tables_named(&files, words).is_empty())
+/// Whether these are one table of edges and one of nodes, by their names.
+pub fn are_nodes_and_edges(tables: &[Source]) -> bool {
+    let nodes = named(tables, NODES).len();
+    named(tables, EDGES).len() == 1
+        && (nodes == 1 || nodes == 0 && !named(tables, TARGETS).is_empty())
 }
 
 impl Files {
-    pub fn all(self) -> Vec<PathBuf> {
-        [Some(self.edges), self.nodes, self.graphs, self.features].into_iter().flatten().collect()
+    pub fn first_edges(&self) -> &Source {
+        &self.edges[0].0
     }
 
-    /// A `path` that is a file is the table of edges, and only the config can add others to it.
+    pub fn tables(&self) -> Vec<&Source> {
+        self.edges.iter().map(|(source, _)| source).chain(&self.nodes).chain(&self.graphs).collect()
+    }
+
+    /// A `path` that is one table is that of the edges, and only the config can add others to it.
     pub fn find(data: &Location, options: &Options) -> Result<Self, Error> {
         let path = &data.path;
-        let folder = data.folder();
-        let within = data.files_in(path);
-        let one = |key: &str, given: Option<&Path>, found: Vec<PathBuf>| match (given, &found[..]) {
-            (Some(name), _) => Ok(Some(folder.join(name))),
-            (None, [] | [_]) => Ok(found.into_iter().next()),
-            (None, [first, second, ..]) => {
-                let cause = format!(
-                    "both {} and {} could be the {key}; name one with data.{key}",
-                    name(first),
-                    name(second)
-                );
-                Err(Error::in_file(path, cause))
-            }
+        let format = &options.format;
+        let all = data.tables(format);
+        let within = if all.len() == 1 && all[0].path() == path { &[][..] } else { &all };
+        let ambiguity = |key: &str, first: String, second: String| {
+            Error::in_file(
+                path,
+                format!("both {first} and {second} could be the {key}; name one with data.{key}"),
+            )
         };
-        let Options { nodes, edges, graphs, .. } = *options;
+        let one = |key: &str, name: Option<&Path>, words: &[&str]| match (
+            name,
+            &named(within, words)[..],
+        ) {
+            (Some(name), _) => Ok(Some(Source::given(data.folder(), &all, name))),
+            (None, [first, second, ..]) => Err(ambiguity(key, first.title(), second.title())),
+            (None, found) => Ok(found.first().copied().cloned()),
+        };
+        let nodes = one("nodes", options.nodes, NODES)?;
+        let targets = if nodes.is_none() { one("nodes", None, TARGETS)? } else { None };
+
         let is_features = |file: &PathBuf| {
-            name(file).ends_with("features.npy") || name(file).ends_with("features.json")
+            let name = name(file);
+            name.ends_with("features.npy")
+                || name.ends_with("features.json")
+                || targets.is_some()
+                    && name.ends_with(".json")
+                    && !all.iter().any(|table| table.path() == file)
         };
-        let mut nodes = one("nodes", nodes, tables_named(&within, NODES))?;
-        let mut found = within.clone();
-        let targets = if nodes.is_none() {
-            one("nodes", None, tables_named(&within, TARGETS))?
-        } else {
-            None
+        let features = match (
+            options.features,
+            &Vec::from_iter(data.files_in(path).into_iter().filter(is_features))[..],
+        ) {
+            (Some(name), _) => (name != Path::new("none")).then(|| data.folder().join(name)),
+            (None, [first, second, ..]) => {
+                return Err(ambiguity("features", name(first), name(second)));
+            }
+            (None, found) => found.first().cloned(),
         };
-        found
-            .retain(|file| is_features(file) || targets.is_some() && name(file).ends_with(".json"));
-        let features = one("features", options.features, found)?
-            .filter(|_| options.features != Some(Path::new("none")));
         let are_targets = targets.is_some()
             || features.as_ref().is_some_and(|file| name(file).ends_with(".json"))
-                && nodes.as_ref().is_some_and(|nodes| {
-                    tables_named(&data.files_in(folder), TARGETS).contains(nodes)
-                });
-        nodes = nodes.or(targets);
+                && !named(nodes.as_slice(), TARGETS).is_empty();
+        let nodes = nodes.or(targets);
 
-        let mut tables = data.files();
-        tables.retain(|file| !path.is_dir() || file.is_file() && table::stem(file).is_some());
-        let edges = one("edges", edges, tables_named(&within, EDGES))?.or(tables
-            .first()
-            .filter(|_| tables.len() == 1 && tables.first() != nodes.as_ref())
-            .cloned());
-        let edges = edges.ok_or_else(|| Error::in_file(path, "expected edges.csv and nodes.csv, or one of the layouts of OGB, Planetoid or TU; data.edges and data.nodes name other files"))?;
-        let graphs = one("graphs", graphs, tables_named(&within, GRAPHS))?;
+        let splits = Self::split_edges(within, format).filter(|_| options.edges.is_none());
+        let only = all.first().filter(|only| all.len() == 1 && Some(*only) != nodes.as_ref());
+        let edges = match splits {
+            Some(splits) => splits,
+            None => Vec::from_iter(
+                one("edges", options.edges, EDGES)?.or(only.cloned()).map(|it| (it, None)),
+            ),
+        };
+        if edges.is_empty() {
+            let found = if all.is_empty() {
+                "no table".into()
+            } else {
+                folder::titles(all.iter().take(10))
+            };
+            let cause = format!(
+                "expected edges.csv and nodes.csv, or tables that keys join, but found {found}; data.edges and data.nodes name other files"
+            );
+            return Err(Layout::explain(data, format, Error::in_file(path, cause)));
+        }
+        let graphs = one("graphs", options.graphs, GRAPHS)?;
         if let (Some(graphs), None) = (&graphs, &nodes) {
-            return Err(Error::in_file(
-                graphs,
-                "these graphs need a table of their nodes; name it with data.nodes",
-            ));
+            let cause = "these graphs need a table of their nodes; name it with data.nodes";
+            return Err(Error::in_file(graphs.path(), cause));
         }
         Ok(Self { nodes, are_targets, edges, graphs, features })
+    }
+
+    /// The edges of each split, if the folder has them so and in no table of their own.
+    pub fn split_edges(tables: &[Source], format: &Format) -> Option<Vec<(Source, Option<Split>)>> {
+        let splits = folder::by_split(tables, format).ok().filter(|_| format.infers)?;
+        let is_split = |table: &&Source| splits.iter().flatten().any(|split| split == *table);
+        let is_sole = named(tables, EDGES).iter().all(is_split);
+        let found = splits
+            .iter()
+            .zip(Split::ALL)
+            .filter_map(|(source, split)| Some((source.clone()?, Some(split))));
+        Some(Vec::from_iter(found))
+            .filter(|found| found.len() > 1 && splits[0].is_some() && is_sole)
     }
 }

@@ -1,0 +1,30 @@
+//! A recommender's lists of a user and then items: one file, or one for each split.
+
+use super::Files;
+use crate::graphs::{Graphs, Options};
+use crate::table::formats::{Kind, lists};
+use crate::table::{Format, Source};
+use crate::triples::Split;
+use crate::{Error, Location};
+use std::path::PathBuf;
+
+fn sources(data: &Location, format: &Format) -> Option<Vec<(Source, Option<Split>)>> {
+    let tables = data.tables(format);
+    let only = || (tables.len() == 1).then(|| vec![(tables[0].clone(), None)]);
+    let mut sources = Files::split_edges(&tables, format).or_else(only)?;
+    sources.iter_mut().for_each(|(source, _)| source.has_lists = true);
+    let first = &sources[0].0;
+    let is_open = format.infers && format.columns.is_none() && format.header != Some(true);
+    (is_open && first.kind() == Kind::Text && first.path().is_file() && lists::are_in(first.path()))
+        .then_some(sources)
+}
+
+pub fn find(data: &Location, format: &Format) -> Option<Vec<PathBuf>> {
+    Some(sources(data, format)?.into_iter().flat_map(|(source, _)| source.paths).collect())
+}
+
+pub fn read(data: &Location, _: &[PathBuf], options: &Options) -> Result<Graphs, Error> {
+    let edges = sources(data, &options.format).ok_or_else(|| data.changed())?;
+    let files = Files { nodes: None, are_targets: false, edges, graphs: None, features: None };
+    super::read_files(data, &files, options)
+}
