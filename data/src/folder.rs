@@ -116,28 +116,45 @@ pub fn named<'a>(tables: &'a [Source], words: &[&str]) -> Vec<&'a Source> {
     tables.iter().filter(is_named).collect()
 }
 
-/// The table of each split, by names such as `train`, `train2id` and `train_edges`.
-pub fn by_split(tables: &[Source], format: &Format) -> Result<[Option<Source>; 3], Error> {
+/// A table, with the split that its name puts all its rows in.
+#[derive(Clone)]
+pub struct Part {
+    pub source: Source,
+    pub split: Option<Split>,
+}
+
+impl Part {
+    /// A table whose name says nothing of splits.
+    pub fn whole(source: &Source) -> Self {
+        Self { source: source.clone(), split: None }
+    }
+}
+
+/// The table of each split from training on, by names such as `train`, `train2id` and `train_edges`.
+/// There are none without that of training.
+pub fn by_split(tables: &[Source], format: &Format) -> Result<Vec<Part>, Error> {
     let split_of = |table: &Source| {
         let mut words = names::words(table.stem.trim_end_matches("2id"));
         words.retain(|word| !EDGES.contains(&word.as_str()));
         Split::named(&if format.infers { words.concat() } else { table.stem.clone() })
     };
-    let [train, valid, test] = Split::ALL.map(|split| {
+    let mut parts = Vec::new();
+    for split in Split::ALL {
         match Vec::from_iter(tables.iter().filter(|table| split_of(table) == Some(split)))[..] {
-            [] => Ok(None),
-            [only] => Ok(Some(only.clone())),
+            [] => {}
+            [only] => parts.push(Part { source: only.clone(), split: Some(split) }),
             ref all => {
                 let cause = format!(
                     "{} could each be the {} file; keep one",
                     titles(all.iter().copied()),
                     split.name()
                 );
-                Err(Error::in_file(all[0].path().parent().unwrap_or(all[0].path()), cause))
+                return Err(Error::in_file(all[0].path().parent().unwrap_or(all[0].path()), cause));
             }
         }
-    });
-    Ok([train?, valid?, test?])
+    }
+    parts.retain(|_| tables.iter().any(|table| split_of(table) == Some(Split::Train)));
+    Ok(parts)
 }
 
 pub fn titles<'a>(tables: impl IntoIterator<Item = &'a Source>) -> String {

@@ -272,9 +272,13 @@ impl<'a> FromIterator<&'a str> for Labels {
     }
 }
 
-/// The `7` of `7.0`, as a data frame writes a whole number among floats.
+/// The `7` of `7.0`, as a data frame writes a whole number among floats. In `7.000`, the point
+/// may mark thousands.
 pub(crate) fn whole_part(label: &str) -> Option<&str> {
-    label.strip_suffix(".0").filter(|whole| whole.parse::<i128>().is_ok())
+    label
+        .strip_suffix(".0")
+        .or(label.strip_suffix(".00"))
+        .filter(|whole| whole.parse::<i128>().is_ok())
 }
 
 /// The `count` candidates that are spelled most like `word`, the nearest first. Letter case is

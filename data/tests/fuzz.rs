@@ -179,6 +179,8 @@ fn graphs() {
         ("label.dat.test", "1\tb\t0\t0\n"),
     ];
     fuzz(given(&hgb), read);
+    fuzz(given(&[("g.txt", "a b {'weight': 2}\nb c {'weight': 1, 'is_old': True}\n")]), read);
+    fuzz(given(&[("edges.csv", "1,2\n2,3\n"), ("edges_header.csv", ":START_ID,:END_ID\n")]), read);
     let joined = [
         ("buys.csv", "user_id,item_id,weight\n1,1,2\n2,1,\"1,250.5\"\n"),
         ("items.csv", "item_id,user_id,sizes\n1,2,\"[1, 2]\"\n"),

@@ -52,13 +52,15 @@ fn neo4j_has_a_file_for_each_kind() {
         "g/people.csv",
         "personId:ID(Person),born:int,:LABEL\n1,1964,Person\n2,1967,Person\n",
     );
-    scratch.write("g/films.csv", "filmId:ID(Film),year:int,:LABEL\n1,1999,Film\n");
+    scratch.write("g/films_header.csv", "filmId:ID(Film),year:int,:LABEL\n");
+    scratch.write("g/films-part1.csv", "1,1999,Film\n");
+    scratch.write("g/films-part2.csv", "2,2003,Film\n");
     scratch.write(
         "g/roles.csv",
         ":START_ID(Person),:END_ID(Film),:TYPE\n1,1,ACTED_IN\n2,1,ACTED_IN\n2,1,DIRECTED\n",
     );
     let report = scratch.json("data inspect g");
-    assert_eq!(report["node_types"], json!({"Person": 2, "Film": 1}));
+    assert_eq!(report["node_types"], json!({"Person": 2, "Film": 2}));
     assert_eq!(report["edge_types"], json!({"ACTED_IN": 2, "DIRECTED": 1}));
 }
 

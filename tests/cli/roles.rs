@@ -51,6 +51,9 @@ fn the_ends_are_ids_and_no_row_number_or_year() {
         ("Unnamed: 0,u,v", "{i},{a},{b}", "u"),
         ("number,u,v", "{i},n{a},n{b}", "u"),
         ("year,u,v", "199{r},{a},{b}", "u"),
+        ("edge_id,who,whom", "1{i},{a},{b}", "who"),
+        ("", "17000{i}0000 {a} {b}", "column 2"),
+        ("", "{a} {b} {'weight': 2{r}}", "source"),
         ("source,target", "{a},{b}.0", "source"),
         ("Source,Target,Type,Id,Weight", "{a},{b},Undirected,{i},1.5", "Source"),
         ("20 120", "{a} {b}", "column 1"),
@@ -60,6 +63,12 @@ fn the_ends_are_ids_and_no_row_number_or_year() {
         assert_eq!([&report["nodes"], &report["edges"]], [20, ROWS], "{header}");
         assert_eq!(report["columns"][source], "source", "{header}");
     }
+    scratch.write("edges.csv", "0 1 0 1 0 0 1 0\n".repeat(8));
+    scratch.fails("data inspect edges.csv --config gcn-link", 2, "looks like an adjacency matrix");
+    scratch.write("edges.csv", table("protein1 protein2 score", "p{a} p{b} {i}5"));
+    assert_eq!(scratch.json("data inspect edges.csv")["nodes"], 20);
+    scratch.fails("data inspect edges.csv --config complex", 2, "no column holds relations");
+
     scratch.write("edges.csv", table("", "{i},{a},{b}"));
     let line = "data inspect edges.csv --config gcn-link";
     let [flag] = advice(&scratch, line, "could be a row number", ["data.columns = [2, 3]"]);
@@ -77,6 +86,7 @@ fn a_relation_has_few_values() {
         ("g.csv", ":START_ID(Person),:END_ID(Person),:TYPE", "e{a},e{b},r{r}"),
         ("g.csv", ",h,r,t", "{i},e{a},r{r},e{b}"),
         ("g.csv", "", "e{a},e{b},r{r}"),
+        ("g.csv", "", "e{a},r{r},e{b},2024-01-1{r}"),
         ("train2id.txt", "120", "{a} {b} {r}"),
     ] {
         scratch.write(name, table(header, row));

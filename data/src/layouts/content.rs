@@ -79,7 +79,13 @@ impl Content {
             !edges.columns[column].is_numeric() && !edges.columns[column].is_empty()
         };
         let is_measure = |&column: &usize| {
-            edges.columns[column].is_empty() || edges.columns[column].has_fractions()
+            let own = &edges.columns[column];
+            own.is_empty()
+                || own.has_fractions()
+                || own.is_numeric()
+                    && own.hardly_repeats()
+                    && overlap(&edges, ends) > 0.0
+                    && edges.has_header
         };
         let names_ends = edges.has_header
             && width.is_none()

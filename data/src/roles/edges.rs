@@ -66,6 +66,7 @@ impl EdgeTable {
             Some(columns) => assign(&mut table, columns, shape.roles()),
             None if table.format.infers => {
                 let named = ends::named(&table, schema)?;
+                named.map_or_else(|| ends::refuse_matrix(&table), |_| Ok(()))?;
                 assign(&mut table, named.into_iter().flatten(), &shape.end_roles());
             }
             None if is_by_place => {
@@ -87,8 +88,10 @@ impl EdgeTable {
         };
         edges.take_fields(shape)?;
         verity::drop_false_rows(&mut edges.table)?;
-        if matches!(shape, Shape::Messages | Shape::Links) {
-            edges.settle_direction();
+        match shape {
+            Shape::Messages | Shape::Links => edges.settle_direction(),
+            Shape::Triples => verity::warn_of_flags(&edges.table),
+            Shape::Events => {}
         }
         Ok(edges)
     }
@@ -215,26 +218,30 @@ impl EdgeTable {
     /// The ends of these rows. `node` gives the number of an id at an end, which has a kind if the table says.
     pub fn pairs(
         &self,
-        rows: impl IntoIterator<Item = usize>,
+        rows: impl Iterator<Item = usize> + Clone,
         mut node: impl FnMut(usize, Option<&str>, &str) -> Result<u32, String>,
     ) -> Result<Vec<[u32; 2]>, Error> {
         let table = &self.table;
         let mut ends = [table.ids(self.ends[0])?.numbering(), table.ids(self.ends[1])?.numbering()];
-        let kinds = self.kinds.each_ref().map(|kind| match kind {
-            EndKind::Column(column) => Some(Ids::of(table, *column)),
-            _ => None,
-        });
-        let mut number = |row: usize, end: usize| match (&kinds[end], &self.kinds[end]) {
-            (Some(kinds), _) => node(end, Some(kinds.get(row)?), ends[end].ids.get(row)?)
-                .map_err(|cause| table.error(row, cause)),
-            (_, EndKind::Named(kind)) => ends[end].get(row, |id| node(end, Some(kind), id)),
-            _ => ends[end].get(row, |id| node(end, None, id)),
+        let oriented = |row: usize, [source, target]: [u32; 2]| {
+            if row < self.first_reverse { [source, target] } else { [target, source] }
         };
-        let pair = |row: usize| {
-            let [source, target] = [number(row, 0)?, number(row, 1)?];
-            Ok(if row < self.first_reverse { [source, target] } else { [target, source] })
-        };
-        rows.into_iter().map(pair).collect()
+        if let [EndKind::Column(first), EndKind::Column(second)] = self.kinds {
+            let kinds = [first, second].map(|column| Ids::of(table, column));
+            let mut number = |row: usize, end: usize| {
+                node(end, Some(kinds[end].get(row)?), ends[end].ids.get(row)?)
+                    .map_err(|cause| table.error(row, cause))
+            };
+            return rows.map(|row| Ok(oriented(row, [number(row, 0)?, number(row, 1)?]))).collect();
+        }
+        for row in rows.clone() {
+            for (end, numbering) in ends.iter_mut().enumerate() {
+                numbering.learn(row, |id| node(end, self.kinds[end].name(), id))?;
+            }
+        }
+        Ok(rows
+            .map(|row| oriented(row, ends.each_ref().map(|numbering| numbering.known(row))))
+            .collect())
     }
 
     /// The ends of all rows, as `nodes` number them. A new id adds one.
@@ -243,8 +250,7 @@ impl EdgeTable {
         for (kind, count) in
             self.kinds.iter().zip(self.table.stated.node_counts.unwrap_or_default())
         {
-            let kind = if let EndKind::Named(name) = kind { Some(name.as_str()) } else { None };
-            let add = |id: usize| nodes.intern_of(kind, &id.to_string()).map(drop);
+            let add = |id: usize| nodes.intern_of(kind.name(), &id.to_string()).map(drop);
             (1..=count).try_for_each(add).map_err(|cause| self.table.fault(cause))?;
         }
         Ok(pairs)
@@ -257,6 +263,10 @@ impl EdgeTable {
         let Some(column) = table.with(Role::Weight) else { return Ok(None) };
         let weights = table.numbers(column, ADVICE)?;
         match weights.iter().position(|weight| weight.is_nan() || *weight < 0.0) {
+            Some(row) if weights[row].is_nan() => {
+                Err(table
+                    .error(row, format!("this edge has no `{}`; {ADVICE}", table.name(column))))
+            }
             Some(row) => Err(table.error(
                 row,
                 format!("`{}` is no weight of at least 0; {ADVICE}", table.cell(row, column)),
@@ -306,6 +316,12 @@ fn take_side_columns(table: &mut Table, shape: Shape) -> Result<(), Error> {
         let role = match () {
             () if says_direction => Role::Direction,
             () if names::is_neo4j(&own.name, "IGNORE") => Role::Unused,
+            () if ["edgeid", "linkid"].contains(&names::bare(&own.name).as_str())
+                && own.is_unique()
+                && table.columns.len() > shape.schema().len() =>
+            {
+                Role::Id
+            }
             () if names::is_index(&own.name)
                 && table.is_row_number(column)
                 && table.columns.len() > shape.schema().len() =>
@@ -375,10 +391,7 @@ fn triple_columns(table: &Table) -> Result<[usize; 3], Error> {
         return match (&candidates[..], by_schema) {
             (&[relation], _) if is_named => relation::checked(table, [head, relation, tail], true),
             (&[relation], None) | (&[] | &[_], Some(relation)) => Ok([head, relation, tail]),
-            ([], None) => Err(table.fault(format!(
-                "no column holds relations, among: {}; data.columns names one, and gcn-link.toml needs none",
-                table.names().join(", ")
-            ))),
+            ([], None) => Err(relation::lack(table)),
             (several, _) => Err(relation::ambiguity(table, [head, tail], several)),
         };
     }
@@ -386,8 +399,11 @@ fn triple_columns(table: &Table) -> Result<[usize; 3], Error> {
     if free.len() > 3 {
         free.retain(|&column| {
             let own = &table.columns[column];
+            // With no header, a label that holds the separator would move the others.
+            let may_go = table.has_header || column >= 3;
             !own.is_empty()
-                && !(table.has_header && (!ends::can_be_id(table, column) || own.holds_years()))
+                && !(may_go
+                    && (!ends::can_be_id(table, column) || table.has_header && own.holds_years()))
         });
     }
     match (&free[..], &named[..]) {

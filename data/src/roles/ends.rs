@@ -1,5 +1,6 @@
 //! Which two columns are the ends of an edge.
 
+use super::is_calendar;
 use super::names::{self, MARKS, PAIRS};
 use crate::Error;
 use crate::table::{Ids, Schema, Table, number};
@@ -40,13 +41,13 @@ pub fn named(table: &Table, schema: &Schema) -> Result<Option<[usize; 2]>, Error
     let Some(best) = pairs.first() else {
         let fields = schema.named(table).filter(|_| !had_pairs);
         let by_schema = fields.and_then(|fields| Some([fields[0]?, fields[end_field(schema)]?]));
-        return Ok(by_schema.or_else(|| of_kinds(table)));
+        return Ok(by_schema.or_else(|| of_kinds(table, schema)));
     };
     let is_rival = |pair: &&Pair| {
         pair.rank == best.rank && pair.names != best.names && pair.columns != best.columns
     };
     match pairs.iter().find(is_rival) {
-        _ if best.rank + 1 == PAIRS.len() => Ok(of_kinds(table).or(Some(best.columns))),
+        _ if best.rank + 1 == PAIRS.len() => Ok(of_kinds(table, schema).or(Some(best.columns))),
         Some(rival) => {
             let [best, rival] = [best, rival].map(|pair| quoted(table, &pair.columns));
             let advice = format!("name the columns ({}) with data.columns", schema.names());
@@ -78,7 +79,8 @@ fn pairs(table: &Table) -> Vec<Pair> {
         for (column, name) in bare.iter().enumerate() {
             let Some(rest) = names::beside(name, first) else { continue };
             let is_of_ids = names::is_kind(rest.trim_end_matches("id"))
-                || names::key_stem(table.name(column)).is_some();
+                || names::key_stem(table.name(column)).is_some()
+                || column == 0 && rest.len() > 2 && MARKS.contains(&[first, second]);
             let suffix = SUFFIXES
                 .iter()
                 .position(|suffix| *suffix == rest)
@@ -108,7 +110,7 @@ fn is_span(table: &Table, columns: [usize; 2]) -> bool {
 }
 
 /// The columns of a user and an item, or else the only two that hold ids by their names.
-fn of_kinds(table: &Table) -> Option<[usize; 2]> {
+fn of_kinds(table: &Table, schema: &Schema) -> Option<[usize; 2]> {
     let columns =
         Vec::from_iter((0..table.columns.len()).filter(|&column| can_be_id(table, column)));
     let find = |is_such: fn(&str) -> bool| {
@@ -117,7 +119,8 @@ fn of_kinds(table: &Table) -> Option<[usize; 2]> {
         named.min_by_key(|&column| names::key_stem(table.name(column)).is_none())
     };
     if let (Some(user), Some(item)) = (find(names::is_user), find(names::is_item)) {
-        return Some([user.min(item), user.max(item)]);
+        // A relation reads from left to right, but a plain edge leads from the user.
+        return Some(if schema.is_open { [user, item] } else { [user.min(item), user.max(item)] });
     }
     let mut keys = columns.clone();
     keys.retain(|&column| names::key_stem(table.name(column)).is_some());
@@ -153,7 +156,8 @@ pub fn by_place(table: &Table) -> Option<[usize; 2]> {
             let own = &table.columns[odd];
             let rest = Vec::from_iter([a, b, c].into_iter().filter(|&column| column != odd));
             let is_named_year = names::words(&own.name).contains(&"year".into());
-            (own.holds_years() || !own.is_numeric() && !own.hardly_repeats())
+            let is_of_edge = own.holds_years() || own.is_unique() || is_calendar(table, odd);
+            (is_of_edge || !own.is_numeric() && !own.hardly_repeats())
                 && rest.iter().all(|&other| overlap(table, [odd, other]) == 0.0)
                 && (is_named_year || overlap(table, [rest[0], rest[1]]) > 0.0)
         };
@@ -161,4 +165,20 @@ pub fn by_place(table: &Table) -> Option<[usize; 2]> {
         likely.retain(|&column| Some(column) != odd);
     }
     likely.first_chunk().or(free.first_chunk()).copied()
+}
+
+/// Refuses a square of numbers, perhaps with the nodes' names before it, whose first two columns
+/// would pass for ends.
+pub fn refuse_matrix(table: &Table) -> Result<(), Error> {
+    const LEAST: usize = 8;
+    let rows = table.len();
+    let is_square = rows >= LEAST && (rows..=rows + 1).contains(&table.columns.len());
+    let holds_numbers =
+        |column: usize| (1..table.len()).all(|row| table.is_number(&table.cell(row, column)));
+    match is_square && (1..table.columns.len()).all(holds_numbers) {
+        true => Err(table.fault(
+            "this looks like an adjacency matrix; save a row for each edge, or a Matrix Market file. If it is none, data.columns names the ends",
+        )),
+        false => Ok(()),
+    }
 }

@@ -15,6 +15,13 @@ pub enum EndKind {
     Column(usize),
 }
 
+impl EndKind {
+    /// The one kind that all rows have.
+    pub fn name(&self) -> Option<&str> {
+        if let Self::Named(name) = self { Some(name) } else { None }
+    }
+}
+
 impl EdgeTable {
     /// What the ids at each end are of, as far as the header tells.
     pub fn end_names(&self) -> [String; 2] {

@@ -158,6 +158,8 @@ pub fn neo4j(name: &str) -> Option<Neo4j<'_>> {
         "DATETIME",
         "DURATION",
         "VECTOR",
+        // RecBole spells its types the same way.
+        "TOKEN",
     ];
     let (property, rest) = name.split('{').next()?.split_once(':')?;
     let (field, space) = rest.split_once('(').unwrap_or((rest, ""));

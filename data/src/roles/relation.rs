@@ -126,6 +126,13 @@ pub fn setting(table: &Table, columns: [usize; 3]) -> String {
     format!("data.columns = [{}]", columns.map(spelled).join(", "))
 }
 
+pub fn lack(table: &Table) -> Error {
+    table.fault(format!(
+        "no column holds relations, among: {}; data.columns names one, and gcn-link.toml needs none",
+        table.names().join(", ")
+    ))
+}
+
 /// Says that the first two `candidates` could each be the relation between `ends`.
 pub fn ambiguity(table: &Table, [head, tail]: [usize; 2], candidates: &[usize]) -> Error {
     let [first, second] = [0, 1].map(|at| setting(table, [head, candidates[at], tail]));
@@ -156,7 +163,9 @@ pub fn checked(
         let has_fewer = 2 * count(other[1]) <= count(relation);
         let shares_more = shared(other) >= (2.0 * own).max(if is_numbered { 0.5 } else { 0.1 });
         let has_far_fewer = own == 0.0 && count(relation) > ENOUGH.max(4 * count(other[1]));
-        if shares_more && (has_fewer || !is_numbered) && !named {
+        if shares_more && !named && table.columns[other[1]].hardly_repeats() {
+            return Err(lack(table));
+        } else if shares_more && (has_fewer || !is_numbered) && !named {
             return Ok(other);
         } else if shares_more && (has_fewer || !named) || has_far_fewer && !named {
             return Err(table.fault(format!(

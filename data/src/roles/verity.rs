@@ -15,15 +15,7 @@ const LABELS: &[&str] = &["label", "y", "class"];
 /// Gives its role to the column that says which rows are true, if there is one.
 pub fn take_truth(table: &mut Table, shape: Shape) -> Result<(), Error> {
     let flags = |table: &Table, names: &[&str]| {
-        let is_flags = |&column: &usize| {
-            let own = &table.columns[column];
-            own.holds_plain_values()
-                && own
-                    .dictionary()
-                    .words()
-                    .all(|word| truth(word).is_some() || table.format.is_missing(word))
-                && !own.is_empty()
-        };
+        let is_flags = |&column: &usize| holds_flags(table, column);
         match &table.free()[..] {
             _ if !table.format.infers => None,
             // Benchmarks of triple classification have a fourth column, and no header.
@@ -46,6 +38,30 @@ pub fn take_truth(table: &mut Table, shape: Shape) -> Result<(), Error> {
     }
     let detected = marks.or(labels.filter(|_| shape != Shape::Messages));
     table.take(Role::Truth, "data.label", table.format.truth.clone(), |_| detected).map(drop)
+}
+
+/// Names a column of yes and no that has no role, and so could say which rows are true.
+pub fn warn_of_flags(table: &Table) {
+    let is_open =
+        table.format.infers && table.format.truth.is_none() && table.with(Role::Truth).is_none();
+    let varies = |&column: &usize| table.columns[column].dictionary().distinct() > 1;
+    for column in table
+        .free()
+        .into_iter()
+        .filter(|&column| is_open && holds_flags(table, column))
+        .filter(varies)
+    {
+        let name = table.name(column);
+        table.warn(format!(
+            "`{name}` is not used; if it says which rows are true, set data.label = {name:?}"
+        ));
+    }
+}
+
+fn holds_flags(table: &Table, column: usize) -> bool {
+    let own = &table.columns[column];
+    let is_flag = |word: &str| truth(word).is_some() || table.format.is_missing(word);
+    own.holds_plain_values() && !own.is_empty() && own.dictionary().words().all(is_flag)
 }
 
 /// Leaves out the rows that are false, and says how many.

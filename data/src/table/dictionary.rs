@@ -1,5 +1,6 @@
 //! A column of text as its distinct words and a code for each row, so that a word is parsed once.
 
+use crate::labels::whole_part;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use std::hash::BuildHasher;
@@ -85,24 +86,37 @@ impl Default for Dictionary {
 
 #[derive(Default)]
 pub struct DictionaryBuilder {
-    pub dictionary: Dictionary,
+    dictionary: Dictionary,
     /// The low bits of each word's hash, and its code.
     index: HashTable<(u32, u32)>,
     hasher: RandomState,
+    /// The cells of the last rows, which have no codes yet.
+    pending: Dictionary,
+}
+
+/// The table reads both ends of a hash.
+fn spread(bits: u32) -> u64 {
+    u64::from(bits) << 32 | u64::from(bits)
 }
 
 impl DictionaryBuilder {
+    /// How many cells are looked up together.
+    const BATCH: usize = 64;
+
     /// Adds a row. Spaces around the cell are dropped, and a line break within it becomes a space.
     pub fn push(&mut self, cell: &str) {
-        let code = match cell.trim() {
-            "" => Dictionary::EMPTY,
-            word if word.bytes().any(|byte| matches!(byte, b'\r' | b'\n' | 0)) => {
-                return self.push(&word.replace("\r\n", " ").replace(['\r', '\n', '\0'], " "));
-            }
-            word if self.is_measurement(word) => self.dictionary.add(word),
-            word => self.code(word),
-        };
-        self.dictionary.codes.push(code);
+        if cell.bytes().any(|byte| matches!(byte, b'\r' | b'\n' | 0)) {
+            return self.push(&cell.replace("\r\n", " ").replace(['\r', '\n', '\0'], " "));
+        }
+        self.pending.add(cell.trim());
+        if self.pending.distinct() == Self::BATCH {
+            self.flush();
+        }
+    }
+
+    pub fn finish(mut self) -> Dictionary {
+        self.flush();
+        self.dictionary
     }
 
     /// The bytes that it holds, but for its index.
@@ -110,22 +124,48 @@ impl DictionaryBuilder {
         self.dictionary.text.len() + self.dictionary.codes.len()
     }
 
+    /// Gives the pending cells their codes. Among millions of words, a lookup is three cache misses
+    /// in a row. Each is taken for all cells at once here, so that the processor waits for them together.
+    fn flush(&mut self) {
+        let mut pending = std::mem::take(&mut self.pending);
+        let words = || pending.words().skip(1);
+        let hashes = Vec::from_iter(words().map(|word| self.hasher.hash_one(word) as u32));
+        let likely = |&bits: &u32| {
+            self.index
+                .find(spread(bits), |&(own, _)| own == bits)
+                .map_or(Dictionary::EMPTY, |it| it.1)
+        };
+        let codes = Vec::from_iter(hashes.iter().map(likely));
+        let Dictionary { text, starts, .. } = &self.dictionary;
+        let places = Vec::from_iter(codes.iter().map(|&code| starts[code as usize]));
+        std::hint::black_box(places.iter().filter_map(|&start| text.as_bytes().get(start)).max());
+        for ((word, bits), likely) in words().zip(hashes).zip(codes) {
+            let code = match word {
+                "" => Dictionary::EMPTY,
+                word if word == self.dictionary.word(likely) => likely,
+                word if self.is_measurement(word) => self.dictionary.add(word),
+                word => self.code(word, bits),
+            };
+            self.dictionary.codes.push(code);
+        }
+        pending.text.clear();
+        pending.starts.truncate(2);
+        self.pending = pending;
+    }
+
     /// Among many words, a fraction hardly ever repeats, and so is not worth looking up.
     fn is_measurement(&self, word: &str) -> bool {
         const MANY: usize = 4096;
         self.dictionary.distinct() > MANY
             && word.contains('.')
-            && !word.ends_with(".0")
+            && whole_part(word).is_none()
             && word.parse::<f64>().is_ok()
     }
 
-    fn code(&mut self, word: &str) -> u32 {
-        let Self { dictionary, index, hasher } = self;
-        let bits = hasher.hash_one(word) as u32;
-        // The table reads both ends of a hash.
-        let hash = |bits: u32| u64::from(bits) << 32 | u64::from(bits);
+    fn code(&mut self, word: &str, bits: u32) -> u32 {
+        let Self { dictionary, index, .. } = self;
         let is_it = |&(own, code): &(u32, u32)| own == bits && dictionary.word(code) == word;
-        let entry = index.entry(hash(bits), is_it, |&(bits, _)| hash(bits));
+        let entry = index.entry(spread(bits), is_it, |&(bits, _)| spread(bits));
         entry.or_insert_with(|| (bits, dictionary.add(word))).get().1
     }
 }
@@ -134,6 +174,6 @@ impl<T: AsRef<str>> FromIterator<T> for Dictionary {
     fn from_iter<I: IntoIterator<Item = T>>(cells: I) -> Self {
         let mut builder = DictionaryBuilder::default();
         cells.into_iter().for_each(|cell| builder.push(cell.as_ref()));
-        builder.dictionary
+        builder.finish()
     }
 }

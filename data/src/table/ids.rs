@@ -64,30 +64,45 @@ impl<'a> Ids<'a> {
 
     /// What gives rows their numbers, and asks for that of each id only once.
     pub fn numbering(self) -> Numbering<'a> {
-        Numbering { known: vec![Numbering::UNKNOWN; self.dictionary.words().len()], ids: self }
+        let codes = self.dictionary.words().len();
+        Numbering { is_known: vec![false; codes], numbers: vec![0; codes], ids: self }
     }
 }
 
 pub struct Numbering<'a> {
     pub ids: Ids<'a>,
-    /// The number of each code.
-    known: Vec<u32>,
+    /// Whether each code has its number.
+    is_known: Vec<bool>,
+    numbers: Vec<u32>,
 }
 
 impl Numbering<'_> {
-    const UNKNOWN: u32 = u32::MAX;
-
     /// The number of a row's id. If no row before has had that id, `number` gives it.
     pub fn get(
         &mut self,
         row: usize,
         number: impl FnOnce(&str) -> Result<u32, String>,
     ) -> Result<u32, Error> {
-        let known = &mut self.known[self.ids.dictionary.codes[row] as usize];
-        if *known == Self::UNKNOWN {
-            *known =
+        self.learn(row, number).map(|()| self.known(row))
+    }
+
+    /// The first half of [`Self::get`]. For many rows, two plain loops wait less for memory than one.
+    pub fn learn(
+        &mut self,
+        row: usize,
+        number: impl FnOnce(&str) -> Result<u32, String>,
+    ) -> Result<(), Error> {
+        let code = self.ids.dictionary.codes[row] as usize;
+        if !self.is_known[code] {
+            self.numbers[code] =
                 number(self.ids.get(row)?).map_err(|cause| self.ids.table.error(row, cause))?;
+            self.is_known[code] = true;
         }
-        Ok(*known)
+        Ok(())
+    }
+
+    /// The number that a row's id has been given.
+    pub fn known(&self, row: usize) -> u32 {
+        self.numbers[self.ids.dictionary.codes[row] as usize]
     }
 }

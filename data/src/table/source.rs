@@ -108,6 +108,29 @@ impl Source {
                 }
             }
         }
+        if format.infers { Self::under_headers(sources) } else { sources }
+    }
+
+    /// Joins each file such as `movies_header.csv` with those that it heads, as Neo4j has them.
+    fn under_headers(mut sources: Vec<Self>) -> Vec<Self> {
+        for header in sources.clone() {
+            let Some(stem) = headed(header.path()) else { continue };
+            let is_headed = |source: &mut Self| {
+                let rest = source
+                    .stem
+                    .strip_prefix(&stem)
+                    .map(|rest| rest.trim_start_matches(['_', '-']).trim_start_matches("part"));
+                rest.is_some_and(|rest| {
+                    rest.bytes().all(|it| it.is_ascii_digit() || b"_-".contains(&it))
+                })
+            };
+            let rows =
+                Vec::from_iter(sources.extract_if(.., is_headed).flat_map(|source| source.paths));
+            if let Some(source) = sources.iter_mut().find(|source| **source == header) {
+                source.paths.extend(rows);
+                source.stem = stem;
+            }
+        }
         sources
     }
 
@@ -151,10 +174,16 @@ impl Source {
     pub fn read(&self, schema: &Schema, format: &Format) -> Result<Table, Error> {
         let files =
             |path: &PathBuf| if path.is_dir() { parts_in(path, 0) } else { vec![path.clone()] };
-        let mut parts = Vec::new();
+        let is_headed = self.paths.len() > 1 && headed(self.path()).is_some();
+        let mut parts = Vec::<Table>::new();
         for file in self.paths.iter().flat_map(files) {
-            if !format.is_glance || parts.iter().all(|part: &Table| part.len() == 0) {
-                parts.push(self.read_part(&file, schema, format)?);
+            if !format.is_glance || parts.iter().all(|part| part.len() == 0) {
+                let header = is_headed.then_some(parts.is_empty()).or(format.header);
+                let part = self.read_part(&file, schema, &Format { header, ..format.clone() })?;
+                parts.push(match parts.first().filter(|_| is_headed) {
+                    Some(header) => part.under(header)?,
+                    None => part,
+                });
             }
         }
         if parts.is_empty() {
@@ -203,7 +232,26 @@ fn shard_of(stem: &str) -> Option<&str> {
     number.parse::<u32>().ok().map(|_| table)
 }
 
+/// The table that a file such as `movies_header.csv` has the header of.
+fn headed(file: &Path) -> Option<String> {
+    let (stem, _) = name_parts(file);
+    Some(stem.strip_suffix("header")?.strip_suffix(['_', '-'])?.into())
+}
+
 impl Table {
+    /// The same rows, with the names that another file has for their columns.
+    fn under(mut self, header: &Self) -> Result<Self, Error> {
+        if self.len() > 0 && self.columns.len() != header.columns.len() {
+            return Err(self
+                .fault(format!("its rows do not have the columns {}", header.names().join(", "))));
+        }
+        self.columns
+            .iter_mut()
+            .zip(header.names())
+            .for_each(|(column, name)| column.name = name.into());
+        Ok(Self { has_header: true, ..self })
+    }
+
     /// The rows of all `parts`, whose columns are matched by name.
     pub fn concatenated(mut parts: Vec<Table>) -> Result<Table, Error> {
         if parts.len() == 1 || parts.iter().all(|part| part.len() == 0) {

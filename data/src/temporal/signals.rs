@@ -2,7 +2,7 @@
 
 use super::history::Weighted;
 use super::{Series, Starts, periods};
-use crate::roles::{ENDS, EdgeTable, Role, Shape, TIMES};
+use crate::roles::{ENDS, EdgeTable, Role, Shape, TIMES, names};
 use crate::table::{self, Column, Format, Schema, Source, SplitColumns};
 use crate::{Error, Labels, Location, Roles, folder};
 use serde::Deserialize;
@@ -149,8 +149,14 @@ pub fn read_json(data: &Location, format: &Format, _: &[Column]) -> Result<Serie
     let path =
         &find_json(data, format).and_then(|mut files| files.pop()).unwrap_or(data.path.clone());
     let text = std::fs::read_to_string(path).map_err(|error| Error::in_file(path, error))?;
-    let json = serde_json::from_str::<Json>(text.trim_start_matches('\u{feff}'))
-        .map_err(|error| error.to_string());
+    let text = text.trim_start_matches('\u{feff}');
+    if text.starts_with('[') {
+        return Err(Error::in_file(
+            path,
+            "a table in JSON has one object a line, and no list around them",
+        ));
+    }
+    let json = serde_json::from_str::<Json>(text).map_err(|error| error.to_string());
     json.and_then(Json::signals).map(Series::Signals).map_err(|cause| Error::in_file(path, cause))
 }
 
@@ -177,6 +183,11 @@ pub fn read_tables(data: &Location, format: &Format, ignored: &[Column]) -> Resu
     }
     SplitColumns::set_aside(&mut table);
     let time = periods::take_time(&mut table, &edges)?;
+    let is_index =
+        |&column: &usize| names::is_index(table.name(column)) && table.is_row_number(column);
+    if let Some(column) = table.free().into_iter().find(is_index) {
+        table.assign(column, Role::RowNumber);
+    }
     let columns = table.free();
     if columns.is_empty() || columns.iter().any(|&column| table.name(column).is_empty()) {
         return Err(table.fault("expected a header with the time, and then the id of each node"));

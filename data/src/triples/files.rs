@@ -1,14 +1,13 @@
 //! Finds the tables of a knowledge graph.
 
-use super::Split;
-use crate::folder::{self, EDGES, NODES, named, titles};
+use crate::folder::{self, EDGES, NODES, Part, named, titles};
 use crate::table::{Format, Source};
 use crate::{Error, Features, Location};
 use std::path::{Path, PathBuf};
 
 pub struct Files {
     /// One table of all triples, or one for each split that is there, from training on.
-    pub triples: Vec<(Source, Option<Split>)>,
+    pub triples: Vec<Part>,
     /// A table that may give each entity's kind.
     pub kinds: Option<Source>,
     /// The names of the rows of the features, which are read with those.
@@ -32,7 +31,7 @@ impl Files {
             .filter(|_| all.len() > 1 && format.infers && kinds.is_none());
         let kinds = given.or(detected.cloned());
         let whole = |table: &Source| Self {
-            triples: vec![(table.clone(), None)],
+            triples: vec![Part::whole(table)],
             kinds: kinds.clone(),
             beside: beside.clone(),
         };
@@ -40,15 +39,10 @@ impl Files {
             return Ok(whole(only));
         }
         let rdf = Vec::from_iter(tables.iter().filter(|table| table.kind().is_rdf()));
-        match (folder::by_split(&tables, format)?, &named(&tables, EDGES)[..], &rdf[..]) {
-            ([Some(train), None, None], ..) => Ok(whole(&train)),
-            (splits @ [Some(_), ..], ..) => {
-                let triples = splits
-                    .into_iter()
-                    .zip(Split::ALL)
-                    .filter_map(|(table, split)| Some((table?, Some(split))));
-                Ok(Self { triples: triples.collect(), kinds, beside })
-            }
+        let parts = folder::by_split(&tables, format)?;
+        match (&parts[..], &named(&tables, EDGES)[..], &rdf[..]) {
+            ([train], ..) => Ok(whole(&train.source)),
+            ([_, ..], ..) => Ok(Self { triples: parts, kinds, beside }),
             (_, [only], _) | (_, [], [only]) if format.infers => Ok(whole(only)),
             _ => {
                 let found =
@@ -65,7 +59,7 @@ impl Files {
     pub fn paths(self) -> Vec<PathBuf> {
         self.triples
             .into_iter()
-            .map(|(table, _)| table)
+            .map(|part| part.source)
             .chain(self.kinds)
             .flat_map(|table| table.paths)
             .collect()

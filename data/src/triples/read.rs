@@ -2,6 +2,7 @@
 
 use super::files::Files;
 use super::{Graph, Split, Splitter, Triple};
+use crate::folder::Part;
 use crate::graphs::formats::tables::{joined, lists};
 use crate::graphs::{self, Graphs, Options, SplitTable};
 use crate::layouts::{Content, Layout, Reader};
@@ -147,7 +148,7 @@ impl Graph {
         features: Option<Features>,
     ) -> Result<Self, Error> {
         let format = &reading.format;
-        let (source, split) = &files.triples[0];
+        let Part { source, split } = &files.triples[0];
         let mut first = EdgeTable::read(source, Shape::Triples, format)?;
         if first.table.len() == 0 {
             return Err(first.table.fault("the file has no triples"));
@@ -165,7 +166,7 @@ impl Graph {
         if split.is_some() {
             refuse_split_keys(&data.path, format)?;
             graph.splits[0] = graph.add(&first, 0..first.table.len())?.into();
-            for (source, split) in &files.triples[1..] {
+            for Part { source, split } in &files.triples[1..] {
                 let edges = EdgeTable::following(&first, source, Shape::Triples)?;
                 graph.declares_valid |= *split == Some(Split::Valid);
                 graph.splits[split.unwrap_or(Split::Test) as usize] =
@@ -175,7 +176,7 @@ impl Graph {
             graph.add_whole(&mut first, &reading.splitter)?;
         }
         graph.columns.add(&first.table);
-        let mut read = Vec::from_iter(files.triples.iter().map(|(source, _)| source));
+        let mut read = Vec::from_iter(files.triples.iter().map(|part| &part.source));
         if let Some(kinds) = &files.kinds {
             read.extend(graph.read_kinds(kinds, format, reading.kinds.is_some())?.then_some(kinds));
         }

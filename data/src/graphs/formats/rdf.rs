@@ -3,7 +3,7 @@
 
 use super::Options;
 use super::tables::{edges, labels, nodes};
-use crate::folder::titles;
+use crate::folder::{Part, titles};
 use crate::graphs::{Attribute, Graphs};
 use crate::roles::{EdgeTable, Role, Shape, names};
 use crate::table::{Format, Ids, Source, Table};
@@ -12,7 +12,7 @@ use crate::{Error, Labels, Location};
 use std::path::PathBuf;
 
 /// The one file of RDF, and each table of labels with its split if its name gives one.
-fn sources(data: &Location, format: &Format) -> Option<(Source, Vec<(Source, Option<Split>)>)> {
+fn sources(data: &Location, format: &Format) -> Option<(Source, Vec<Part>)> {
     let (graphs, tables): (Vec<_>, Vec<_>) =
         data.tables(format).into_iter().partition(|it| it.kind().is_rdf());
     let [graph] = graphs.try_into().ok().filter(|_| format.infers)?;
@@ -21,23 +21,24 @@ fn sources(data: &Location, format: &Format) -> Option<(Source, Vec<(Source, Opt
         let split = Split::named(
             ["set", "labels"].iter().fold(&*stem, |stem, end| stem.trim_end_matches(end)),
         );
-        (split.is_some() || ["labels", "nodes"].contains(&&*stem)).then_some((table, split))
+        (split.is_some() || ["labels", "nodes"].contains(&&*stem))
+            .then_some(Part { source: table, split })
     };
     let mut tables = Vec::from_iter(tables.into_iter().filter_map(labelled));
-    tables.sort_by_key(|(_, split)| split.map(|split| split as usize));
+    tables.sort_by_key(|part| part.split.map(|split| split as usize));
     (!tables.is_empty()).then_some((graph, tables))
 }
 
 pub fn find(data: &Location, format: &Format) -> Option<Vec<PathBuf>> {
     let (graph, tables) = sources(data, format)?;
-    Some(tables.into_iter().flat_map(|(table, _)| table.paths).chain(graph.paths).collect())
+    Some(tables.into_iter().flat_map(|part| part.source.paths).chain(graph.paths).collect())
 }
 
 pub fn read(data: &Location, _: &[PathBuf], options: &Options) -> Result<Graphs, Error> {
     let (graph, sources) = sources(data, &options.format).ok_or_else(|| data.changed())?;
-    let tables = || sources.iter().map(|(source, _)| source);
+    let tables = || sources.iter().map(|part| &part.source);
     data.warn_of_unread(&options.format, &Vec::from_iter(tables().chain([&graph])));
-    if sources.len() > 1 && sources[0].1.is_none() {
+    if sources.len() > 1 && sources[0].split.is_none() {
         return Err(Error::in_file(
             &data.path,
             format!("{} could each have the labels", titles(tables())),
@@ -66,7 +67,7 @@ pub fn read(data: &Location, _: &[PathBuf], options: &Options) -> Result<Graphs,
     labels::read(&mut table, &Options { labels, ..options.clone() }, true, &mut graphs)?;
 
     let mut rows = 0..table.len() as u32;
-    for (&(_, split), size) in sources.iter().zip(sizes) {
+    for (Part { split, .. }, size) in sources.iter().zip(sizes) {
         split.inspect(|&split| {
             graphs.splits.get_or_insert_default()[split as usize].extend(rows.by_ref().take(size))
         });

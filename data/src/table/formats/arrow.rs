@@ -128,7 +128,7 @@ impl Collector {
 
     pub fn finish(self, name: &str, rows: usize) -> TypedColumn {
         let values = match self {
-            Self::Text(builder) => Values::Text(builder.dictionary),
+            Self::Text(builder) => Values::Text(builder.finish()),
             Self::Typed(Values::Vectors { width: 0, .. }) => Values::Numbers(vec![f64::NAN; rows]),
             Self::Typed(values) => values,
         };

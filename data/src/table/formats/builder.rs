@@ -89,7 +89,7 @@ impl Builder {
 
     pub fn finish(self) -> Table {
         let columns = self.names.into_iter().zip(self.columns);
-        let columns = columns.map(|(name, column)| TypedColumn::text(name, column.dictionary));
+        let columns = columns.map(|(name, column)| TypedColumn::text(name, column.finish()));
         Table::new(&self.file, columns.collect(), self.places)
     }
 }

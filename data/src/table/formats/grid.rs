@@ -145,10 +145,13 @@ impl<'a> Grid<'a> {
                 return Err(refusal);
             }
             Start::Numbers { numbers, refusal: None } if are_counts(&numbers, &table) => {
-                tracing::info!(
-                    "{}",
-                    table.error(0, "this row counts the nodes and the edges, and so is no edge")
-                );
+                if !format.is_glance {
+                    tracing::info!(
+                        "{}",
+                        table
+                            .error(0, "this row counts the nodes and the edges, and so is no edge")
+                    );
+                }
                 table.select(1..table.len());
             }
             _ => {}

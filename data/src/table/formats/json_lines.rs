@@ -32,7 +32,8 @@ pub fn read(path: &Path, format: &Format) -> Result<Table, Error> {
     Ok(builder.finish())
 }
 
-fn cells(line: &str) -> serde_json::Result<Vec<(String, String)>> {
+/// The names and the cells of one object.
+pub fn cells(line: &str) -> serde_json::Result<Vec<(String, String)>> {
     let cell = |(name, value): (String, &RawValue)| match value.get() {
         "null" => Ok((name, String::new())),
         text if text.starts_with('"') => Ok((name, serde_json::from_str(text)?)),

@@ -10,6 +10,7 @@ mod json_lines;
 mod lines;
 pub mod lists;
 mod matrix_market;
+mod networkx;
 mod parquet;
 mod rdf;
 mod text;
@@ -42,7 +43,7 @@ const ENDINGS: [(Kind, &[&str]); 10] = [
     (Kind::Text, &["", "txt", "tsv", "csv", "tab"]),
     (Kind::Parquet, &["parquet", "pq"]),
     (Kind::NTriples, &["nt", "ntriples"]),
-    (Kind::Text, &["sif", "edges", "edgelist", "adjlist"]),
+    (Kind::Text, &["sif", "edges", "edgelist"]),
     (Kind::Turtle, &["ttl", "turtle"]),
     (Kind::Ipc, &["arrow", "arrows", "feather", "ipc"]),
     (Kind::JsonLines, &["jsonl", "ndjson"]),
@@ -102,6 +103,9 @@ impl Kind {
     ) -> Result<Table, Error> {
         match self {
             Self::MatrixMarket if format.infers => matrix_market::read(file, format),
+            Self::Text if format.infers && format.columns.is_none() && networkx::is_in(file) => {
+                networkx::read(file, format)
+            }
             Self::Text | Self::MatrixMarket => text::read(file, schema, format),
             Self::Parquet => parquet::read(file, format),
             Self::NTriples | Self::Turtle => rdf::read(file, self, format),

@@ -60,7 +60,11 @@ impl GnnData {
             let links = Links::new(&graphs, has_direction, &config.splitter());
             warn_of_leaks("pairs of nodes", links.leaks().count());
             let edges = graphs.edges.iter().map(|&edge| !links.is_held_out(edge)).collect();
-            (None, Examples::Links(links), Visible { nodes: vec![true; graphs.nodes()], edges })
+            (
+                None,
+                Examples::Links(links.into()),
+                Visible { nodes: vec![true; graphs.nodes()], edges },
+            )
         } else {
             let (targets, splits) = fit_labels(&graphs, &contents, settings).map_err(fault)?;
             let values = targets.values(&graphs).map_err(fault)?;

@@ -58,7 +58,7 @@ pub enum Examples {
         values: Vec<f32>,
         splits: [Vec<u32>; 3],
     },
-    Links(Links),
+    Links(Box<Links>),
     /// New data, which a run can still predict for. The text says why its labels are of no use.
     Unlabelled(String),
 }

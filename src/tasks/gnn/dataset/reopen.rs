@@ -36,7 +36,9 @@ impl GnnData {
         let encode =
             |examples| Self::new(&graphs, stored.signature.clone(), examples, Vec::new(), settings);
         let mut data = encode(match &encoding.targets {
-            None => Examples::Links(Links::new(&graphs, encoding.is_directed, &config.splitter())),
+            None => Examples::Links(
+                Links::new(&graphs, encoding.is_directed, &config.splitter()).into(),
+            ),
             Some(targets) => labelled(&graphs, targets, stored.split.as_ref(), config),
         })?;
         data.is_format_1 = stored.split.is_none();

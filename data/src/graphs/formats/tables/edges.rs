@@ -1,6 +1,7 @@
 //! Adds the rows of a table of edges to a graph.
 
 use super::features;
+use crate::folder::Part;
 use crate::graphs::Graphs;
 use crate::graphs::formats::{Options, SplitTable};
 use crate::roles::{ENDS, EdgeTable, Role, Shape, split_times};
@@ -31,30 +32,30 @@ pub fn assign(mut table: Table, shape: Shape, options: &Options) -> Result<EdgeT
     EdgeTable::new(table, shape)
 }
 
-/// One table of the rows of all `sources`, and the rows of each split if those are the sources.
+/// One table of the rows of all `parts`, of which the `first` is read already.
 pub fn open(
-    sources: &[(Source, Option<Split>)],
+    parts: &[Part],
     first: Table,
     shape: Shape,
     options: &Options,
-) -> Result<(EdgeTable, Option<[Vec<u32>; 3]>), Error> {
-    if sources.len() == 1 {
-        return Ok((assign(first, shape, options)?, None));
+) -> Result<EdgeTable, Error> {
+    let mut tables = vec![first];
+    for part in &parts[1..] {
+        tables.push(part.source.read(&ENDS, &options.edge_format())?);
     }
-    let mut parts = vec![first];
-    for (source, _) in &sources[1..] {
-        parts.push(source.read(&ENDS, &options.edge_format())?);
+    assign(Table::concatenated(tables)?, shape, options)
+}
+
+/// The rows of each split, if `table` is made of several `parts`.
+pub fn splits(parts: &[Part], table: &Table) -> Option<[Vec<u32>; 3]> {
+    let mut splits = (parts.len() > 1).then(<[Vec<u32>; 3]>::default)?;
+    for row in 0..table.len() {
+        let has_row =
+            |part: &&Part| part.source.paths.iter().any(|path| table.file(row).starts_with(path));
+        let split = parts.iter().find(has_row).and_then(|part| part.split);
+        splits[split.unwrap_or(Split::Train) as usize].push(row as u32);
     }
-    let edges = assign(Table::concatenated(parts)?, shape, options)?;
-    let mut splits: [Vec<u32>; 3] = Default::default();
-    for row in 0..edges.table.len() {
-        let file = edges.table.file(row);
-        let own = sources
-            .iter()
-            .find(|(source, _)| source.paths.iter().any(|path| file.starts_with(path)));
-        splits[own.and_then(|(_, split)| *split).unwrap_or(Split::Train) as usize].push(row as u32);
-    }
-    Ok((edges, Some(splits)))
+    Some(splits)
 }
 
 /// Adds `pairs`, which are the rows of `edges`, with all else that the table says of them.

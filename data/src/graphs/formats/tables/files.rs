@@ -1,10 +1,10 @@
 //! Finds the tables in a folder.
 
-use crate::folder::{self, EDGES, NODES, name, named};
+use crate::folder::{self, EDGES, NODES, Part, name, named};
 use crate::graphs::formats::Options;
 use crate::layouts::Layout;
 use crate::table::{Format, Source};
-use crate::triples::Split;
+
 use crate::{Error, Location};
 use std::path::{Path, PathBuf};
 
@@ -16,7 +16,7 @@ pub struct Files {
     /// Whether the table of nodes is MUSAE's, which has labels and remarks but no features.
     pub are_targets: bool,
     /// One table, or one for each split that is there, from training on.
-    pub edges: Vec<(Source, Option<Split>)>,
+    pub edges: Vec<Part>,
     pub graphs: Option<Source>,
     pub features: Option<PathBuf>,
 }
@@ -30,11 +30,11 @@ pub fn are_nodes_and_edges(tables: &[Source]) -> bool {
 
 impl Files {
     pub fn first_edges(&self) -> &Source {
-        &self.edges[0].0
+        &self.edges[0].source
     }
 
     pub fn tables(&self) -> Vec<&Source> {
-        self.edges.iter().map(|(source, _)| source).chain(&self.nodes).chain(&self.graphs).collect()
+        self.edges.iter().map(|part| &part.source).chain(&self.nodes).chain(&self.graphs).collect()
     }
 
     /// A `path` that is one table is that of the edges, and only the config can add others to it.
@@ -88,7 +88,7 @@ impl Files {
         let edges = match splits {
             Some(splits) => splits,
             None => Vec::from_iter(
-                one("edges", options.edges, EDGES)?.or(only.cloned()).map(|it| (it, None)),
+                one("edges", options.edges, EDGES)?.as_ref().or(only).map(Part::whole),
             ),
         };
         if edges.is_empty() {
@@ -110,16 +110,9 @@ impl Files {
         Ok(Self { nodes, are_targets, edges, graphs, features })
     }
 
-    /// The edges of each split, if the folder has them so and in no table of their own.
-    pub fn split_edges(tables: &[Source], format: &Format) -> Option<Vec<(Source, Option<Split>)>> {
-        let splits = folder::by_split(tables, format).ok().filter(|_| format.infers)?;
-        let is_split = |table: &&Source| splits.iter().flatten().any(|split| split == *table);
-        let is_sole = named(tables, EDGES).iter().all(is_split);
-        let found = splits
-            .iter()
-            .zip(Split::ALL)
-            .filter_map(|(source, split)| Some((source.clone()?, Some(split))));
-        Some(Vec::from_iter(found))
-            .filter(|found| found.len() > 1 && splits[0].is_some() && is_sole)
+    pub fn split_edges(tables: &[Source], format: &Format) -> Option<Vec<Part>> {
+        let parts = folder::by_split(tables, format).ok().filter(|_| format.infers)?;
+        let is_part = |table: &&Source| parts.iter().any(|part| part.source == **table);
+        (parts.len() > 1 && named(tables, EDGES).iter().all(is_part)).then_some(parts)
     }
 }

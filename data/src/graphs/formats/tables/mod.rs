@@ -97,7 +97,7 @@ fn read_files(data: &Location, files: &Files, options: &Options) -> Result<Graph
     let is_links = is_links || graphs.labels.is_empty() && options.encoding.is_none();
     let shape = if is_links { Shape::Links } else { shape };
     EdgeTable::settle_header(&mut first, node_table.as_ref().map(|_| &nodes.ids));
-    let (mut edges, splits) = edges::open(&files.edges, first, shape, &edge_options)?;
+    let mut edges = edges::open(&files.edges, first, shape, &edge_options)?;
     let pairs = match &node_table {
         Some(_) => nodes.find_ends(&mut edges, owner, &graphs)?,
         None => {
@@ -109,7 +109,8 @@ fn read_files(data: &Location, files: &Files, options: &Options) -> Result<Graph
         }
     };
     edges::add(&mut graphs, &mut edges, pairs, &options)?;
-    graphs.edge_splits = graphs.edge_splits.take().or(splits);
+    graphs.edge_splits =
+        graphs.edge_splits.take().or_else(|| edges::splits(&files.edges, &edges.table));
     graphs.edge_types = edges::types(&edges.table);
     graphs.edge_attributes =
         features::read(&mut edges.table, &options, options.encoding.map(|run| &run.edges[..]))?;
