@@ -1,5 +1,7 @@
 //! Why a call failed, which decides the command's exit code.
 
+use graphburn_kernels::device::Processor;
+use indicatif::HumanBytes;
 use serde::Serialize;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -21,6 +23,8 @@ pub struct Error {
 pub(crate) enum ErrorKind {
     /// Bad usage, or a bad config, data set or run folder.
     Input,
+    /// The job does not fit on its device.
+    OutOfMemory,
     /// Training or ranking met a number that is NaN or infinite.
     NotFinite,
     /// The observer gave the signal to stop.
@@ -32,9 +36,9 @@ pub(crate) enum ErrorKind {
 }
 
 impl Error {
-    /// Whether the cause is a config, data, a label or a run folder, and not the machine.
+    /// Whether the cause is a config, data, a label, a run folder or a job too large for its GPU, and no failure.
     pub fn is_bad_input(&self) -> bool {
-        self.kind == ErrorKind::Input
+        matches!(self.kind, ErrorKind::Input | ErrorKind::OutOfMemory)
     }
 
     /// The file or folder at fault, if one is.
@@ -84,6 +88,18 @@ impl Error {
         Self { file: Some(file.to_string_lossy().into()), ..self }
     }
 
+    /// The error of work on `processor`, which says how large that is if it has run out of memory.
+    pub(crate) fn on(self, Processor { name, memory, .. }: &Processor) -> Self {
+        if self.kind != ErrorKind::OutOfMemory {
+            return self;
+        }
+        let size =
+            memory.map(|free| format!(". {name} had {} free at the start", HumanBytes(free)));
+        let advice =
+            "Lower model.dim, model.layers or train.batch_size, or set store.kind = \"host\"";
+        self.followed_by(format!("{}. {advice}", size.unwrap_or_default()))
+    }
+
     /// Appends `text` to the message, which keeps its kind, file and line.
     pub(crate) fn followed_by(self, text: impl Display) -> Self {
         Self { message: format!("{}{text}", self.message), ..self }
@@ -117,7 +133,11 @@ impl From<graphburn_kernels::Error> for Error {
         use graphburn_kernels::Error::*;
         match error {
             NotFinite => Self::not_finite(error),
-            Unavailable(_) | Incomplete(_) | Invalid(_) => Self::input(error),
+            OutOfMemory(_) => Self::new(ErrorKind::OutOfMemory, error),
+            Storage(ref cause) if cause.contains("device is out of memory") => {
+                Self::new(ErrorKind::OutOfMemory, error)
+            }
+            Unavailable(_) | Unusable(_) | Invalid(_) => Self::input(error),
             _ => Self::failure(error),
         }
     }

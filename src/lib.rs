@@ -48,6 +48,7 @@ pub mod plugin {
     /// The parts that the built-in layers are made of, for [`Convolution::stack`]. Unlike the rest of
     /// this crate, they may change in any release.
     pub mod parts {
+        pub use graphburn_kernels::Activation;
         pub use graphburn_models::network::{
             BatchNorm, Block, Embeddings, Footprint, GraphBatch, Input, Layer, LayerShape, Linear,
             Mlp, NetworkConfig, Param, Pass, Projection, Rows, Scope, Sequential, Stack, Width,

@@ -130,6 +130,11 @@ impl Array {
         }
     }
 
+    /// The bytes of a row, if the values are half floats and those of a row lie together.
+    pub fn half_floats(&self, row: usize) -> Option<&[u8]> {
+        self.contiguous(&(row..row + 1)).filter(|_| self.element == Element { kind: 'f', bytes: 2 })
+    }
+
     /// Fills `values` with one row, or fails if one of them is not a finite number.
     pub fn floats(&self, row: usize, values: &mut [f32]) -> Result<(), Error> {
         self.any_floats(row..row + 1, values)?;

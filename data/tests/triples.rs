@@ -8,6 +8,7 @@ use std::io::Write;
 const SPLITTER: Splitter = Splitter { seed: 0, valid_fraction: 0.1, test_fraction: 0.1 };
 const WHOLE: Splitter = Splitter { seed: 0, valid_fraction: 0.0, test_fraction: 0.0 };
 const SAMPLER: SamplerConfig = SamplerConfig {
+    group_size: None,
     seed: 3,
     batch_size: 1000,
     queries: Queries::Both,

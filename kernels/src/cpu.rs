@@ -33,6 +33,18 @@ impl<'a, T: Pod + burn::tensor::Element> Matrix<'a, T> {
     }
 }
 
+/// One row of matrices that each stand below the one before.
+#[inline(always)]
+pub fn stacked_row<'a>(parts: &'a [Matrix], mut row: usize) -> &'a [f32] {
+    for part in parts {
+        if row < part.height {
+            return part.row(row);
+        }
+        row -= part.height;
+    }
+    panic!("the row is past the last matrix")
+}
+
 /// The tensor in a form whose `storage_mut` is its rows; the same memory, if it can be.
 pub fn row_major(tensor: FlexTensor) -> FlexTensor {
     tensor.to_contiguous()

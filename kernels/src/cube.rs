@@ -28,6 +28,8 @@ pub struct View<'a> {
     pub shape: [usize; 2],
     start: usize,
     strides: [usize; 2],
+    /// The values from one [group](Self::first_group) to the next.
+    pub group_stride: usize,
 }
 
 impl<'a> View<'a> {
@@ -38,6 +40,7 @@ impl<'a> View<'a> {
             shape: tensor.meta.shape().dims(),
             start: 0,
             strides: [strides[0], strides[1]],
+            group_stride: 0,
         }
     }
 
@@ -45,6 +48,12 @@ impl<'a> View<'a> {
         self.shape.reverse();
         self.strides.reverse();
         self
+    }
+
+    /// The first of so many equal groups of its rows.
+    pub fn first_group(mut self, groups: usize) -> Self {
+        self.shape[0] /= groups;
+        Self { group_stride: self.shape[0] * self.strides[0], ..self }
     }
 
     /// The first and the last of so many equal parts of its columns.
@@ -62,7 +71,7 @@ impl<'a> View<'a> {
     /// The kernel argument of a matrix of vectors, if it [has them](Self::has_vectors), or of
     /// single values for 1.
     pub fn launch<T: CubePrimitive>(self, lanes: usize) -> MatrixLaunch<T> {
-        let Self { tensor, shape: [height, width], start, strides } = self;
+        let Self { tensor, shape: [height, width], start, strides, .. } = self;
         let [width, start, row_stride] = [width, start, strides[0]].map(|len| len / lanes);
         MatrixLaunch::new(buffer(tensor), height, width, start, row_stride, strides[1])
     }
@@ -94,6 +103,51 @@ pub fn read<T: CubePrimitive>(matrix: &Matrix<T>, row: usize, column: usize) -> 
 pub fn write<T: CubePrimitive>(matrix: &mut Matrix<T>, row: usize, column: usize, value: T) {
     let at = index(&*matrix, row, column);
     matrix.values[at] = value;
+}
+
+/// Whole tensors, for a kernel. Each takes a binding, and their number makes a variant of the kernel.
+pub fn matrices<T: CubePrimitive>(tensors: &[CubeTensor]) -> SequenceArg<Matrix<T>> {
+    tensors.iter().map(matrix).collect()
+}
+
+/// Reads from matrices as if each stood below the one before.
+#[cube]
+pub fn read_stacked<T: Numeric>(parts: &Sequence<Matrix<T>>, row: usize, column: usize) -> T {
+    let mut value = T::from_int(0);
+    let mut top = 0usize;
+    #[unroll]
+    for at in 0..parts.len() {
+        let part = &parts[at];
+        if row >= top && row < top + part.height {
+            value = read(part, row - top, column);
+        }
+        top += part.height;
+    }
+    value
+}
+
+/// Writes to matrices as if each stood below the one before.
+#[cube]
+pub fn write_stacked<T: Numeric>(
+    parts: &mut Sequence<Matrix<T>>,
+    row: usize,
+    column: usize,
+    value: T,
+) {
+    let mut top = 0usize;
+    #[unroll]
+    for at in 0..parts.len() {
+        let part = &mut parts[at];
+        if row >= top && row < top + part.height {
+            write(part, row - top, column, value);
+        }
+        top += part.height;
+    }
+}
+
+/// How many tensors one launch may bind, beside the few that any kernel has.
+pub fn spare_bindings(client: &Client) -> usize {
+    (client.properties().hardware.max_bindings as usize).saturating_sub(4).clamp(2, 32)
 }
 
 /// Tests the bits, since a shader compiler may assume that floats are never NaN.
@@ -166,6 +220,12 @@ pub fn empty(beside: &CubeTensor, shape: [usize; 2]) -> CubeTensor {
     let client = beside.client.clone();
     let device = beside.device.clone();
     empty_device_contiguous_dtype(client, device, shape.into(), DType::F32)
+}
+
+/// A matrix in `memory`, with no padding after its rows.
+pub fn unpadded(beside: &CubeTensor, shape: [usize; 2], memory: Handle) -> CubeTensor {
+    let client = beside.client.clone();
+    CubeTensor::new_contiguous(client, beside.device.clone(), shape.into(), memory, DType::F32)
 }
 
 /// The tensor itself if a kernel may change it in place, else a copy.

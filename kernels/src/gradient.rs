@@ -1,11 +1,12 @@
 //! Gives a gradient to an operation that is made of kernels, with no code for each backend.
 
+use crate::form::{ONE_BACKEND, primitive};
 use burn::backend::autodiff::{
     checkpoint::{base::Checkpointer, strategy::NoCheckpointing},
     grads::Gradients,
     ops::{Backward, Ops, OpsKind},
 };
-use burn::backend::{Autodiff, Backend, DispatchKindConversion, DispatchTensor, Flex};
+use burn::backend::{Autodiff, Backend, DispatchKindConversion, DispatchTensor};
 use burn::tensor::Tensor;
 use std::fmt;
 
@@ -25,31 +26,30 @@ pub fn differentiable<const N: usize, S: Backprop<N>>(
     inputs: [Tensor<2>; N],
     forward: impl FnOnce([Tensor<2>; N]) -> (Tensor<2>, S),
 ) -> Tensor<2> {
-    let (result, gradients) = forward(inputs.clone().map(Tensor::without_autodiff));
     if !inputs.iter().any(Tensor::is_autodiff) {
-        return result;
+        return forward(inputs).0;
     }
-    #[cfg(feature = "cube")]
-    if let burn::backend::DispatchDevice::Cube(_) = result.device().as_dispatch() {
-        return track::<burn::backend::Cube, N>(inputs, result, gradients);
-    }
-    track::<Flex, N>(inputs, result, gradients)
+    on_backend!(inputs[0].device(), B => track::<B, N, S>(inputs, forward))
 }
 
-const ONE_BACKEND: &str = "the tensors of an operation share a backend";
-
-fn track<B: Backend, const N: usize>(
+fn track<B: Backend, const N: usize, S: Backprop<N>>(
     inputs: [Tensor<2>; N],
-    result: Tensor<2>,
-    gradients: impl Backprop<N>,
+    forward: impl FnOnce([Tensor<2>; N]) -> (Tensor<2>, S),
 ) -> Tensor<2>
 where
     DispatchTensor: DispatchKindConversion<B> + DispatchKindConversion<Autodiff<B>>,
 {
+    // No clone of an input stays here, so `forward` may change one in place.
+    let mut values = Vec::with_capacity(N);
     let nodes = inputs.map(|input| {
-        input.autodiff().try_into_primitive::<Autodiff<B>>().expect(ONE_BACKEND).into_parts().1
+        let tracked = input.autodiff().try_into_primitive::<Autodiff<B>>().expect(ONE_BACKEND);
+        let (own, node) = tracked.into_parts();
+        values.push(Tensor::from_primitive::<B>(own));
+        node
     });
-    let result = result.try_into_primitive::<B>().expect(ONE_BACKEND);
+    let inputs = values.try_into().expect("each input has its values");
+    let (result, gradients) = forward(inputs);
+    let result = primitive::<B>(result);
     let step = Backward::<B, N>::prepare::<NoCheckpointing>(Step(gradients), nodes);
     Tensor::from_primitive::<Autodiff<B>>(match step.compute_bound().stateful() {
         OpsKind::Tracked(step) => step.finish((), result),
@@ -76,10 +76,7 @@ where
         let gradients = self.0(gradient, ops.parents.each_ref().map(Option::is_some));
         for (parent, derivative) in ops.parents.into_iter().zip(gradients) {
             if let (Some(parent), Some(derivative)) = (parent, derivative) {
-                grads.register::<B>(
-                    parent.id,
-                    derivative.try_into_primitive::<B>().expect(ONE_BACKEND),
-                );
+                grads.register::<B>(parent.id, primitive::<B>(derivative));
             }
         }
     }

@@ -2,8 +2,11 @@
 
 use crate::cube::{self, Matrix, ROW_UNITS};
 use crate::pairwise::{Side, Sum};
-use crate::{Metric, Optimizer, bias, dropout, gate, gather, loss, messages, n3, normalize};
-use crate::{paired, pairwise, rank, top_k, update};
+use crate::{Activation, Criterion, Dtype, Metric, Optimizer, Penalty};
+use crate::{
+    bias, dropout, gate, gather, loss, messages, normalize, pages, paired, pairwise, penalty,
+};
+use crate::{rank, residual, select, stack, supervised, top_k, total, update};
 use cubecl::cuda::{CudaCompilationOptions, CudaCompiler, install};
 use cubecl::ir::{HardwareProperties, MemoryDeviceProperties};
 use cubecl::{Compiler, prelude::*, profile::TimingMethod};
@@ -74,12 +77,16 @@ fn matrix<T: CubePrimitive>() -> <Matrix<T> as LaunchArg>::CompilationArg {
     cube::MatrixCompilationArg { values: buffer(), height, width, start, row_stride, column_stride }
 }
 
+fn matrices<T: CubePrimitive>() -> SequenceCompilationArg<Matrix<T>> {
+    [matrix(), matrix()].into_iter().collect()
+}
+
 #[test]
 #[ignore = "needs NVRTC and the CUDA headers"]
 fn the_scores_compile() {
     use pairwise::cube::{Job, OperandCompilationArg, UNITS, Variant, contract::Contract};
     let m = matrix::<f32>;
-    let parts = || OperandCompilationArg { first: matrix(), last: matrix() };
+    let parts = || OperandCompilationArg { first: matrix(), last: matrix(), group_stride: () };
     for metric in Metric::ALL {
         let shift_derivative = metric.is_projected().then_some(Job::Terms(Sum::ShiftDerivative));
         let jobs = [
@@ -91,7 +98,7 @@ fn the_scores_compile() {
             let small = Variant { metric, job, panels: 1 };
             let large = small.can_be_large().then_some(Variant { panels: 2, ..small });
             for variant in large.into_iter().chain([small]) {
-                compile!(Contract, UNITS; parts(), parts(), parts(), m(), (), variant);
+                compile!(Contract, UNITS; parts(), parts(), parts(), m(), (), (), variant);
             }
         }
     }
@@ -109,21 +116,46 @@ fn the_kernels_of_training_compile() {
     use loss::cube::{Kind, loss_and_gradients::LossAndGradients};
     let m = matrix::<f32>;
     for kind in [Kind::LogSigmoid, Kind::Margin, Kind::SampledSoftmax, Kind::OneVsAll] {
-        compile!(LossAndGradients; m(), m(), m(), m(), m(), (), (), kind);
+        compile!(LossAndGradients; m(), m(), m(), m(), m(), (), (), (), kind);
+    }
+    for criterion in [Criterion::CrossEntropy, Criterion::Logistic, Criterion::Squared] {
+        compile!(supervised::cube::supervised_loss::SupervisedLoss; m(), m(), m(), m(), m(), criterion);
     }
     for flag in [false, true] {
         use dropout::{Mode::*, cube::dropout::Dropout};
-        for optimizer in [Optimizer::Adagrad, Optimizer::RowAdagrad, Optimizer::Adam] {
-            compile!(update::cube::update_rows::UpdateRows; m(), buffer(), m(), m(), (), optimizer, flag);
-        }
         for mode in [Plain, Rectified, Biased, Gradient] {
             compile!(Dropout; m(), m(), buffer(), m(), (), (), (), (), (), flag, mode);
         }
-        compile!(n3::cube::sums::Sums; m(), m(), flag);
-        compile!(n3::cube::gradients::Gradients; m(), m(), m(), flag);
+        for penalty in [Penalty::N3, Penalty::ComplexN3, Penalty::L3] {
+            compile!(penalty::cube::penalize::Penalize; m(), m(), m(), m(), (), penalty, flag);
+        }
     }
     compile!(crate::complex::cube::multiply::Multiply; m(), m(), m(), ());
-    compile!(gather::cube::gather_rows::GatherRows; m(), m(), buffer(), m());
+    compile!(total::cube::sum_columns::SumColumns; matrices(), m());
+    compile!(stack::cube::concatenate::Concatenate; matrices(), buffer(), (), (), ());
+}
+
+#[test]
+#[ignore = "needs NVRTC and the CUDA headers"]
+fn the_kernels_of_tables_compile() {
+    use pages::cube::{InitialCompilationArg, KeyCompilationArg};
+    use update::cube::{StepCompilationArg, Variant, update_rows, update_whole};
+    let key = || KeyCompilationArg { low: (), high: () };
+    let initial = || InitialCompilationArg { key: key(), mean: (), spread: () };
+    let step = || StepCompilationArg { rate: (), epsilon: (), initial: initial(), rounding: key() };
+    for dtype in [Dtype::F32, Dtype::F16] {
+        compile!(gather::cube::gather_rows::GatherRows; matrices(), buffer(), initial(), matrix(), dtype);
+    }
+    for optimizer in [Optimizer::Adagrad, Optimizer::RowAdagrad, Optimizer::Adam] {
+        for dtype in [Dtype::F32, Dtype::F16] {
+            let variant = Variant { optimizer, dtype, decays: false };
+            compile!(update_rows::UpdateRows; matrices(), matrices(), buffer(), matrices(), step(), (), (), variant);
+        }
+        let variant = Variant { optimizer, dtype: Dtype::F32, decays: true };
+        let decays = [(); 2].into_iter().collect();
+        compile!(update_whole::UpdateWhole; matrices(), matrices(), decays, step(), variant);
+    }
+    compile!(gather::cube::copy_rows::CopyRows; matrices(), matrices(), buffer(), (), ());
 }
 
 #[test]
@@ -151,9 +183,19 @@ fn the_layers_compile() {
         compile!(gate::cube::backward::Backward; m(), m(), m(), m(), m(), m(), m(), m(), m(), blends);
     }
     compile!(bias::cube::fold_rows::FoldRows; m(), m());
-    use normalize::cube::{backward::Backward, forward::Forward};
-    compile!(Forward; m(), m(), m(), m(), m(), m(), m(), m(), m(), m(), (), ());
-    compile!(Backward; m(), m(), m(), m(), m(), m(), m(), m(), m(), m(), (), ());
+    compile!(residual::cube::add_scaled::AddScaled; m(), m(), m(), m());
+    compile!(residual::cube::scaled_gradients::ScaledGradients; m(), m(), m(), m(), m());
+    compile!(select::cube::select_rows::SelectRows; m(), buffer(), m());
+    compile!(select::cube::return_rows::ReturnRows; m(), buffer(), buffer(), m());
+    use normalize::cube::{combine_pieces, gradient_sums, normalize_gradients, piece_moments};
+    compile!(piece_moments::PieceMoments; m(), buffer(), m());
+    compile!(combine_pieces::CombinePieces; m(), buffer(), m(), ());
+    for activation in [Activation::Identity, Activation::Relu] {
+        use normalize::cube::normalize::Normalize;
+        compile!(Normalize; m(), m(), m(), m(), m(), m(), buffer(), m(), m(), m(), m(), (), (), (), activation);
+        compile!(gradient_sums::GradientSums; m(), m(), m(), m(), buffer(), m(), activation);
+        compile!(normalize_gradients::NormalizeGradients; m(), m(), m(), m(), m(), m(), m(), m(), m(), m(), (), (), activation);
+    }
 }
 
 #[test]

@@ -149,8 +149,9 @@ fn a_batch_that_runs_out_of_memory_anywhere_changes_nothing() {
 #[ignore = "needs lavapipe, whose buffers hold 128 MiB"]
 fn a_wgpu_buffer_over_the_limit_changes_nothing() {
     let device = Backend::Wgpu.devices().unwrap().remove(0);
-    let limit =
-        graphburn_kernels::device::Processor::open(Backend::Wgpu, device.clone()).max_tensor_len;
+    let limit = graphburn_kernels::device::Processor::open(Backend::Wgpu, device.clone())
+        .unwrap()
+        .max_tensor_len;
     let mut graph = Gpma::new(0, &device).unwrap();
     graph.apply(&graph.prepare(&ring(100, 1)).unwrap()).unwrap();
     let before = graph.edges().unwrap();

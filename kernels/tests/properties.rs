@@ -2,7 +2,8 @@
 
 use burn::tensor::{Device, Tensor, TensorData};
 use graphburn_kernels::{
-    Loss, Metric, Optimizer, Update, contrastive_loss, dropout, pairwise, update_rows,
+    Dtype, Location, Loss, Metric, Optimizer, Pages, RowFormat, Update, contrastive_loss,
+    device::Processor, dropout, pairwise,
 };
 
 fn matrix(shape: [usize; 2], value: impl Fn(usize) -> f32) -> Tensor<2> {
@@ -71,17 +72,45 @@ fn dropout_keeps_the_mean_and_differs_by_key_and_row() {
     assert!(mask == dropped(1) && mask != dropped(2));
 }
 
+/// The values of two rows of zeros after their first step.
+fn updated(
+    ids: &[u32],
+    gradients: Tensor<2>,
+    optimizer: Optimizer,
+    rate: f64,
+    epsilon: f64,
+) -> Vec<f32> {
+    let width = gradients.dims()[1];
+    let state = optimizer.state_width(width);
+    let format = RowFormat { state, ..RowFormat::frozen(width, Dtype::F32) };
+    let mut table = Pages::reserve(format, 2, &Processor::cpu()).unwrap();
+    let rows = Vec::from_iter(ids.iter().copied().map(Location::at));
+    table.update(&rows, vec![gradients], Update::new(optimizer, rate, 1).with_epsilon(epsilon));
+    values(table.gather([0, 1].map(Location::at)))
+}
+
+#[test]
+fn a_small_epsilon_gives_a_tiny_gradient_a_full_step_in_16_bits_too() {
+    let format = RowFormat { state: 4, ..RowFormat::frozen(2, Dtype::F16) };
+    let moved = |epsilon| {
+        let mut table = Pages::reserve(format, 1, &Processor::cpu()).unwrap();
+        for step in 1..=2 {
+            let update = Update::new(Optimizer::Adam, 0.25, step).with_epsilon(epsilon);
+            table.update(
+                &[Location::at(0)],
+                vec![matrix([1, 2], |at| [1e-10, -1e-10][at])],
+                update,
+            );
+        }
+        values(table.gather([Location::at(0)]))[1]
+    };
+    assert!((moved(2.5e-14) - 0.5).abs() < 0.01 && moved(1e-8) < 0.001);
+}
+
 #[test]
 fn the_first_step_moves_a_repeated_row_once_by_the_learning_rate() {
     for optimizer in [Optimizer::Adagrad, Optimizer::RowAdagrad, Optimizer::Adam] {
-        let table = matrix([2, 1 + optimizer.state_width(1)], |_| 0.0);
-        let table = update_rows(
-            table,
-            &[1, 1],
-            matrix([2, 1], |at| [5.0, -2.0][at]),
-            Update::new(optimizer, 0.5, 1),
-        );
-        let rows = values(table.narrow(1, 0, 1));
+        let rows = updated(&[1, 1], matrix([2, 1], |at| [5.0, -2.0][at]), optimizer, 0.5, 1e-10);
         assert!(rows[0] == 0.0 && (rows[1] + 0.5).abs() < 1e-5, "{optimizer:?}: {rows:?}");
     }
 }
@@ -90,9 +119,7 @@ fn the_first_step_moves_a_repeated_row_once_by_the_learning_rate() {
 fn rounding_noise_in_a_gradient_does_not_become_a_step() {
     // The second row is small as a whole, and is not noise.
     let gradients = matrix([2, 2], |at| [0.03, 2e-9, 1e-7, -2e-7][at]);
-    let update = Update::new(Optimizer::Adagrad, 1.0, 1);
-    let rows =
-        values(update_rows(matrix([2, 4], |_| 0.0), &[0, 1], gradients, update).narrow(1, 0, 2));
+    let rows = updated(&[0, 1], gradients, Optimizer::Adagrad, 1.0, 1e-10);
     assert_eq!(
         rows.into_iter().map(|x| (x * 100.0).round()).collect::<Vec<_>>(),
         [-100.0, 0.0, -100.0, 100.0]

@@ -9,5 +9,5 @@ mod link;
 pub mod network;
 pub mod scores;
 
-pub use encoder::{Encoder, EntityParts};
+pub use encoder::{Encoder, EntityParts, Roles};
 pub use link::{DropoutKeys, LinkBatch, LinkModel, Regularization};

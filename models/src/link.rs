@@ -2,7 +2,8 @@
 
 use crate::scores::Score;
 use burn::tensor::{Bool, Tensor};
-use graphburn_kernels::{Loss, Metric, Numbers, contrastive_loss, dropout, n3, paired, pairwise};
+use graphburn_kernels::{Loss, LossSum, Metric, Penalty, contrastive_loss, dropout};
+use graphburn_kernels::{grouped_pairwise, paired, pairwise};
 use std::sync::Arc;
 
 /// What keeps a model from learning its training triples by heart.
@@ -27,8 +28,10 @@ pub struct LinkBatch {
     pub backwards: Option<Tensor<2, Bool>>,
     /// `[batch, dim]`: the true answers.
     pub answers: Tensor<2>,
-    /// `[candidates, dim]`: the negatives, which all queries share.
+    /// `[groups × candidates, dim]`: the negatives that the queries of each group share.
     pub negatives: Tensor<2>,
+    /// How many equal groups the queries form.
+    pub groups: usize,
     /// What decides the dropout of each matrix.
     pub keys: DropoutKeys,
 }
@@ -89,41 +92,37 @@ impl LinkModel {
         paired(self.score.metric(), queries, candidates)
     }
 
-    /// The mean loss of a query in training, with dropout and N3.
-    pub fn forward(&self, batch: LinkBatch, loss: Loss) -> Tensor<1> {
+    /// The sum of the queries' losses in training, with dropout and N3, each times `weight`.
+    pub fn forward(&self, batch: LinkBatch, loss: Loss, weight: f32) -> LossSum {
         let Regularization { entity_dropout, relation_dropout, n3 } = self.regularization;
-        let penalty = (n3 > 0.0).then(|| self.cubes(&batch) * n3);
+        let penalty = if self.score.is_complex() { Penalty::ComplexN3 } else { Penalty::N3 };
+        let mut sum = LossSum::default();
+        let mut penalized =
+            |rows| if n3 > 0.0 { penalty.on(rows, n3 * weight, &mut sum) } else { rows };
 
-        let anchors = dropout(batch.anchors, entity_dropout, batch.keys.anchors);
-        let relations = dropout(batch.relations, relation_dropout, batch.keys.relations);
-        let answers = dropout(batch.answers, entity_dropout, batch.keys.answers);
+        let anchors = dropout(penalized(batch.anchors), entity_dropout, batch.keys.anchors);
+        let answers = dropout(penalized(batch.answers), entity_dropout, batch.keys.answers);
+        // A rotation has modulus 1, whatever its angle.
+        let relations =
+            if self.score.has_angles() { batch.relations } else { penalized(batch.relations) };
+        let relations = dropout(relations, relation_dropout, batch.keys.relations);
         let negatives = dropout(batch.negatives, entity_dropout, batch.keys.negatives);
 
         let queries = self.queries(anchors, relations, batch.backwards);
         let positives = self.own_scores(queries.clone(), answers);
-        let losses = contrastive_loss(loss, positives, self.scores(queries, negatives));
-        penalty.into_iter().fold(losses, Tensor::add).mean()
+        let scores = grouped_pairwise(self.metric(), queries, negatives, batch.groups);
+        sum.add(contrastive_loss(loss, positives, scores, weight));
+        sum
     }
 
-    /// The mean cross-entropy of a triple's relation among `all`, which is `[relations, dim]` (Chen et
-    /// al. 2021). The score must be a product of its three rows, and no query may run backwards.
-    pub fn relation_loss(&self, batch: &LinkBatch, all: Tensor<2>) -> Tensor<1> {
+    /// The sum of the cross-entropies of each triple's relation among `all`, which is `[relations, dim]`
+    /// (Chen et al. 2021), each times `weight`. The score must be a product of its three rows, and no query
+    /// may run backwards.
+    pub fn relation_loss(&self, batch: &LinkBatch, all: Tensor<2>, weight: f32) -> LossSum {
         // Re Σ h r conj(t) is the dot product of r with conj(h) t.
         let queries =
             self.score.query(self.score.inverse(batch.anchors.clone()), batch.answers.clone());
         let positives = self.own_scores(queries.clone(), batch.relations.clone());
-        contrastive_loss(Loss::OneVsAll, positives, self.scores(queries, all)).mean()
-    }
-
-    /// `[batch, 1]`: the N3 of each triple.
-    fn cubes(&self, batch: &LinkBatch) -> Tensor<2> {
-        let numbers = if self.score.is_complex() { Numbers::Complex } else { Numbers::Real };
-        let cubes = |rows: &Tensor<2>| n3(rows.clone(), numbers);
-        let entities = cubes(&batch.anchors) + cubes(&batch.answers);
-        match self.score.has_angles() {
-            // A rotation has modulus 1, whatever its angle.
-            true => entities,
-            false => entities + cubes(&batch.relations),
-        }
+        contrastive_loss(Loss::OneVsAll, positives, self.scores(queries, all), weight)
     }
 }

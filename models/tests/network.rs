@@ -240,8 +240,8 @@ fn padded_batch(config: &NetworkConfig, device: &Device) -> (Input, GraphBatch, 
     let kinds = config.edge_input.map(|_| Input::Dense(numbers([3, 2], 1, device)));
     let members = Adjacency::new((0..).zip(OWNERS).map(Into::into), [nodes, GRAPHS + PADDING]);
     let batch = GraphBatch::whole(links, weights, kinds, members);
-    let [nodes, edges, graphs] = sizes
-        .map(|(real, rows)| Population::new(vec![0; real], [rows, 1], real, Arc::new(|sums| sums)));
+    let [nodes, edges, graphs] =
+        sizes.map(|(real, _)| Population::new(&[real], |_| true, Arc::new(|sums| sums)));
     (
         input,
         batch,

@@ -98,11 +98,12 @@ fn match_their_formulas(backend: Backend) {
             snapshots.push(&graph.prepare(&changes).unwrap()).unwrap();
         }
         let weights = values(&device);
-        let network = network.pass(weights.iter().map(|(_, values)| values.clone()).collect());
+        let pass = network.pass(weights.iter().map(|(_, values)| values.clone()).collect());
         let weights = BTreeMap::from_iter(weights);
         let same = BTreeMap::from_iter(values(&cpu));
         let got = (0..2).fold(numbers([NODES, 4], 7, &device), |h, at| {
-            network.step(numbers([NODES, 3], at, &device), &snapshots.at(at + 1).unwrap(), h)
+            let edges = snapshots.at(at + 1).unwrap();
+            pass.step(&network.filter(numbers([NODES, 3], at, &device), &edges), &edges, h)
         });
         let want = (0..2).fold(numbers([NODES, 4], 7, &cpu), |h, at| {
             formula(cell, &same, at, numbers([NODES, 3], at, &cpu), h)

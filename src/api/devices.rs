@@ -4,7 +4,7 @@ use super::Engine;
 use crate::error::{Error, Result};
 use crate::text::aligned;
 use graphburn_kernels::check;
-use graphburn_kernels::device::{Backend, Processor, is_software};
+use graphburn_kernels::device::{Backend, Class, Processor};
 use serde::Serialize;
 use std::fmt;
 
@@ -53,18 +53,26 @@ impl Engine {
         self.run(move || {
             let mut report = DeviceReport::default();
             for backend in named.map_or(Backend::ALL.into(), |named| vec![named]) {
-                let devices = match backend.devices() {
-                    Ok(devices) => devices,
-                    Err(error) if named.is_some() => return Err(error.into()),
-                    Err(error) => {
-                        report.unavailable.push(Unavailable { backend, reason: error.to_string() });
-                        continue;
-                    }
-                };
-                for (id, device) in devices.into_iter().enumerate() {
-                    let processor = Processor::open(backend, device);
+                let mut opened = Vec::new();
+                match backend.devices() {
+                    Ok(devices) => opened
+                        .extend(devices.into_iter().map(|device| Processor::open(backend, device))),
+                    Err(error) => opened.push(Err(error)),
+                }
+                let has_any = opened.iter().any(Result::is_ok);
+                for (id, processor) in opened.into_iter().enumerate() {
+                    let processor = match processor {
+                        Ok(processor) => processor,
+                        Err(error) if named.is_some() && !has_any => return Err(error.into()),
+                        Err(error) => {
+                            report
+                                .unavailable
+                                .push(Unavailable { backend, reason: error.to_string() });
+                            continue;
+                        }
+                    };
                     let checks = check(id, &processor)?;
-                    let software = is_software(&processor.device);
+                    let software = Class::of(&processor.device) == Class::Software;
                     report.devices.push(Found {
                         backend,
                         id,

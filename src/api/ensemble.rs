@@ -4,7 +4,7 @@ use super::submission::Submission;
 use super::{Destination, Engine, Model, Opening};
 use crate::error::{Error, Result};
 use crate::eval::{Metrics, Ranks, SHORTLIST};
-use crate::task::Summary;
+use crate::task::{Known, Question, Summary};
 use crate::text::aligned;
 use graphburn_data::triples::Graph;
 use serde::Serialize;
@@ -27,15 +27,18 @@ struct Member {
 }
 
 impl Engine {
-    /// Combines `runs` on the same triples, as `graphburn ensemble` does: measures them on a `split`,
-    /// and writes OGB's files into the folder `submission` if that is given.
+    /// Combines `runs` on the same triples, as `graphburn ensemble` does: measures them, and
+    /// writes OGB's files into the folder `submission` if that is given. Of `question` it takes `split` and
+    /// `include_known`.
     pub fn ensemble(
         &self,
         runs: &[PathBuf],
         opening: &Opening,
-        split: Option<&str>,
+        question: &Question,
         submission: Option<Destination>,
     ) -> Result<Summary> {
+        let split = question.split.as_deref();
+        let known = Known::included_if(question.include_known);
         let [first_run, _, ..] = runs else {
             return Err(Error::input("an ensemble needs two runs or more"));
         };
@@ -72,7 +75,7 @@ impl Engine {
                 }
                 let run = folder.to_string_lossy();
                 let lists = model.rank(|ranker, monitor| {
-                    ranker.shortlists(&query_set, &mut monitor.watch(&run))
+                    ranker.shortlists(&query_set, known, &mut monitor.watch(&run))
                 })?;
                 members.push(Member { run: run.into(), metrics: measure(&lists) });
                 shortlists.push(lists);

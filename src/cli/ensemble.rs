@@ -2,6 +2,7 @@ use super::Output;
 use super::flags::{Compute, DataFlag, ForceFlag};
 use crate::api::Engine;
 use crate::error::Result;
+use crate::task::Question;
 use clap::builder::PossibleValuesParser;
 use graphburn_data::triples::QuerySet;
 use std::path::PathBuf;
@@ -17,6 +18,9 @@ pub struct Args {
     /// The queries to answer [default: as `evaluate`, or as `predict` with --submission]
     #[arg(long, value_parser = PossibleValuesParser::new(QuerySet::NAMES))]
     split: Option<String>,
+    /// On WikiKG90Mv2, keep the tails that training has, as published figures do
+    #[arg(long)]
+    include_known: bool,
     /// Write OGB's files for WikiKG90Mv2 into this folder
     #[arg(long, value_name = "DIR", required_if_eq_any = QuerySet::HIDDEN.map(|name| ("split", name)))]
     submission: Option<PathBuf>,
@@ -35,7 +39,11 @@ impl Args {
         output.print(&engine.ensemble(
             &self.runs,
             &self.data.opening(),
-            self.split.as_deref(),
+            &Question {
+                split: self.split,
+                include_known: self.include_known,
+                ..Question::default()
+            },
             submission,
         )?)
     }

@@ -2,7 +2,7 @@
 
 use super::Peers;
 use crate::error::{Error, Result};
-use graphburn_kernels::device::{self, Processor, is_software};
+use graphburn_kernels::device::{self, Class, Processor};
 
 const MAX_DEVICES: usize = 255;
 
@@ -44,10 +44,10 @@ pub struct Devices {
 impl Devices {
     /// Opens the devices, and says which they are.
     pub fn open(&self, peers: &Peers) -> Result<Vec<Processor>> {
-        let backend = self.backend.named().unwrap_or_else(best_backend);
-        let devices = backend
-            .devices()
-            .map_err(|error| Error::input(format!("cannot use {backend}: {error}")))?;
+        let first = self.ids.first().copied().unwrap_or(0);
+        let backend = self.backend.named().unwrap_or_else(|| best_backend(first));
+        let unusable = |error| Error::input(format!("cannot use {backend}: {error}"));
+        let devices = backend.devices().map_err(unusable)?;
         let count = self.count;
         let mut ids = self.ids.clone();
         if !(1..=MAX_DEVICES).contains(&count) {
@@ -55,17 +55,18 @@ impl Devices {
                 "the number of devices must be from 1 to {MAX_DEVICES}"
             )));
         }
-        let real = devices.iter().filter(|device| !is_software(device)).count().max(1);
+        // A slower kind of device would hold up the others.
+        let real =
+            devices.iter().filter(|device| Class::of(device) == Class::of(&devices[0])).count();
+        let mut local_ids = Vec::new();
         if peers.group.size > 1 {
             if count > 1 {
                 return Err(Error::input("each rank takes one device; start more ranks instead"));
             }
             // The ranks of a machine take its devices in turn.
-            ids = vec![if ids.is_empty() {
-                peers.local_rank % real
-            } else {
-                ids[peers.local_rank % ids.len()]
-            }];
+            let id = |rank: usize| if ids.is_empty() { rank % real } else { ids[rank % ids.len()] };
+            local_ids.extend((0..peers.local_size).map(id));
+            ids = vec![id(peers.local_rank)];
         } else if ids.is_empty() {
             if backend == device::Backend::Wgpu && count > real {
                 tracing::warn!(
@@ -76,11 +77,14 @@ impl Devices {
                 (0..count).map(|id| if backend == device::Backend::Cuda { id } else { id % real }),
             );
         }
-        let open = |&id: &usize| match devices.get(id) {
-            Some(device) => Ok(Processor::open(backend, device.clone())),
-            None => Err(Error::input(format!(
-                "{backend} has no device {id}; `graphburn devices` lists them"
-            ))),
+        let open = |&id: &usize| {
+            let missing = format!("{backend} has no device {id}; `graphburn devices` lists them");
+            let device = devices.get(id).ok_or_else(|| Error::input(missing))?;
+            let processor = Processor::open(backend, device.clone()).map_err(unusable)?;
+            let users =
+                [&ids, &local_ids].map(|ids| ids.iter().filter(|&&other| other == id).count());
+            let memory = processor.memory.map(|free| free / users[0].max(users[1]) as u64);
+            Ok(Processor { memory, ..processor })
         };
         let processors = ids.iter().map(open).collect::<Result<Vec<_>>>()?;
         let mut names: Vec<_> =
@@ -95,14 +99,24 @@ impl Devices {
     }
 }
 
-fn best_backend() -> device::Backend {
-    let has_hardware = |backend: &device::Backend| match backend.devices() {
-        Ok(devices) => !is_software(&devices[0]),
-        Err(graphburn_kernels::Error::Incomplete(advice)) => {
-            tracing::warn!("not using {backend}: {advice}");
+/// The first backend that has real hardware, and can run a kernel on its device `id`, or else its first.
+fn best_backend(id: usize) -> device::Backend {
+    let works = |&backend: &device::Backend| {
+        let is_proven = |devices: Vec<_>| {
+            let device = devices.get(id).unwrap_or(&devices[0]);
+            let is_hardware = Class::of(&devices[0]) != Class::Software;
+            if is_hardware {
+                Processor::open(backend, device.clone()).map(|_| true)
+            } else {
+                Ok(false)
+            }
+        };
+        backend.devices().and_then(is_proven).unwrap_or_else(|error| {
+            if !matches!(error, graphburn_kernels::Error::Unavailable(_)) {
+                tracing::warn!("not using {backend}: {error}");
+            }
             false
-        }
-        Err(_) => false,
+        })
     };
-    device::Backend::ALL.into_iter().find(has_hardware).unwrap_or(device::Backend::Cpu)
+    device::Backend::ALL.into_iter().find(works).unwrap_or(device::Backend::Cpu)
 }

@@ -11,6 +11,7 @@ mod mpi;
 mod peers;
 mod route;
 mod share;
+mod tensors;
 mod threads;
 mod workers;
 
@@ -21,10 +22,10 @@ pub use share::Share;
 pub use workers::{Worker, Workers, thread_pool};
 
 use crate::error::{Error, ErrorKind, Result};
-use burn::tensor::{Tensor, TensorData};
+
 use bytemuck::Pod;
 use graphburn_data::random::Key;
-use graphburn_kernels::Total;
+
 use serde::{Serialize, de::DeserializeOwned};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -157,25 +158,6 @@ impl Group {
         };
         let sums = self.all_to_all(parts.collect())?.into_iter().reduce(add).unwrap_or_default();
         Ok(self.all_gather(sums)?.concat())
-    }
-
-    /// Sums a tensor over all workers within a backward pass, where no error can be returned. A worker that
-    /// meets one leaves, and so learns of it at its next call.
-    pub fn total(&self) -> Total {
-        let group = self.clone();
-        Arc::new(move |part: Tensor<2>| {
-            if group.size == 1 {
-                return part;
-            }
-            let values = part.clone().try_into_vec_as::<f32>().map_err(Error::from);
-            match values.and_then(|values| group.all_reduce(&values)) {
-                Ok(sums) => Tensor::from_data(TensorData::new(sums, part.dims()), &part.device()),
-                Err(_) => {
-                    group.leave();
-                    part
-                }
-            }
-        })
     }
 
     /// The outcome of work that each worker did alone. If a signal stopped any, it stopped all,

@@ -25,6 +25,11 @@ impl Route {
         parts
     }
 
+    /// The places of the ids, in the order in which [`Self::split`] deals them.
+    pub fn order(&self) -> Vec<u32> {
+        self.split(&Vec::from_iter(0..self.owners.len() as u32), 1).concat()
+    }
+
     /// Puts the items that each worker has answered with back in the order of the ids.
     pub fn merge<T: Clone>(&self, parts: &[Vec<T>]) -> Vec<T> {
         let len: usize = parts.iter().map(Vec::len).sum();

@@ -23,7 +23,7 @@ impl Threads {
         ends
     }
 
-    pub fn all_to_all<T: Send + 'static>(&self, parts: Vec<Vec<T>>) -> Result<Vec<Vec<T>>> {
+    pub fn all_to_all<T: Send + 'static>(&self, parts: Vec<T>) -> Result<Vec<T>> {
         self.to.iter().zip(parts).for_each(|(to, part)| _ = to.send(Box::new(part)));
         let receive = |from: &Receiver<Message>| {
             let message = from.recv().map_err(|_| Error::abandoned())?;

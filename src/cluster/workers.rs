@@ -90,6 +90,7 @@ impl Workers {
 
     /// Runs `job` on every device, and returns all results. Jobs must take turns.
     pub fn run_each<T: Send>(&self, job: impl Fn(&Worker) -> Result<T> + Sync) -> Result<Vec<T>> {
+        let job = |worker: &Worker| job(worker).map_err(|error| error.on(&worker.processor));
         let threads = self.threads();
         let work = |worker: &Worker| {
             // With one pool for all, a worker that waits could hold the thread that another needs.
@@ -134,10 +135,9 @@ impl Workers {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use graphburn_kernels::device::Backend;
 
     fn three() -> Workers {
-        let cpu = Processor::open(Backend::Cpu, burn::tensor::Device::flex());
+        let cpu = Processor::cpu();
         Workers::new(&vec![cpu; 3], Peers::alone(), &Monitor::default())
     }
 

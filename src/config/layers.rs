@@ -132,8 +132,15 @@ impl Layers {
         self
     }
 
-    /// These layers for a run that resumes, which reads its tables as it has `stored` unless they say.
+    /// These layers for a run that resumes. Unless the user says otherwise, it reads its tables as it has
+    /// `stored`, and keeps the recipe that its preset had when it began.
     pub fn resuming(mut self, stored: &Self) -> Self {
+        for key in ["loss.group_size", "loss.l3_roles", "model.init_angle", "train.epsilon"] {
+            if self.get(key).is_some_and(|setting| setting.source == Source::Preset) {
+                self.settings.remove(key);
+                self.settings.extend(stored.get(key).map(|setting| (key.into(), setting.clone())));
+            }
+        }
         for key in [INFER, "data.directed"] {
             if let Some(setting) = stored.get(key).filter(|setting| setting.value == false.into()) {
                 self.settings.entry(key.into()).or_insert(setting.clone());

@@ -21,7 +21,7 @@ pub use keys::{Keys, MAX_BATCH, MAX_COUNT};
 pub use layers::{Layers, Source};
 pub use plugins::{Plugin, Plugins};
 pub use resolved::{Ineffective, Resolved};
-pub use storage::{Cache, Dtype, Policy, Ratio, Store, StoreKind, TableSize};
+pub use storage::{Cache, Policy, Ratio, Store, StoreKind, TableSize};
 pub use train::{Eval, Schedule, Train};
 
 use graphburn_data::triples::Splitter;

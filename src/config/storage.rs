@@ -1,6 +1,7 @@
 //! The keys for tables that can be larger than a device: `store` and `cache`.
 
 use super::{Config, Keys};
+use graphburn_kernels::Dtype;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,14 +14,6 @@ pub enum StoreKind {
     Disk,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Dtype {
-    #[default]
-    F32,
-    F16,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Store {
     pub kind: StoreKind,
@@ -31,7 +24,9 @@ pub struct Store {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Policy {
+    /// On a GPU, the features with the highest degree in what room is left.
     #[default]
+    Auto,
     None,
     Degree,
     Presample,
@@ -87,13 +82,14 @@ impl Config {
             .key("store.dtype", Dtype::F32, "f32, or f16 to halve their size.")
             .only_if(has_any, purpose)
             .read();
-        let about = "Which rows stay on the device: none, degree, presample or refresh.";
+        let about = "Which rows stay on the device: auto, none, degree, presample or refresh.";
         self.cache.policy = keys
-            .key("cache.policy", Policy::None, about)
+            .key("cache.policy", Policy::Auto, about)
             .only_if(has_any, purpose)
             .free_on_resume()
             .read();
-        let has_policy = self.cache.policy != Policy::None || keys.is_users("cache.policy");
+        let has_policy = !matches!(self.cache.policy, Policy::Auto | Policy::None)
+            || keys.is_users("cache.policy");
         let is_share = |ratio: &Ratio| match ratio {
             Ratio::Auto => true,
             Ratio::Share(share) => (0.0..=1.0).contains(share),

@@ -20,6 +20,7 @@ pub struct Train {
     pub batch_size: usize,
     pub optimizer: Optimizer,
     pub learning_rate: f64,
+    pub epsilon: Option<f64>,
     pub schedule: Schedule,
     pub warmup_steps: u64,
     pub checkpoint_every: Option<u64>,
@@ -64,6 +65,18 @@ impl Train {
             learning_rate: keys
                 .key("train.learning_rate", 0.05, "The peak learning rate.")
                 .positive()
+                .read(),
+            epsilon: keys
+                .key(
+                    "train.epsilon",
+                    None,
+                    "The optimiser's ε. Unset, it is 1e-8 for adam, else 1e-10.",
+                )
+                // Below that, the square of a gradient that is as small would not fit in a float.
+                .require(
+                    |epsilon| epsilon.is_none_or(|epsilon: f64| (1e-17..=1.0).contains(&epsilon)),
+                    "must be from 1e-17 to 1",
+                )
                 .read(),
             schedule: keys
                 .key(

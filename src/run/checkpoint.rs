@@ -4,7 +4,7 @@ use super::{Progress, archive};
 use crate::cluster::Group;
 use crate::error::{Error, Result};
 use crate::store::Weights;
-use crate::store::{Form, Layout, Medium, PackedRows, RowFile, Trainable};
+use crate::store::{Form, Layout, Medium, PackedRows, RowFile};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::{self, Write};
@@ -62,7 +62,7 @@ impl Checkpoint {
     pub fn weights(self, untouched: Vec<PackedRows>, group: &Group) -> Result<Weights> {
         let calibration = self.progress.calibration.clone();
         self.locked(untouched)
-            .map(|(tables, lock)| Weights::at_rest(tables, calibration, group, lock))
+            .and_then(|(tables, lock)| Weights::at_rest(tables, calibration, group, lock))
     }
 
     /// Tables of which only the rows that they hold are of use, and the lock that keeps those.

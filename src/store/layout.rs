@@ -1,9 +1,8 @@
 //! The shape of a table, and the bytes of its rows.
 
-use crate::config::{Config, Dtype};
+use crate::config::Config;
 use crate::error::{Error, Result};
-use graphburn_data::random::Key;
-use graphburn_kernels::{narrow_row, widen_row};
+use graphburn_kernels::{Dtype, RowFormat};
 use serde::{Deserialize, Serialize};
 
 /// A table that a task needs.
@@ -85,38 +84,23 @@ impl Layout {
     }
 
     pub fn row_bytes(&self) -> usize {
-        self.stacked_width() * if self.dtype == Dtype::F16 { 2 } else { 4 }
+        self.format().bytes()
     }
 
-    /// Fills `row` with the start of a stacked row.
-    pub(super) fn decode(&self, bytes: &[u8], row: &mut [f32]) {
-        match self.dtype {
-            Dtype::F32 => {
-                let row = bytemuck::cast_slice_mut(row);
-                row.copy_from_slice(&bytes[..row.len()]);
-            }
-            Dtype::F16 => widen_row(bytes, self.width, row),
-        }
+    /// The form of its rows, without their randomness.
+    pub(super) fn format(&self) -> RowFormat {
+        RowFormat { state: self.state, ..RowFormat::frozen(self.width, self.dtype) }
     }
 
-    /// The bytes of a stacked row. `key` decides how it is rounded.
-    pub(super) fn encode(&self, row: &[f32], key: Key, bytes: &mut [u8]) -> Result<()> {
-        match self.dtype {
-            Dtype::F32 => {
-                self.require_finite(row).map(|()| bytes.copy_from_slice(bytemuck::cast_slice(row)))
-            }
-            Dtype::F16 if narrow_row(row, self.width, key.bits(), bytes) => Ok(()),
-            Dtype::F16 => Err(Error::not_finite(format!(
-                "the {} hold NaN, or a value too large for f16",
-                self.name
-            ))),
+    /// Fails unless all numbers of a stored row are finite.
+    pub(super) fn require_finite(&self, row: &[u8]) -> Result<()> {
+        if self.format().is_finite(row) {
+            return Ok(());
         }
-    }
-
-    pub(super) fn require_finite(&self, values: &[f32]) -> Result<()> {
-        match values.iter().fold(true, |finite, value| finite & value.is_finite()) {
-            true => Ok(()),
-            false => Err(Error::not_finite(format!("the {} hold NaN or infinity", self.name))),
-        }
+        let numbers = match self.dtype {
+            Dtype::F32 => "NaN or infinity",
+            Dtype::F16 => "NaN, or a value too large for f16",
+        };
+        Err(Error::not_finite(format!("the {} hold {numbers}", self.name)))
     }
 }

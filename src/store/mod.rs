@@ -1,26 +1,33 @@
 //! Tables of rows, wherever they live: on a device, in host memory or on disk, whole or in shares.
 
-mod cached;
+mod cache;
 mod features;
 mod file;
 mod layout;
+mod medium;
 mod packed;
 mod placement;
+mod resident;
 mod rows;
 mod sharded;
-mod tensor;
+mod slots;
+mod staged;
 mod weights;
 
-pub use cached::{Cached, Caching, Popularity, Usage};
+pub use cache::{Cached, Caching, Popularity, Usage};
 pub use features::FeatureRows;
 pub use file::RowFile;
 pub use layout::{Form, Layout, TableSpec};
-pub use packed::{Medium, PackedRows};
-pub use placement::{FreeSpace, Placement, Retention, Tier, require_tensor};
-pub use rows::{Rows, Trainable, map_rows, matrix, padded_matrix};
+pub use medium::Medium;
+pub use packed::PackedRows;
+pub use placement::{FreeSpace, Placement, Retention, Tier, require_tensor, spare_memory};
+pub use rows::{Rows, Source, Trainable, map_rows, matrix, padded_matrix};
 pub use weights::{Inheritance, Weights};
 
-use placement::{device_budget, tensor_limit};
+use cache::Cache;
+use medium::Heap;
+use resident::ResidentRows;
 use rows::BLOCK_VALUES;
 use sharded::Sharded;
-use tensor::TensorRows;
+use slots::{Slots, pull_stored};
+use staged::StagedRows;

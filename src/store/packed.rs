@@ -1,57 +1,49 @@
 //! A table that stores only the rows that training has touched, in host memory or in a file.
 
-use super::{BLOCK_VALUES, Layout, RowFile, Rows, TableSpec, Trainable, map_rows, matrix};
+use super::{
+    BLOCK_VALUES, Heap, Layout, Medium, Rows, Source, TableSpec, map_rows, matrix, pull_stored,
+};
 use crate::cluster::Share;
 use crate::config::Config;
-use crate::error::{Error, Result};
-use burn::tensor::{Device, Tensor};
+use crate::error::Result;
+use burn::tensor::Tensor;
 use fixedbitset::FixedBitSet;
-use graphburn_data::{Mapped, blocks, random::Key};
-use graphburn_kernels::{Update, update_rows};
+use graphburn_data::{blocks, random::Key};
+use graphburn_kernels::device::{Backend, Processor};
+use graphburn_kernels::{Pages, RowFormat, Seeds};
+use rayon::prelude::*;
 use std::ops::Range;
 
 /// The share of its optimiser's state that an inherited row keeps. With all of it, old rows hardly
 /// make room for new ones; with none, the first steps undo what they had learned.
 const KEPT_STATE: f32 = 0.05;
 
-/// Holds the bytes of rows, in numbered slots.
-pub enum Medium {
-    Memory(Vec<u8>),
-    File(RowFile),
-    /// Rows that follow each other from `start` on. They cannot change.
-    Checkpoint {
-        bytes: Mapped,
-        start: usize,
-    },
-}
-
 pub struct PackedRows {
     layout: Layout,
     /// For each row its slot plus 1, or 0 while it is untouched. Zeros take no memory.
     places: Vec<u32>,
     medium: Medium,
-    /// The middle of the uniform range that values start in.
-    init_mean: f32,
-    /// Half the width of that range.
-    init_scale: f32,
+    seeds: Seeds,
     /// Whether the table grows with the graph.
     pub is_large: bool,
     pub is_sharded: bool,
-    /// Gives the initial values, and the rounding of updates.
-    key: Key,
-    compute: Device,
+    processor: Processor,
 }
 
 impl PackedRows {
     /// The table of step 0, where a row depends only on the seed, the table's name and its id.
-    pub fn untouched(spec: &TableSpec, config: &Config, compute: &Device) -> Self {
+    pub fn untouched(spec: &TableSpec, config: &Config, processor: &Processor) -> Self {
+        let key = Key::new(config.seed).named("weights").named(&spec.name);
         Self {
-            init_mean: spec.init_mean,
-            init_scale: spec.init_scale,
+            seeds: Seeds {
+                initial: key.bits(),
+                rounding: key.named("rounding").bits(),
+                mean: spec.init_mean,
+                spread: spec.init_scale,
+            },
             is_large: spec.rows_per_step.is_some(),
             is_sharded: spec.is_sharded,
-            key: Key::new(config.seed).named("weights").named(&spec.name),
-            compute: compute.clone(),
+            processor: processor.clone(),
             ..Self::empty(Layout::of(spec, config))
         }
     }
@@ -60,15 +52,17 @@ impl PackedRows {
     pub fn empty(layout: Layout) -> Self {
         Self {
             places: vec![0; layout.rows],
+            medium: Medium::Memory(Heap::new(layout.rows, layout.row_bytes())),
             layout,
-            medium: Medium::Memory(Vec::new()),
-            init_mean: 0.0,
-            init_scale: 0.0,
+            seeds: Seeds::default(),
             is_large: false,
             is_sharded: false,
-            key: Key::new(0),
-            compute: Device::flex(),
+            processor: Processor::cpu(),
         }
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
     }
 
     /// Gives each row of `share` that of its `source` in `earlier`, where that has learned any.
@@ -91,9 +85,11 @@ impl PackedRows {
                 let mut row = values[at * width..][..width].to_vec();
                 row[self.layout.width..].iter_mut().for_each(|state| *state *= KEPT_STATE);
                 row.resize(self.layout.stacked_width(), 0.0);
-                self.layout.encode(&row, self.key.named("inherited").at(ids[at].into()), bytes)
+                let key = Key::new(self.seeds.initial).named("inherited").at(ids[at].into());
+                self.format().encode(&row, key.bits(), bytes);
+                Ok(())
             })?;
-            self.write(&ids, &bytes)?;
+            self.write(&ids, bytes.chunks_exact(self.layout.row_bytes()).collect())?;
         }
         Ok(())
     }
@@ -104,6 +100,12 @@ impl PackedRows {
         Self { medium, ..self }
     }
 
+    /// Moves the table to host memory.
+    pub fn in_memory(self) -> Result<Self> {
+        let heap = Heap::new(self.layout.rows, self.layout.row_bytes());
+        self.moved_to(Medium::Memory(heap))
+    }
+
     /// Moves the table to `medium`.
     pub fn moved_to(mut self, medium: Medium) -> Result<Self> {
         let old = std::mem::replace(&mut self.medium, medium);
@@ -112,12 +114,13 @@ impl PackedRows {
             return Ok(self);
         }
         let len = self.layout.row_bytes();
-        for ids in self.held(0..self.layout.rows)?.chunks(BLOCK_VALUES.div_ceil(len)) {
+        for ids in self.held(0..self.layout.rows).chunks(BLOCK_VALUES.div_ceil(len)) {
             let slots: Vec<_> = ids.iter().filter_map(|&id| self.slot(id)).collect();
             old.prefetch(slots.iter().copied(), len);
-            let bytes = old.rows(ids, &slots, len)?;
+            let rows = ids.par_iter().zip(slots).map(|(&id, slot)| old.row(id, slot, len));
+            let rows = rows.collect::<Result<_>>()?;
             ids.iter().for_each(|&id| self.places[id as usize] = 0);
-            self.write(ids, &bytes)?;
+            self.write(ids, rows)?;
         }
         Ok(self)
     }
@@ -139,52 +142,41 @@ impl PackedRows {
     }
 
     /// The first `width` values of these stacked rows.
-    pub(super) fn read(&self, ids: &[u32], width: usize) -> Result<Vec<f32>> {
+    fn read(&self, ids: &[u32], width: usize) -> Result<Vec<f32>> {
+        let format = self.format();
         map_rows(ids, width, |at, row| {
-            let id = ids[at];
-            if let Some(slot) = self.slot(id) {
-                self.layout.decode(self.medium.row(id, slot, self.layout.row_bytes())?, row);
-            } else {
-                let key = self.key.at(id.into());
-                for (column, value) in (0..).zip(&mut row[..self.layout.width]) {
-                    *value = (2.0 * key.at(column).unit() - 1.0) * self.init_scale + self.init_mean;
-                }
+            match self.stored(ids[at])? {
+                Some(bytes) => format.decode(bytes, row),
+                None => format.initialize(ids[at], row),
             }
             Ok(())
         })
+    }
+
+    /// The bytes of a row, unless it is untouched.
+    fn stored(&self, id: u32) -> Result<Option<&[u8]>> {
+        self.slot(id).map(|slot| self.medium.row(id, slot, self.layout.row_bytes())).transpose()
     }
 
     fn slot(&self, id: u32) -> Option<u32> {
         self.places[id as usize].checked_sub(1)
     }
 
-    fn slots(&self) -> impl Iterator<Item = u32> {
-        self.places.iter().filter_map(|place| place.checked_sub(1))
-    }
-
-    /// Stores the bytes of distinct rows.
-    fn write(&mut self, ids: &[u32], bytes: &[u8]) -> Result<()> {
-        let len = self.layout.row_bytes();
-        let rows = ids.iter().copied().zip(bytes.chunks_exact(len));
+    /// Stores the bytes of distinct rows, which must be finite.
+    pub(super) fn write(&mut self, ids: &[u32], rows: Vec<&[u8]>) -> Result<()> {
+        rows.par_iter().with_min_len(64).try_for_each(|row| self.layout.require_finite(row))?;
+        let rows = ids.iter().copied().zip(rows);
         match &mut self.medium {
-            Medium::Memory(memory) => {
-                if memory.capacity() - memory.len() < bytes.len() {
-                    // Doubling could ask for more than the whole table.
-                    let more =
-                        (memory.len() + bytes.len()).min(self.layout.rows * len - memory.len());
-                    memory.try_reserve_exact(more).map_err(|_| {
-                        Error::failure("the memory is full; set store.kind = \"disk\"")
-                    })?;
-                }
-                for (id, row) in rows {
-                    match &mut self.places[id as usize] {
-                        place @ 0 => {
-                            memory.extend_from_slice(row);
-                            *place = (memory.len() / len) as u32;
-                        }
-                        place => memory[(*place as usize - 1) * len..][..len].copy_from_slice(row),
+            Medium::Memory(heap) => {
+                let placed = rows.map(|(id, row)| {
+                    let place = &mut self.places[id as usize];
+                    if *place == 0 {
+                        *place = heap.new_slot()? + 1;
                     }
-                }
+                    Ok((*place - 1, row))
+                });
+                let rows = placed.collect::<Result<_>>()?;
+                heap.write(rows);
                 Ok(())
             }
             Medium::File(file) => {
@@ -199,31 +191,38 @@ impl PackedRows {
             Medium::Checkpoint { .. } => unreachable!("tables are placed before they train"),
         }
     }
-}
 
-impl Medium {
-    fn row(&self, id: u32, slot: u32, len: usize) -> Result<&[u8]> {
-        let at = slot as usize * len;
-        match self {
-            Self::Memory(memory) => Ok(&memory[at..][..len]),
-            Self::File(file) => file.row(id, slot),
-            Self::Checkpoint { bytes, start } => Ok(&bytes.streamed()[start + at..][..len]),
-        }
+    pub(super) fn is_filed(&self) -> bool {
+        matches!(self.medium, Medium::File(_))
     }
 
-    fn rows(&self, ids: &[u32], slots: &[u32], len: usize) -> Result<Vec<u8>> {
+    /// The ids that it stores among `rows`, in order.
+    pub(super) fn held(&self, rows: Range<usize>) -> Vec<u32> {
+        (rows.start as u32..rows.end as u32).filter(|&id| self.has(id)).collect()
+    }
+
+    /// The bytes of stored rows, or their slots if they are in a file.
+    pub(super) fn records(&self, ids: &[u32]) -> Result<Vec<u8>> {
+        let slots: Vec<_> = ids.iter().filter_map(|&id| self.slot(id)).collect();
+        if self.is_filed() {
+            return Ok(bytemuck::cast_slice(&slots).into());
+        }
+        let len = self.layout.row_bytes();
         map_rows(ids, len, |at, row| {
-            self.row(ids[at], slots[at], len).map(|bytes| row.copy_from_slice(bytes))
+            self.medium.row(ids[at], slots[at], len).map(|bytes| row.copy_from_slice(bytes))
         })
     }
 
-    fn prefetch(&self, slots: impl Iterator<Item = u32>, len: usize) {
-        match self {
-            Self::Memory(_) => {}
-            Self::File(file) => file.prefetch(slots),
-            Self::Checkpoint { bytes, start } => {
-                bytes.prefetch(slots.map(|slot| start + slot as usize * len).map(|at| at..at + len))
-            }
+    pub(super) fn sync(&self) -> Result<()> {
+        if let Medium::File(file) = &self.medium { file.sync() } else { Ok(()) }
+    }
+
+    /// If it is in a file: spares its own slots and the `taken` ones from now on, and reuses the others.
+    pub(super) fn spare(&mut self, mut taken: FixedBitSet) {
+        if let Medium::File(file) = &mut self.medium {
+            let slots = self.places.iter().filter_map(|place| place.checked_sub(1));
+            slots.for_each(|slot| taken.grow_and_insert(slot as usize));
+            file.spare(taken);
         }
     }
 }
@@ -234,7 +233,11 @@ impl Rows for PackedRows {
     }
 
     fn pull(&self, ids: &[u32]) -> Result<Tensor<2>> {
-        Ok(matrix(self.read(ids, self.layout.width)?, self.layout.width, &self.compute))
+        let width = self.layout.width;
+        match self.processor.backend {
+            Backend::Cpu => Ok(matrix(self.read(ids, width)?, width, &self.processor.device)),
+            _ => pull_stored(self, None, ids),
+        }
     }
 
     fn prefetch(&self, ids: &[u32]) {
@@ -242,65 +245,30 @@ impl Rows for PackedRows {
     }
 }
 
-impl Trainable for PackedRows {
-    /// Runs the CPU's update on a small table of just these rows.
-    fn push(&mut self, ids: &[u32], gradients: Tensor<2>, update: Update) -> Result<()> {
-        let mut distinct = ids.to_vec();
-        distinct.sort_unstable();
-        distinct.dedup();
-        let position = |id: &u32| distinct.partition_point(|other| other < id) as u32;
-        let positions: Vec<_> = ids.iter().map(position).collect();
-
-        let cpu = Device::flex();
-        let width = self.layout.stacked_width();
-        let stacked = matrix(self.read(&distinct, width)?, width, &cpu);
-        let stacked = update_rows(stacked, &positions, gradients.to_device(&cpu), update);
-        let stacked = stacked.try_into_vec_as::<f32>()?;
-        let rounding = self.key.named("rounding").at(update.step);
-        let bytes = map_rows(&distinct, self.layout.row_bytes(), |at, bytes| {
-            self.layout.encode(
-                &stacked[at * width..][..width],
-                rounding.at(distinct[at].into()),
-                bytes,
-            )
-        })?;
-        self.write(&distinct, &bytes)
+impl Source for PackedRows {
+    fn format(&self) -> RowFormat {
+        RowFormat { seeds: self.seeds, ..self.layout.format() }
     }
 
-    fn assign(&mut self, values: Tensor<2>) -> Result<()> {
-        let values = values.try_into_vec_as::<f32>()?;
-        self.layout.require_finite(&values)?;
-        self.write(&Vec::from_iter(0..self.layout.rows as u32), bytemuck::cast_slice(&values))
+    fn processor(&self) -> &Processor {
+        &self.processor
     }
 
-    fn layout(&self) -> &Layout {
-        &self.layout
+    fn has(&self, id: u32) -> bool {
+        self.slot(id).is_some()
     }
 
-    fn is_filed(&self) -> bool {
-        matches!(self.medium, Medium::File(_))
-    }
-
-    fn held(&self, rows: Range<usize>) -> Result<Vec<u32>> {
-        Ok((rows.start as u32..rows.end as u32).filter(|&id| self.slot(id).is_some()).collect())
-    }
-
-    fn records(&self, ids: &[u32]) -> Result<Vec<u8>> {
-        let slots: Vec<_> = ids.iter().filter_map(|&id| self.slot(id)).collect();
-        match self.is_filed() {
-            true => Ok(bytemuck::cast_slice(&slots).into()),
-            false => self.medium.rows(ids, &slots, self.layout.row_bytes()),
-        }
-    }
-
-    fn sync(&self) -> Result<()> {
-        if let Medium::File(file) = &self.medium { file.sync() } else { Ok(()) }
-    }
-
-    fn spare(&mut self, mut taken: FixedBitSet) {
-        self.slots().for_each(|slot| taken.grow_and_insert(slot as usize));
-        if let Medium::File(file) = &mut self.medium {
-            file.spare(taken);
-        }
+    fn upload(&self, ids: &[u32], slots: usize, format: RowFormat) -> Result<Pages> {
+        Pages::upload(format, slots, ids.len(), &self.processor, |at, bytes| {
+            match self.stored(ids[at])? {
+                Some(row) => bytes.copy_from_slice(&row[..bytes.len()]),
+                None => {
+                    let mut row = vec![0.0; format.width + format.state];
+                    format.initialize(ids[at], &mut row);
+                    format.encode(&row, 0, bytes);
+                }
+            }
+            Ok(())
+        })
     }
 }

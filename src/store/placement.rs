@@ -1,18 +1,16 @@
 //! Chooses where each table lives while it trains, or refuses a job that fits nowhere.
 
-use crate::cluster::Workers;
-use crate::config::{Config, Dtype, StoreKind};
+use crate::cluster::{Worker, Workers};
+use crate::config::{Config, StoreKind};
 use crate::error::{Error, Result};
 
 use crate::machine;
-use crate::store::{Layout, TableSpec};
+use crate::store::{Layout, TableSpec, resident::is_dense};
+use graphburn_kernels::Dtype;
 use graphburn_kernels::device::{Backend, Processor};
 use indicatif::HumanBytes;
 use std::path::Path;
 
-/// On the CPU, a larger table does better in host form, which starts at once and saves only the
-/// rows that were touched.
-const MAX_CPU_TENSOR: u64 = 1 << 30;
 /// Two checkpoints are kept, and a third is in the making.
 const VERSIONS: u64 = 3;
 
@@ -64,14 +62,36 @@ struct Need {
 }
 
 /// The floats in the largest tensor that a job makes: at most 2 GiB.
-pub fn tensor_limit(processor: &Processor) -> usize {
+fn tensor_limit(processor: &Processor) -> usize {
     processor.max_tensor_len.min(1 << 29)
 }
 
-/// The bytes of a GPU that a table or the caches may take. The rest is for the steps. Where the
-/// driver does not tell the size, one buffer is all that is sure to fit.
-pub fn device_budget(processor: &Processor) -> u64 {
-    processor.memory.map_or(4 * processor.max_tensor_len as u64, |memory| memory / 5 * 3)
+/// The bytes of a GPU that its tables and caches may take, beside steps of about `step_floats`. Those get
+/// twice that, since a pool of buffers has gaps, and a tenth of all is left for the driver and for
+/// evaluation. Where the driver does not tell the size, one buffer is all that is sure to fit.
+fn device_budget(processor: &Processor, step_floats: usize) -> u64 {
+    let budget = |memory: u64| (memory - memory / 10).saturating_sub(2 * 4 * step_floats as u64);
+    processor.memory.map_or(processor.max_page_bytes as u64, budget)
+}
+
+/// The bytes of one of so many `workers`' part of a table, on its device.
+fn resident_bytes(spec: &TableSpec, config: &Config, workers: usize) -> u64 {
+    let rows = spec.rows.div_ceil(if spec.is_sharded { workers } else { 1 });
+    rows as u64 * 4 * Layout::of(spec, config).format().words() as u64
+}
+
+/// The bytes of a worker's GPU that are left for caches, beside tables in these `tiers` and steps of about
+/// `step_floats`.
+pub fn spare_memory(
+    config: &Config,
+    specs: &[TableSpec],
+    tiers: &[Tier],
+    step_floats: usize,
+    worker: &Worker,
+) -> u64 {
+    let resident = specs.iter().zip(tiers).filter(|(_, tier)| **tier == Tier::Device);
+    let taken = resident.map(|(spec, _)| resident_bytes(spec, config, worker.group.size)).sum();
+    device_budget(&worker.processor, step_floats).saturating_sub(taken)
 }
 
 /// Refuses a `step` whose largest tensor, of `len` floats, the device has no room for.
@@ -125,7 +145,12 @@ impl Placement<'_> {
     /// The tier of each table, for steps that hold about `step_floats` at their peak.
     pub fn tiers(&self, specs: &[TableSpec], step_floats: usize) -> Result<Vec<Tier>> {
         self.require_network(specs, step_floats)?;
-        specs.iter().map(|spec| self.tier(spec)).collect()
+        let small = specs.iter().filter(|spec| spec.rows_per_step.is_none());
+        let taken = small.map(|spec| resident_bytes(spec, self.config, 1)).sum();
+        let room =
+            device_budget(&self.workers.first().processor, step_floats).saturating_sub(taken);
+        // A model has at most one large table.
+        specs.iter().map(|spec| self.tier(spec, room)).collect()
     }
 
     /// Refuses a job whose dense tables and steps do not fit together, though each alone might.
@@ -165,24 +190,27 @@ impl Placement<'_> {
         }))
     }
 
-    fn tier(&self, spec: &TableSpec) -> Result<Tier> {
+    /// The tier of one table, for which a GPU has `room` bytes if it is large.
+    fn tier(&self, spec: &TableSpec, room: u64) -> Result<Tier> {
         let layout = Layout::of(spec, self.config);
         let whole = spec.rows as u64 * layout.row_bytes() as u64;
         let table = format!("the table of {} ({})", spec.name, HumanBytes(whole));
         let processor = &self.workers.first().processor;
         let workers = self.workers.count();
         let is_cpu = processor.backend == Backend::Cpu;
-        let owners = if spec.is_sharded { workers } else { 1 };
+        let own = resident_bytes(spec, self.config, workers);
+        let most = (processor.max_page_bytes as u64).saturating_mul(processor.max_pages as u64);
         let is_f32 = layout.dtype == Dtype::F32;
-        let own = whole.div_ceil(owners as u64);
 
         let kind = spec.rows_per_step.map_or(StoreKind::Auto, |_| self.config.store.kind);
         let candidates = match kind {
             StoreKind::Auto if spec.rows_per_step.is_some() && self.is_filed => vec![Tier::Disk],
             StoreKind::Auto => {
-                let fits =
-                    if is_cpu { whole <= MAX_CPU_TENSOR } else { own <= device_budget(processor) };
-                let on_device = is_f32 && fits;
+                let on_device = match is_cpu {
+                    // Any other does as well in host form.
+                    true => is_dense(&layout),
+                    false => spec.rows_per_step.is_none() || own <= room.min(most),
+                };
                 let tiers = [
                     (Tier::Device, on_device),
                     (Tier::Host, whole <= self.free.memory),
@@ -190,14 +218,18 @@ impl Placement<'_> {
                 ];
                 tiers.into_iter().filter_map(|(tier, suits)| suits.then_some(tier)).collect()
             }
-            StoreKind::Device if is_f32 && own <= processor.memory.unwrap_or(u64::MAX) => {
-                vec![Tier::Device]
-            }
+            StoreKind::Device if is_cpu && is_f32 => vec![Tier::Device],
             StoreKind::Device if !is_cpu => {
-                let device = &processor.name;
-                return Err(Error::input(format!(
-                    "{table} must be f32 and fit in its memory to live on {device}; set store.kind = \"host\""
-                )));
+                let most = processor.memory.map_or(most, |free| most.min(free));
+                if own > most {
+                    return Err(Error::input(format!(
+                        "{table} needs {} on {}, which can hold {}; set store.kind = \"host\", or store.dtype = \"f16\"",
+                        HumanBytes(own),
+                        processor.name,
+                        HumanBytes(most)
+                    )));
+                }
+                vec![Tier::Device]
             }
             StoreKind::Device | StoreKind::Host => vec![Tier::Host],
             StoreKind::Disk => vec![Tier::Disk],
@@ -262,7 +294,14 @@ impl Placement<'_> {
         let places = 4 * spec.rows as u64 * workers;
         let here = |bytes: u64| bytes / if spec.is_sharded { all } else { 1 } * workers;
         match tier {
-            Tier::Device => Need { memory: here(whole), disk: (versions + best) * whole },
+            Tier::Device => {
+                let is_cpu = self.workers.first().processor.backend == Backend::Cpu;
+                let saved = if is_dense(layout) { whole } else { touched * (row + 4) };
+                Need {
+                    memory: if is_cpu { here(whole) } else { places },
+                    disk: (versions + best) * saved,
+                }
+            }
             Tier::Host => Need {
                 memory: here(touched * row) + places,
                 disk: (versions + best) * touched * (row + 4),

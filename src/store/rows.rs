@@ -5,7 +5,7 @@ use crate::cluster::Share;
 use crate::error::Result;
 use burn::tensor::{Device, Tensor, TensorData};
 use graphburn_data::blocks;
-use graphburn_kernels::Update;
+use graphburn_kernels::{Pages, RowFormat, Update, device::Processor};
 use rayon::prelude::*;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -49,11 +49,39 @@ pub trait Rows: Send + Sync {
     }
 }
 
+/// Rows on the host that can go to a device as they are stored.
+pub trait Source: Rows {
+    fn format(&self) -> RowFormat;
+
+    /// Where its rows go.
+    fn processor(&self) -> &Processor;
+
+    /// Whether it stores a row. One that it does not has its initial values, and need not travel.
+    fn has(&self, _id: u32) -> bool {
+        true
+    }
+
+    /// At least so many `slots`, the first of which have these rows. `format` is its own, with or without
+    /// the state.
+    fn upload(&self, ids: &[u32], slots: usize, format: RowFormat) -> Result<Pages>;
+}
+
 /// A table that learns. Each row is *stacked*: its values, then its optimiser state, so an update
 /// is one read and one write.
 pub trait Trainable: Rows {
-    /// Takes an optimiser step with `[ids, width]` gradients. Those of a repeated id are summed.
-    fn push(&mut self, ids: &[u32], gradients: Tensor<2>, update: Update) -> Result<()>;
+    /// Pulls rows whose gradients will be pushed next.
+    fn pull_to_learn(&self, ids: &[u32]) -> Result<Tensor<2>> {
+        self.pull(ids)
+    }
+
+    /// Takes an optimiser step with `gradients`, whose rows together are `[ids, width]`. Those of a
+    /// repeated id are summed.
+    fn push(&mut self, ids: &[u32], gradients: Vec<Tensor<2>>, update: Update) -> Result<()>;
+
+    /// All its rows, if they are one matrix on the device, which can then be updated along with others.
+    fn as_matrix(&mut self) -> Option<&mut Pages> {
+        None
+    }
 
     /// Replaces all values of a table that has no optimiser state.
     fn assign(&mut self, values: Tensor<2>) -> Result<()>;

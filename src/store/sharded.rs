@@ -1,10 +1,10 @@
 //! A table of which each worker holds a share. To pull, push or save is a call of the whole group.
 
-use super::{Layout, Rows, Trainable, matrix};
+use super::{Layout, Rows, Trainable};
 use crate::cluster::{Group, Route, Share};
 use crate::error::Result;
-use burn::tensor::{Device, Tensor};
-use graphburn_kernels::Update;
+use burn::tensor::Tensor;
+use graphburn_kernels::{Update, device::Processor, gather_rows};
 use std::ops::Range;
 
 pub struct Sharded {
@@ -12,13 +12,40 @@ pub struct Sharded {
     pub own: Box<dyn Trainable>,
     pub share: Share,
     pub group: Group,
-    pub device: Device,
+    pub processor: Processor,
     pub is_filed: bool,
 }
 
 impl Sharded {
     fn route(&self, ids: &[u32]) -> Route {
         Route::new(&self.group, ids, |id| self.share.owner(id))
+    }
+
+    /// Has the owner of each of `ids` pull it with `pull`, once for all who ask.
+    fn fetch(&self, ids: &[u32], pull: impl Fn(&[u32]) -> Result<Tensor<2>>) -> Result<Tensor<2>> {
+        let route = self.route(ids);
+        let requests = self.group.all_to_all(route.split(ids, 1))?;
+        let asked = requests.concat();
+        let rows = (!asked.is_empty()).then(|| pull(&asked)).transpose()?;
+        let replies = self.send(rows, &requests)?;
+        if replies.is_empty() {
+            return Ok(Tensor::zeros([1, self.shape()[1]], &self.processor.device));
+        }
+        let mut places = vec![0; ids.len()];
+        route.order().into_iter().zip(0..).for_each(|(at, row)| places[at as usize] = row);
+        Ok(gather_rows(replies, places))
+    }
+
+    /// Sends each worker in turn as many of `rows` as it has `ids`, and returns what all have sent here.
+    fn send(&self, rows: Option<Tensor<2>>, ids: &[Vec<u32>]) -> Result<Vec<Tensor<2>>> {
+        let mut end = 0;
+        let part = |ids: &Vec<u32>| {
+            end += ids.len();
+            rows.clone()
+                .filter(|_| !ids.is_empty())
+                .map(|rows| rows.narrow(0, end - ids.len(), ids.len()))
+        };
+        self.group.exchange(ids.iter().map(part).collect(), self.shape()[1], &self.processor)
     }
 }
 
@@ -28,9 +55,7 @@ impl Rows for Sharded {
     }
 
     fn pull(&self, ids: &[u32]) -> Result<Tensor<2>> {
-        let answer = |ids: &[u32]| Ok(self.own.pull(ids)?.try_into_vec_as::<f32>()?);
-        let values = self.group.fetch(ids, |id| self.share.owner(id), answer)?;
-        Ok(matrix(values, self.shape()[1], &self.device))
+        self.fetch(ids, |ids| self.own.pull(ids))
     }
 
     fn prefetch(&self, ids: &[u32]) {
@@ -43,14 +68,17 @@ impl Rows for Sharded {
 }
 
 impl Trainable for Sharded {
-    fn push(&mut self, ids: &[u32], gradients: Tensor<2>, update: Update) -> Result<()> {
-        let width = self.shape()[1];
-        let gradients = gradients.try_into_vec_as::<f32>()?;
+    fn pull_to_learn(&self, ids: &[u32]) -> Result<Tensor<2>> {
+        self.fetch(ids, |ids| self.own.pull_to_learn(ids))
+    }
+
+    fn push(&mut self, ids: &[u32], gradients: Vec<Tensor<2>>, update: Update) -> Result<()> {
         let route = self.route(ids);
-        let gradients = self.group.all_to_all(route.split(&gradients, width))?.concat();
-        match &self.group.all_to_all(route.split(ids, 1))?.concat()[..] {
+        let by_owner = route.split(ids, 1);
+        let gradients = self.send(Some(gather_rows(gradients, route.order())), &by_owner)?;
+        match &self.group.all_to_all(by_owner)?.concat()[..] {
             [] => Ok(()),
-            ids => self.own.push(ids, matrix(gradients, width, &self.device), update),
+            ids => self.own.push(ids, gradients, update),
         }
     }
 

@@ -1,12 +1,11 @@
 //! Everything that a model learns, as one worker holds it.
 
+use super::{Caching, Layout, Medium, PackedRows, ResidentRows, RowFile, Rows, Sharded};
+use super::{Source, StagedRows, Tier, Trainable};
 use crate::cluster::{Group, Share, Worker};
 use crate::error::Result;
 use crate::eval::Calibration;
-use crate::store::Tier;
-use crate::store::{
-    Caching, Layout, Medium, PackedRows, RowFile, Rows, Sharded, TensorRows, Trainable,
-};
+use graphburn_kernels::device::{Backend, Processor};
 use std::fs::File;
 use std::sync::Arc;
 
@@ -14,6 +13,7 @@ use std::sync::Arc;
 pub struct Weights {
     pub tables: Vec<Box<dyn Trainable>>,
     pub group: Group,
+    pub processor: Processor,
     /// Turns a trained network's outputs into probabilities.
     pub calibration: Calibration,
     /// Keeps a run that is still training from reusing the slots that these tables read.
@@ -31,15 +31,23 @@ pub struct Inheritance {
 }
 
 impl Weights {
-    /// Leaves the tables in the files of their checkpoint, which is enough to answer queries.
+    /// Leaves the tables in the files of their checkpoint, which is enough to answer queries. A GPU gets
+    /// the small ones, which it would else fetch for every block of a large one.
     pub fn at_rest(
         tables: Vec<PackedRows>,
         calibration: Calibration,
         group: &Group,
         lock: File,
-    ) -> Self {
-        let tables = tables.into_iter().map(|table| Box::new(table) as _).collect();
-        Self { tables, group: group.clone(), calibration, _lock: Some(lock) }
+    ) -> Result<Self> {
+        let processor = tables[0].processor().clone();
+        let place = |table: PackedRows| -> Result<Box<dyn Trainable>> {
+            Ok(match table.is_large || processor.backend == Backend::Cpu {
+                true => Box::new(StagedRows::new(table, None)),
+                false => Box::new(ResidentRows::new(&table, Share::WHOLE)?),
+            })
+        };
+        let tables = tables.into_iter().map(place).collect::<Result<_>>()?;
+        Ok(Self { tables, group: group.clone(), processor, calibration, _lock: Some(lock) })
     }
 
     /// Brings each table, or this worker's share of it, to its tier, to train it.
@@ -54,45 +62,50 @@ impl Weights {
         let place = |(index, table): (usize, PackedRows)| -> Result<Box<dyn Trainable>> {
             let tier = tiers[index];
             let rank = group.rank;
-            let device = &processor.device;
+
             let is_filed = tier == Tier::Disk;
             // A table has one file, which the lead keeps for all.
             let is_sharded = group.size > 1 && (table.is_sharded || is_filed);
             let owners = if is_filed { 1 } else { group.size };
             let share = if is_sharded { Share { owners, rank } } else { Share::WHOLE };
-            let is_large = table.is_large;
-            let rows = table.layout().rows;
+
             let mut table = match tier {
                 Tier::Device => table,
                 Tier::Disk if group.is_lead() => {
                     let file = row_file(table.layout())?;
                     table.moved_to(Medium::File(file))?
                 }
-                _ => table.only(share).moved_to(Medium::Memory(Vec::new()))?,
+                _ => table.only(share).in_memory()?,
             };
             if let Some(Inheritance { tables, sources, keeps_state, .. }) = inheritance {
                 table.inherit(&tables[index], &sources[index], share, *keeps_state)?;
             }
-            let mut own: Box<dyn Trainable> = match tier {
-                Tier::Device => Box::new(TensorRows::new(&table, share, processor)?),
-                _ => Box::new(table),
+            let own: Box<dyn Trainable> = if tier == Tier::Device {
+                Box::new(ResidentRows::new(&table, share)?)
+            } else {
+                let caching = caching.filter(|caching| table.is_large && !caching.is_automatic());
+                let cache = caching.map(|caching| caching.cache(&table, |id| share.owns(id)));
+                Box::new(StagedRows::new(table, cache.transpose()?))
             };
-            if let Some(caching) = caching.filter(|_| is_large && tier != Tier::Device) {
-                own = Box::new(caching.wrap(own, |id| share.owns(id), share.count(rows))?);
-            }
             Ok(match is_sharded {
                 true => Box::new(Sharded {
                     own,
                     share,
                     group: group.clone(),
-                    device: device.clone(),
+                    processor: processor.clone(),
                     is_filed,
                 }),
                 false => own,
             })
         };
         let tables = tables.into_iter().enumerate().map(place).collect::<Result<_>>()?;
-        Ok(Self { tables, group: group.clone(), calibration: Calibration::default(), _lock: None })
+        Ok(Self {
+            tables,
+            group: group.clone(),
+            processor: processor.clone(),
+            calibration: Calibration::default(),
+            _lock: None,
+        })
     }
 
     pub fn table(&self, index: usize) -> &dyn Rows {

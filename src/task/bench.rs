@@ -65,12 +65,13 @@ impl Bench<'_> {
         let retention = Plan::new(config, objective).retention;
         let free = FreeSpace::at(&files.folder);
         let placement = Placement { config, retention, workers, free, is_filed: false };
+        let tiers = placement.tiers(&objective.tables(), objective.step_floats())?;
         Weights::placed(
             objective.initial_tables(config, worker),
-            &placement.tiers(&objective.tables(), objective.step_floats())?,
+            &tiers,
             worker,
             None,
-            objective.start_caching(config, worker)?.as_ref(),
+            objective.start_caching(config, &tiers, worker)?.as_ref(),
             |layout| files.row_file(layout),
         )
     }

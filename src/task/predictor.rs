@@ -78,5 +78,10 @@ pub trait Ranker {
     fn complete(&self, queries: &[Query], top: usize, known: Known) -> Result<Vec<Scored>>;
 
     /// The best candidates of each query: its answer and the negatives that the data set's rule allows.
-    fn shortlists(&self, query_set: &QuerySet, watch: &mut dyn Watch) -> Result<Vec<Vec<u32>>>;
+    fn shortlists(
+        &self,
+        query_set: &QuerySet,
+        known: Known,
+        watch: &mut dyn Watch,
+    ) -> Result<Vec<Vec<u32>>>;
 }

@@ -59,8 +59,8 @@ impl<'scope, 'env> Batches<'scope, 'env> {
         Ok(Ahead { next, requests, prepared })
     }
 
-    /// Takes the next step, and returns its loss, unread.
-    pub fn step(&mut self, weights: &mut Weights, update: Update) -> Result<Tensor<1>> {
+    /// Takes the next step, and returns its `[1, 1]` loss, unread.
+    pub fn step(&mut self, weights: &mut Weights, update: Update) -> Result<Tensor<2>> {
         let ahead = self.ahead.take().map_or_else(|| self.start(weights), Ok)?;
         let ahead = self.ahead.insert(ahead);
         self.step += 1;

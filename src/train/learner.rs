@@ -10,6 +10,7 @@ use crate::observer::{Event, Monitor, Status};
 use crate::run::{Best, Checkpoints, LockedRun, Log, Progress, Record};
 use crate::store::Weights;
 use burn::tensor::Tensor;
+use graphburn_kernels::stack_rows;
 use serde_json::json;
 use std::time::Instant;
 
@@ -29,7 +30,7 @@ pub struct Learner<'a> {
     saved: Progress,
     saved_at: Instant,
     /// The losses of the latest steps. They are read together, as each read stalls a GPU.
-    unread: Vec<Tensor<1>>,
+    unread: Vec<Tensor<2>>,
     /// The last validation of a step that was then the run's model.
     validation: Option<(u64, Metrics)>,
     checkpoints: Checkpoints,
@@ -93,7 +94,7 @@ impl<'a> Learner<'a> {
         };
         let advice = match error.kind {
             ErrorKind::Abandoned => return Err(error),
-            ErrorKind::Input => "",
+            ErrorKind::Input | ErrorKind::OutOfMemory => "",
             ErrorKind::NotFinite => ". Try a new run with a lower train.learning_rate",
             ErrorKind::Interrupted | ErrorKind::Failure => ". Add --resume to continue",
         };
@@ -160,7 +161,7 @@ impl<'a> Learner<'a> {
             return Ok(());
         }
         let first = self.progress.step + 1 - self.unread.len() as u64;
-        let losses = Tensor::cat(std::mem::take(&mut self.unread), 0).try_into_vec_as::<f64>()?;
+        let losses = stack_rows(std::mem::take(&mut self.unread)).try_into_vec_as::<f64>()?;
         for (step, loss) in (first..).zip(losses) {
             if !loss.is_finite() {
                 return Err(Error::not_finite(format!(

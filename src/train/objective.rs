@@ -2,13 +2,14 @@
 
 use super::Tape;
 use crate::cluster::Worker;
-use crate::config::{Config, Policy};
+use crate::config::{Config, Policy, StoreKind};
 use crate::error::Result;
 use crate::eval::{Metrics, Validation};
 use crate::observer::Watch;
-use crate::store::{Caching, PackedRows, Popularity, TableSpec, Weights};
-use burn::tensor::Tensor;
+use crate::store::{Caching, PackedRows, Popularity, TableSpec, Tier, Weights, spare_memory};
+
 use graphburn_data::triples::Split;
+use graphburn_kernels::{LossSum, device::Backend};
 use std::sync::Arc;
 
 /// One worker's part in training a model. All workers call its methods together, and
@@ -51,6 +52,11 @@ pub trait Objective: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Whether steps pull dense rows of frozen features, which a GPU may as well keep.
+    fn pulls_features(&self) -> bool {
+        false
+    }
+
     /// From now on, steps read their frozen features through a cache.
     fn cache(&self, _: &Arc<Caching>) -> Result<()> {
         Ok(())
@@ -65,23 +71,37 @@ pub trait Objective: Send + Sync {
 impl dyn Objective + '_ {
     /// The tables as they are at step 0.
     pub fn initial_tables(&self, config: &Config, worker: &Worker) -> Vec<PackedRows> {
-        let initial = |spec| PackedRows::untouched(spec, config, &worker.processor.device);
+        let initial = |spec| PackedRows::untouched(spec, config, &worker.processor);
         self.tables().iter().map(initial).collect()
     }
 
-    /// Fills the caches that `cache.policy` asks for, if it asks for any.
-    pub fn start_caching(&self, config: &Config, worker: &Worker) -> Result<Option<Arc<Caching>>> {
-        if config.cache.policy == Policy::None {
+    /// Fills the caches that `cache.policy` asks for, if it asks for any, beside tables in these `tiers`.
+    pub fn start_caching(
+        &self,
+        config: &Config,
+        tiers: &[Tier],
+        worker: &Worker,
+    ) -> Result<Option<Arc<Caching>>> {
+        let is_wanted = match config.cache.policy {
+            Policy::None => false,
+            Policy::Auto => {
+                let may_stay = matches!(config.store.kind, StoreKind::Auto | StoreKind::Device);
+                may_stay && worker.processor.backend != Backend::Cpu && self.pulls_features()
+            }
+            _ => true,
+        };
+        if !is_wanted {
             return Ok(None);
         }
+        let spare = spare_memory(config, &self.tables(), tiers, self.step_floats(), worker);
         let popularity = self.popularity(config.cache.policy)?;
         let period = self.steps_per_epoch();
-        let caching = Arc::new(Caching::new(&config.cache, period, &popularity, worker));
+        let caching = Arc::new(Caching::new(&config.cache, period, &popularity, spare, worker));
         self.cache(&caching).map(|()| Some(caching))
     }
 }
 
-type Loss<'a> = Box<dyn FnOnce(&mut Tape) -> Result<Tensor<1>> + Send + 'a>;
+type Loss<'a> = Box<dyn FnOnce(&mut Tape) -> Result<LossSum> + Send + 'a>;
 
 /// One step, prepared as far as it can be without trainable rows, which would go stale.
 pub struct Batch<'a> {
@@ -92,7 +112,7 @@ pub struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     /// `loss` gives this worker's part of the step's mean loss, from rows that it pulls through the tape.
-    pub fn new(loss: impl FnOnce(&mut Tape) -> Result<Tensor<1>> + Send + 'a) -> Self {
+    pub fn new(loss: impl FnOnce(&mut Tape) -> Result<LossSum> + Send + 'a) -> Self {
         Self { loss: Box::new(loss), wanted: Vec::new() }
     }
 

@@ -180,7 +180,9 @@ impl Plan {
 
     /// The update of the step that follows `progress`.
     pub fn update(&self, progress: &Progress) -> Update {
-        Update::new(self.train.optimizer, self.learning_rate(progress), progress.step + 1)
+        let Train { optimizer, epsilon, .. } = self.train;
+        Update::new(optimizer, self.learning_rate(progress), progress.step + 1)
+            .with_epsilon(epsilon.unwrap_or(optimizer.epsilon()))
     }
 
     fn learning_rate(&self, progress: &Progress) -> f64 {

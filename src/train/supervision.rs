@@ -1,10 +1,10 @@
 //! What a worker's outputs should be at one step, and the loss if they are not.
 
 use crate::store::{matrix, padded_matrix};
-use burn::tensor::activation::{log_sigmoid, log_softmax};
+
 use burn::tensor::{Device, Tensor};
 use graphburn_data::graphs::{Target, Targets};
-use graphburn_kernels::{Adjacency, Place};
+use graphburn_kernels::{Adjacency, Criterion, LossSum, Place};
 
 #[derive(Clone)]
 pub struct Supervision {
@@ -90,14 +90,26 @@ impl Supervision {
 
     /// A number for each row, or NaN if it has none, of `count` in the whole step.
     pub fn numbers(values: Vec<f32>, count: usize, device: &Device) -> Self {
-        let known =
-            |value: f32| if value.is_nan() { (0.0, 0.0) } else { (value, 1.0 / count as f32) };
-        let columns: (Vec<_>, Vec<_>) = values.into_iter().map(known).unzip();
-        let [labels, weights] = [columns.0, columns.1].map(|values| matrix(values, 1, device));
+        let weight = 1.0 / count as f32;
+        let weights = match values.iter().any(|value| value.is_nan()) {
+            true => matrix(
+                values.iter().map(|value| if value.is_nan() { 0.0 } else { weight }).collect(),
+                1,
+                device,
+            ),
+            false => Tensor::full([values.len(), 1], weight, device),
+        };
+        let known = values.into_iter().map(|value| if value.is_nan() { 0.0 } else { value });
+        let labels = matrix(known.collect(), 1, device);
         Self { kind: Target::Regression, choice: Choice::All, labels, weights }
     }
 
-    pub fn loss(self, rows: Tensor<2>) -> Tensor<1> {
+    /// A label of 0 or 1 for each row, or NaN if it has none, of `count` in the whole step.
+    pub fn flags(values: Vec<f32>, count: usize, device: &Device) -> Self {
+        Self { kind: Target::Binary, ..Self::numbers(values, count, device) }
+    }
+
+    pub fn loss(self, rows: Tensor<2>) -> LossSum {
         // Padding is left behind here, whatever it holds, and is 0 from then on.
         let outputs = match self.choice {
             Choice::All => rows,
@@ -108,13 +120,11 @@ impl Supervision {
                 pairs.dots(rows.clone().narrow(1, 0, half), rows.narrow(1, half, half))
             }
         };
-        let losses = match self.kind {
-            Target::MultiClass => -log_softmax(outputs, 1) * self.labels,
-            Target::Binary | Target::MultiLabel => {
-                outputs.clone() * (1.0 - self.labels) - log_sigmoid(outputs)
-            }
-            Target::Regression => (outputs - self.labels).square(),
+        let criterion = match self.kind {
+            Target::MultiClass => Criterion::CrossEntropy,
+            Target::Binary | Target::MultiLabel => Criterion::Logistic,
+            Target::Regression => Criterion::Squared,
         };
-        (losses * self.weights).sum()
+        criterion.loss(outputs, self.labels, self.weights)
     }
 }

@@ -2,9 +2,9 @@
 
 use crate::error::{Error, Result};
 use crate::store::Weights;
-use crate::store::matrix;
 use burn::tensor::Tensor;
-use graphburn_kernels::{Update, stack_rows};
+use graphburn_kernels::{Adjacency, LossSum, Place, Update, WholeGradient};
+use graphburn_kernels::{flattened, stack_rows, update_whole};
 
 /// Pulls rows for a loss, and remembers where their gradients go. Autodiff tracks only these rows,
 /// since the gradient of a whole table would be as large as the table.
@@ -14,37 +14,55 @@ pub struct Tape<'a> {
     assigned: Vec<(usize, Tensor<2>)>,
 }
 
-#[derive(Default)]
+/// What a step has pulled from one table.
 struct Pulled {
     ids: Vec<u32>,
-    rows: Vec<Tensor<2>>,
-    decay: f32,
-}
-
-/// The gradients of some rows of table number `table`.
-struct Push {
-    table: usize,
-    ids: Vec<u32>,
-    gradients: Tensor<2>,
+    /// The rows of `ids` in parts, and after the backward pass their gradients.
+    parts: Vec<Tensor<2>>,
+    /// The weight decay, if it was pulled whole and no more.
+    decay: Option<f32>,
+    /// A factor on the learning rate.
+    rate_factor: f32,
 }
 
 impl Tape<'_> {
     /// The `[ids, width]` values of some rows of table number `table`, tracked.
     pub fn pull(&mut self, table: usize, ids: &[u32]) -> Result<Tensor<2>> {
-        let rows = self.weights.table(table).pull(ids)?.autodiff().require_grad();
-        self.pulled[table].ids.extend(ids);
-        self.pulled[table].rows.push(rows.clone());
-        Ok(rows)
+        self.pull_parts(table, ids, [ids.len()]).map(|[rows]| rows)
     }
 
-    /// A whole table, with `decay` times its values added to its gradient. It is tracked if it learns.
+    /// Pulls rows all at once, so that a repeated one travels once, and returns them in parts of these `lens`.
+    pub fn pull_parts<const N: usize>(
+        &mut self,
+        table: usize,
+        ids: &[u32],
+        lens: [usize; N],
+    ) -> Result<[Tensor<2>; N]> {
+        let rows = self.weights.tables[table].pull_to_learn(ids)?;
+        let parts = split_rows(rows, lens).map(|part| part.autodiff().require_grad());
+        let pulled = &mut self.pulled[table];
+        pulled.ids.extend(ids);
+        pulled.parts.extend(parts.clone());
+        pulled.decay = None;
+        Ok(parts)
+    }
+
+    /// A whole table, which is tracked if it learns. If nothing else is pulled from it, `decay` times its
+    /// values are added to its gradient.
     pub fn whole(&mut self, table: usize, decay: f32) -> Result<Tensor<2>> {
         let layout = self.weights.tables[table].layout();
         if layout.state == 0 {
             return self.weights.table(table).whole();
         }
-        self.pulled[table].decay = decay / self.weights.group.size as f32;
-        self.pull(table, &Vec::from_iter(0..layout.rows as u32))
+        let rows = self.pull(table, &Vec::from_iter(0..layout.rows as u32))?;
+        let pulled = &mut self.pulled[table];
+        pulled.decay = (pulled.parts.len() == 1).then_some(decay);
+        Ok(rows)
+    }
+
+    /// Has a table learn at `factor` times the step's rate.
+    pub fn scale_rate(&mut self, table: usize, factor: f32) {
+        self.pulled[table].rate_factor = factor;
     }
 
     /// Replaces a table that does not learn, after the step. All workers must give the same values.
@@ -53,78 +71,94 @@ impl Tape<'_> {
     }
 }
 
+/// The first so many of `rows`, and then the next so many, for each of `lens`.
+pub fn split_rows<const N: usize>(rows: Tensor<2>, lens: [usize; N]) -> [Tensor<2>; N] {
+    let mut end = 0;
+    lens.map(|len| {
+        end += len;
+        if N == 1 { rows.clone() } else { rows.clone().narrow(0, end - len, len) }
+    })
+}
+
 impl Weights {
-    /// One step of descent on the sum of all workers' `loss`. Returns that sum, unread.
+    /// One step of descent on the sum of all workers' `loss`. Returns that `[1, 1]` sum, unread.
     pub fn descend(
         &mut self,
         update: Update,
-        loss: impl FnOnce(&mut Tape) -> Result<Tensor<1>>,
-    ) -> Result<Tensor<1>> {
-        let pulled = self.tables.iter().map(|_| Pulled::default()).collect();
+        loss: impl FnOnce(&mut Tape) -> Result<LossSum>,
+    ) -> Result<Tensor<2>> {
+        let nothing =
+            |_| Pulled { ids: Vec::new(), parts: Vec::new(), decay: None, rate_factor: 1.0 };
+        let pulled = self.tables.iter().map(nothing).collect();
         let mut tape = Tape { weights: self, pulled, assigned: Vec::new() };
-        let loss = loss(&mut tape)?;
-        let mut gradients = loss.backward();
-        let Tape { pulled, assigned, .. } = tape;
-
-        let mut own = Vec::new();
-        let mut replicated = Vec::new();
-        for (table, Pulled { ids, rows, decay }) in pulled.into_iter().enumerate() {
-            let gradient = |rows: Tensor<2>| {
-                let gradient = rows.grad_remove(&mut gradients).ok_or_else(|| {
-                    let name = &self.tables[table].layout().name;
+        let (mut loss, mut gradients) = loss(&mut tape)?.backward();
+        let Tape { mut pulled, assigned, .. } = tape;
+        for (table, Pulled { parts, .. }) in self.tables.iter().zip(&mut pulled) {
+            for part in parts {
+                *part = part.grad_remove(&mut gradients).ok_or_else(|| {
+                    let name = &table.layout().name;
                     Error::input(format!("the model does not use its weights `{name}`"))
                 })?;
-                Ok(if decay > 0.0 { gradient + rows.without_autodiff() * decay } else { gradient })
-            };
-            if rows.is_empty() {
-                continue;
             }
-            let gradients = stack_rows(rows.into_iter().map(gradient).collect::<Result<_>>()?);
-            let is_replicated = self.group.size > 1 && self.tables[table].share().is_none();
-            if is_replicated { &mut replicated } else { &mut own }.push(Push {
-                table,
-                ids,
-                gradients,
-            });
         }
-        let mut loss = loss.without_autodiff();
         if self.group.size > 1 {
-            (replicated, loss) = self.all_reduce(replicated, loss)?;
+            loss = self.all_reduce(&mut pulled, loss)?;
         }
-        for Push { table, ids, gradients } in own.into_iter().chain(replicated) {
-            self.tables[table].push(&ids, gradients, update)?;
-        }
+        self.push(pulled, update)?;
         assigned.into_iter().try_for_each(|(table, values)| self.tables[table].assign(values))?;
         Ok(loss)
     }
 
-    /// Sums the pushes and the losses of all workers in one exchange. Each row's gradient has a count
-    /// after it, since a row that no worker pulled must not be updated.
-    fn all_reduce(&self, pushes: Vec<Push>, loss: Tensor<1>) -> Result<(Vec<Push>, Tensor<1>)> {
-        let device = loss.device();
-        let mut values = loss.try_into_vec_as::<f32>()?;
-        let mut spans = Vec::new();
-        for Push { table, ids, gradients } in pushes {
-            let [rows, width] = self.tables[table].shape();
-            let start = values.len();
-            values.resize(start + rows * (width + 1), 0.0);
-            for (&id, row) in
-                ids.iter().zip(gradients.try_into_vec_as::<f32>()?.chunks_exact(width))
-            {
-                let sums = &mut values[start + id as usize * (width + 1)..][..=width];
-                sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
-                sums[width] = 1.0;
+    /// Sums the losses of all workers in one exchange, and with them the gradients of the tables that each
+    /// has a copy of. A row that no worker has pulled stays out, since it must not be updated.
+    fn all_reduce(&self, pulled: &mut [Pulled], loss: Tensor<2>) -> Result<Tensor<2>> {
+        let tables = self.tables.iter().zip(pulled);
+        let copied =
+            tables.filter(|(table, pulled)| table.share().is_none() && !pulled.parts.is_empty());
+        let mut copied = Vec::from_iter(copied.map(|(_, pulled)| pulled));
+        let mut matrices = vec![loss];
+        for Pulled { ids, parts, decay, .. } in &mut copied {
+            let mut gradients = stack_rows(std::mem::take(parts));
+            if decay.is_none() {
+                let mut all = self.group.all_gather(ids.clone())?.concat();
+                all.sort_unstable();
+                all.dedup();
+                let place = |id: &u32| all.partition_point(|other| other < id) as u32;
+                let edges = (0..).zip(&*ids).map(|(at, id)| [at, place(id)]);
+                let sums = Adjacency::new(edges, [gradients.dims()[0], all.len()]);
+                gradients = sums.sum(gradients, Place::Sender, Place::Receiver);
+                *ids = all;
             }
-            spans.push((table, start..values.len(), width));
+            matrices.push(gradients);
         }
-        let sums = self.group.all_reduce(&values)?;
-        let push = |(table, span, width): (usize, std::ops::Range<usize>, usize)| {
-            let pulled =
-                (0..).zip(sums[span].chunks_exact(width + 1)).filter(|(_, row)| row[width] > 0.0);
-            let (ids, rows): (Vec<u32>, Vec<_>) =
-                pulled.map(|(id, row)| (id, &row[..width])).unzip();
-            Push { table, ids, gradients: matrix(rows.concat(), width, &device) }
-        };
-        Ok((spans.into_iter().map(push).collect(), Tensor::from_data([sums[0]], &device)))
+        let mut sums = flattened(matrices, |row| self.group.sum(row, &self.processor))?;
+        copied.into_iter().zip(sums.drain(1..)).for_each(|(pulled, sum)| pulled.parts.push(sum));
+        Ok(sums.remove(0))
+    }
+
+    /// Updates each table by its gradients, and the whole ones together.
+    fn push(&mut self, pulled: Vec<Pulled>, update: Update) -> Result<()> {
+        let mut wholes = Vec::new();
+        for (table, Pulled { ids, mut parts, decay, rate_factor }) in
+            self.tables.iter_mut().zip(pulled)
+        {
+            match decay {
+                _ if parts.is_empty() => continue,
+                Some(decay) if rate_factor == 1.0 && table.as_matrix().is_some() => {
+                    let gradient = parts.remove(0);
+                    wholes.extend(table.as_matrix().map(|table| WholeGradient {
+                        table,
+                        gradient,
+                        decay,
+                    }));
+                    continue;
+                }
+                Some(decay) if decay > 0.0 => parts[0] = parts[0].clone() + table.whole()? * decay,
+                _ => {}
+            }
+            table.push(&ids, parts, update.scaled(rate_factor))?;
+        }
+        update_whole(wholes, update);
+        Ok(())
     }
 }

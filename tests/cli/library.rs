@@ -241,7 +241,7 @@ fn the_engine_does_what_the_other_commands_do() {
         let trainer = engine.trainer(path("small.toml")).unwrap().set("seed", seed).unwrap();
         trainer.fit(scratch.path(&format!("run{seed}"))).unwrap().run.into()
     });
-    let together = engine.ensemble(&runs, &Opening::default(), None, None).unwrap();
+    let together = engine.ensemble(&runs, &Opening::default(), &Question::default(), None).unwrap();
     assert_eq!(together.json()["mrr"], scratch.json("ensemble run1 run2")["mrr"]);
     engine.report(&runs, &Opening::default(), path("report.html")).unwrap();
     assert!(scratch.read("report.html").contains("The worst relations"));

@@ -80,9 +80,6 @@ impl Encoded {
                 weight,
             }));
         }
-        if edges.len() > i32::MAX as usize {
-            return Err(format!("there are {} edges, and the limit is {}", edges.len(), i32::MAX));
-        }
         edges.sort_unstable();
         let mut starts = vec![[0, 0]];
         for size in &graphs.sizes {

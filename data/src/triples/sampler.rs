@@ -13,7 +13,7 @@ pub struct Batch {
     pub queries: Vec<Query>,
     /// The true answer of each.
     pub answers: Vec<u32>,
-    /// The negatives that all the queries share.
+    /// The negatives that the queries of each group share, group by group.
     pub negatives: Vec<u32>,
 }
 
@@ -49,7 +49,9 @@ pub struct SamplerConfig {
     pub queries: Queries,
     /// How they are chosen.
     pub sampling: Sampling,
-    /// Negatives in a step, drawn evenly with replacement. `None` takes every entity in order.
+    /// The most queries that share their negatives, or `None` for all of a step.
+    pub group_size: Option<usize>,
+    /// Negatives of a group, drawn evenly with replacement. `None` takes every entity in order.
     pub negatives: Option<usize>,
     /// How many of those are instead the answers of other training queries.
     pub answer_negatives: usize,
@@ -59,8 +61,12 @@ impl SamplerConfig {
     /// The sampler of `graph`'s training triples.
     pub fn init(mut self, graph: Arc<Graph>) -> Sampler {
         let count = graph.triples(Split::Train).len() * self.queries as usize;
-        self.batch_size = self.batch_size.min(count);
-        Sampler { graph, config: self, count: count as u64, by_relation: OnceLock::new() }
+        let queries = self.batch_size.min(count);
+        let groups =
+            self.negatives.and(self.group_size).map_or(1, |size| queries.div_ceil(size).max(1));
+        // Kernels need the groups to be equal.
+        self.batch_size = queries.next_multiple_of(groups);
+        Sampler { graph, groups, config: self, count: count as u64, by_relation: OnceLock::new() }
     }
 }
 
@@ -69,6 +75,7 @@ impl SamplerConfig {
 pub struct Sampler {
     graph: Arc<Graph>,
     config: SamplerConfig,
+    groups: usize,
     /// The training queries, which are numbered triple by triple.
     count: u64,
     /// Takes a pass over the triples, which only training needs.
@@ -76,7 +83,12 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// `[queries, negatives]` of every batch.
+    /// How many equal groups the queries of a batch form, one after another.
+    pub fn groups(&self) -> usize {
+        self.groups
+    }
+
+    /// The queries of every batch, and the negatives of each of its groups.
     pub fn shape(&self) -> [usize; 2] {
         [self.config.batch_size, self.config.negatives.unwrap_or(self.graph.entities.count())]
     }
@@ -106,12 +118,16 @@ impl Sampler {
         let entities = self.graph.entities.count() as u64;
         let negatives = match self.config.negatives {
             Some(count) => {
-                let answers = self.config.answer_negatives as u64;
+                let answers = self.config.answer_negatives;
                 let draws = key.named("negatives").at(step);
-                let others = self.draw(key.named("answer negatives").at(step), answers);
-                let even =
-                    (answers..count as u64).map(|index| draws.at(index).below(entities) as u32);
-                self.look_up(&others).map(|(_, answer)| answer).chain(even).collect()
+                let others = self
+                    .draw(key.named("answer negatives").at(step), (self.groups * answers) as u64);
+                let mut others = self.look_up(&others).map(|(_, answer)| answer);
+                let negative = |index: usize| {
+                    let other = if index % count < answers { others.next() } else { None };
+                    other.unwrap_or_else(|| draws.at(index as u64).below(entities) as u32)
+                };
+                (0..self.groups * count).map(negative).collect()
             }
             None => (0..entities as u32).collect(),
         };

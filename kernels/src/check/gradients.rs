@@ -3,12 +3,14 @@
 use super::inputs::{LAYOUTS, matrix};
 use super::{Case, difference, launches_per_second, wait_for};
 use crate::Error;
-use burn::tensor::{Device, Tensor};
+use crate::LossSum;
+use burn::tensor::{Device, Gradients, Tensor};
 
 /// An operation that has a gradient. What the three sizes mean is up to it.
 pub trait Differentiable {
     /// What it needs besides tensors.
     type Setting;
+    type Output: Output;
     const TIMED_SIZE: [usize; 3];
 
     fn name(&self) -> String;
@@ -17,22 +19,40 @@ pub trait Differentiable {
     fn work(&self, size: [usize; 3]) -> (&'static str, usize);
     fn setting(&self, size: [usize; 3]) -> Self::Setting;
     fn inputs(&self, size: [usize; 3], device: &Device) -> Vec<Tensor<2>>;
-    fn kernel(&self, setting: &Self::Setting, inputs: &[Tensor<2>]) -> Tensor<2>;
-    fn formula(&self, setting: &Self::Setting, inputs: &[Tensor<2>]) -> Tensor<2>;
+    fn kernel(&self, setting: &Self::Setting, inputs: &[Tensor<2>]) -> Self::Output;
+    fn formula(&self, setting: &Self::Setting, inputs: &[Tensor<2>]) -> Self::Output;
 }
 
-/// The result of `forward`, then the gradient in each input of the sum of `weigh(result)`.
-fn differentiate(
+/// What an operation gives.
+pub trait Output {
+    /// Its values, and the gradients of a sum of them, for which `weigh` may change a matrix first.
+    fn backward(self, weigh: impl Fn(Tensor<2>) -> Tensor<2>) -> (Tensor<2>, Gradients);
+}
+
+impl Output for Tensor<2> {
+    fn backward(self, weigh: impl Fn(Self) -> Self) -> (Self, Gradients) {
+        let gradients = Tensor::backward(&weigh(self.clone()).sum());
+        (self.without_autodiff(), gradients)
+    }
+}
+
+impl Output for LossSum {
+    fn backward(self, _: impl Fn(Tensor<2>) -> Tensor<2>) -> (Tensor<2>, Gradients) {
+        Self::backward(self)
+    }
+}
+
+/// The result of `forward`, then its gradient in each input.
+fn differentiate<T: Output>(
     inputs: &[Tensor<2>],
-    forward: impl Fn(&[Tensor<2>]) -> Tensor<2>,
+    forward: impl Fn(&[Tensor<2>]) -> T,
     weigh: impl Fn(Tensor<2>) -> Tensor<2>,
 ) -> Vec<Tensor<2>> {
     let inputs: Vec<_> =
         inputs.iter().map(|input| input.clone().autodiff().require_grad()).collect();
-    let result = forward(&inputs);
-    let gradients = weigh(result.clone()).sum().backward();
+    let (result, gradients) = forward(&inputs).backward(weigh);
     let gradients = inputs.iter().map(|input| input.grad(&gradients).expect("every input is used"));
-    [result.without_autodiff()].into_iter().chain(gradients).collect()
+    [result].into_iter().chain(gradients).collect()
 }
 
 impl<T: Differentiable> Case for T {

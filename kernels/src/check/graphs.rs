@@ -3,7 +3,7 @@
 use super::inputs::{matrix, number};
 use super::{Case, gradients::Differentiable};
 use crate::Place::{self, Edge, Kind, Receiver, Sender};
-use crate::{Adjacency, Population, Reduction};
+use crate::{Activation, Adjacency, Population, Reduction};
 use burn::tensor::{Device, Tensor, TensorData, activation::relu};
 use std::sync::Arc;
 
@@ -19,7 +19,8 @@ enum Passing {
     Rectified,
     Softmax,
     Dots,
-    BatchNorm,
+    /// Over graphs of up to so many rows.
+    BatchNorm(Activation, usize),
 }
 
 pub fn cases() -> Vec<Box<dyn Case>> {
@@ -32,13 +33,15 @@ pub fn cases() -> Vec<Box<dyn Case>> {
         Rectified,
         Softmax,
         Dots,
-        BatchNorm,
+        BatchNorm(Activation::Identity, 150),
+        BatchNorm(Activation::Relu, 2),
     ];
     all.map(|operation| Box::new(operation) as _).into()
 }
 
 impl Differentiable for Passing {
     type Setting = Adjacency;
+    type Output = Tensor<2>;
     const TIMED_SIZE: [usize; 3] = [4096, 65_536, 256];
 
     fn name(&self) -> String {
@@ -46,7 +49,7 @@ impl Differentiable for Passing {
             Self::Aggregate(how) => format!("aggregate {how:?}"),
             Self::Weighted | Self::Rectified => format!("aggregate {self:?}"),
             Self::Softmax | Self::Dots => format!("edge {self:?}"),
-            Self::BatchNorm => "batch norm".into(),
+            Self::BatchNorm(activation, _) => format!("batch norm {activation:?}"),
         }
         .to_lowercase()
     }
@@ -60,7 +63,7 @@ impl Differentiable for Passing {
     fn work(&self, [nodes, edges, dim]: [usize; 3]) -> (&'static str, usize) {
         match self {
             Self::Softmax => ("scores/s", edges * HEADS),
-            Self::BatchNorm => ("values/s", nodes * dim),
+            Self::BatchNorm(..) => ("values/s", nodes * dim),
             _ => ("terms/s", edges * dim),
         }
     }
@@ -82,7 +85,7 @@ impl Differentiable for Passing {
             Self::Rectified => vec![rows(1), few(KINDS, 2)],
             Self::Softmax => vec![weights() * 2.0 + 100.0],
             Self::Dots => vec![rows(1), rows(2)],
-            Self::BatchNorm => vec![rows(1) + 30.0, few(1, 2), few(1, 4)],
+            Self::BatchNorm(..) => vec![rows(1) + 30.0, few(1, 2), few(1, 4)],
         }
     }
 
@@ -94,13 +97,14 @@ impl Differentiable for Passing {
             Self::Rectified => edges.rectified_sum(input(0), input(1)),
             Self::Softmax => edges.softmax(input(0)),
             Self::Dots => edges.dots(input(0), input(1)),
-            Self::BatchNorm => {
-                let rows = edges.rows(Sender);
+            Self::BatchNorm(activation, size) => {
                 let real = edges.rows(Sender) - PADDING;
-                let owners = (0..real as u32).map(|row| row % 3);
-                let population = Population::new(owners, [rows, 3], real, Arc::new(|sums| sums));
+                let sizes =
+                    Vec::from_iter((0..real).step_by(size).map(|first| size.min(real - first)));
+                let population = Population::new(&sizes, |_| true, Arc::new(|sums| sums));
                 let running = [1, 2].map(|index| input(index).detach());
-                let (rows, running) = population.normalize(input(0), [1, 2].map(input), running);
+                let (rows, running) =
+                    population.normalize(input(0), [1, 2].map(input), running, activation);
                 let running = running.map(Tensor::autodiff);
                 Tensor::cat([rows].into_iter().chain(running).collect(), 0)
             }
@@ -147,7 +151,7 @@ impl Differentiable for Passing {
                 powers.clone() / at(Receiver, received(powers)).clamp_min(1e-9)
             }
             Self::Dots => (at(Sender, input(0)) * at(Receiver, input(1))).sum_dim(1),
-            Self::BatchNorm => {
+            Self::BatchNorm(activation, _) => {
                 let real = input(0).narrow(0, 0, edges.rows(Sender) - PADDING);
                 let mean = real.clone().mean_dim(0);
                 let count = real.dims()[0] as f32;
@@ -157,10 +161,9 @@ impl Differentiable for Passing {
                 let running = [(1, mean), (2, variance * count / (count - 1.0))]
                     .map(|(old, new)| (input(old) * 0.9 + new * 0.1).detach());
                 let padding = Tensor::zeros([PADDING, dim], &device);
-                Tensor::cat(
-                    [[centred / deviation * input(1) + input(2), padding], running].concat(),
-                    0,
-                )
+                let rows = centred / deviation * input(1) + input(2);
+                let rows = if *activation == Activation::Relu { relu(rows) } else { rows };
+                Tensor::cat([[rows, padding], running].concat(), 0)
             }
         }
     }

@@ -7,6 +7,7 @@ mod dynamic;
 mod gradients;
 mod graphs;
 mod inputs;
+mod losses;
 mod ranking;
 mod tables;
 mod training;
@@ -42,6 +43,7 @@ pub struct Report {
 pub fn run(device: &Device) -> impl Iterator<Item = Result<Report, Error>> {
     let cases = [
         training::cases(),
+        losses::cases(),
         tables::cases(),
         ranking::cases(),
         graphs::cases(),

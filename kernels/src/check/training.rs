@@ -1,27 +1,29 @@
 //! The cases of the operations on dense rows.
 
-use super::{Case, gradients::Differentiable, inputs::matrix};
-use crate::Numbers;
+use super::{Case, gradients::Differentiable, inputs::matrix, inputs::number};
 use crate::{
-    Loss, Metric, RowIds, activate, add_bias, contrastive_loss, dropout, dropout_by, gate, n3,
-    paired, pairwise,
+    Metric, RowIds, Selection, activate, add_bias, add_scaled, dropout, dropout_by, gate,
+    grouped_pairwise, paired, pairwise,
 };
-use burn::tensor::{Device, Tensor, activation::relu};
+use burn::tensor::{Device, Int, Tensor, activation::relu};
 
 /// `[batch, candidates, dim]`
 const SIZES: [[usize; 3]; 4] = [[1, 1, 2], [5, 7, 6], [67, 261, 38], [259, 33, 70]];
 /// Exposes drivers that cut long loops short, as Mesa 22.3 does. Only sums that are exact use it.
 const LONG_SIZE: [usize; 3] = [1, 2, 70_000];
 /// Has the large tiles of a GPU, and gradients whose sums are shared among cubes.
-const LARGE_SIZE: [usize; 3] = [1925, 1930, 2];
+const LARGE_SIZE: [usize; 3] = [2053, 2058, 2];
+/// So many times the queries and the candidates of a size make a case with groups.
+const GROUPS: usize = 3;
 const DROPOUT: (f32, u64) = (0.3, 0x0123_4567_89ab_cdef);
 
 #[derive(Clone, Copy)]
 enum Operation {
     Pairwise(Metric),
-    Loss(&'static str, Loss),
+    Grouped(Metric),
     Dropout { by_id: bool },
-    N3(Numbers),
+    Scaled,
+    Select,
     Gate { blends: bool },
     Activate { biased: bool },
     Bias,
@@ -31,14 +33,12 @@ enum Operation {
 
 pub fn cases() -> Vec<Box<dyn Case>> {
     let others = [
-        Operation::Loss("log-sigmoid", Loss::LogSigmoid { margin: 3.0, temperature: 0.5 }),
-        Operation::Loss("margin", Loss::Margin { margin: 1.125, temperature: 0.0 }),
-        Operation::Loss("sampled-softmax", Loss::SampledSoftmax { correction: 1.5 }),
-        Operation::Loss("one-vs-all", Loss::OneVsAll),
+        Operation::Grouped(Metric::L1),
+        Operation::Grouped(Metric::ProjectedL2),
         Operation::Dropout { by_id: false },
         Operation::Dropout { by_id: true },
-        Operation::N3(Numbers::Real),
-        Operation::N3(Numbers::Complex),
+        Operation::Scaled,
+        Operation::Select,
         Operation::Gate { blends: false },
         Operation::Gate { blends: true },
         Operation::Activate { biased: false },
@@ -53,8 +53,15 @@ pub fn cases() -> Vec<Box<dyn Case>> {
     all.map(|operation| Box::new(operation) as _).collect()
 }
 
+/// As many of the `rows` as there are, so that some repeat and some are left out.
+fn picks(rows: &Tensor<2>) -> Vec<u32> {
+    let count = rows.dims()[0];
+    (0..count).map(|index| number(index, 1, count) as u32).collect()
+}
+
 impl Differentiable for Operation {
     type Setting = Option<RowIds>;
+    type Output = Tensor<2>;
     const TIMED_SIZE: [usize; 3] = [1024, 256, 256];
 
     fn name(&self) -> String {
@@ -68,9 +75,12 @@ impl Differentiable for Operation {
             }
             Self::Bias => "bias".into(),
             Self::Complex => "complex product".into(),
-            Self::Loss(name, _) => format!("loss {name}"),
+            Self::Grouped(metric) => {
+                format!("{} in groups", Differentiable::name(&Self::Pairwise(*metric)))
+            }
             Self::Dropout { by_id } => if *by_id { "dropout by id" } else { "dropout" }.into(),
-            Self::N3(numbers) => format!("n3 {numbers:?}").to_lowercase(),
+            Self::Scaled => "add scaled".into(),
+            Self::Select => "select".into(),
             Self::Gate { blends } => if *blends { "gate blend" } else { "gate reset" }.into(),
         }
     }
@@ -79,6 +89,7 @@ impl Differentiable for Operation {
         let is_exact = matches!(self, Self::Pairwise(Metric::Dot | Metric::L1));
         let mut sizes = Vec::from(SIZES);
         sizes.extend(is_exact.then_some(LONG_SIZE));
+        sizes.extend(matches!(self, Self::Grouped(_)).then_some([LARGE_SIZE[0], 3, 2]));
         if matches!(self, Self::Pairwise(Metric::Dot | Metric::L1 | Metric::L2)) {
             sizes.push(LARGE_SIZE);
         }
@@ -88,7 +99,7 @@ impl Differentiable for Operation {
     fn work(&self, [batch, count, dim]: [usize; 3]) -> (&'static str, usize) {
         match self {
             Self::Pairwise(_) => ("terms/s", batch * count * dim),
-            Self::Loss(..) => ("scores/s", batch * count),
+            Self::Grouped(_) => ("terms/s", GROUPS * batch * count * dim),
             _ => ("values/s", batch * dim),
         }
     }
@@ -105,6 +116,10 @@ impl Differentiable for Operation {
                 let width = if metric.is_projected() { 2 * dim } else { dim };
                 vec![input([batch, width], 1), input([count, dim], 2)]
             }
+            Self::Grouped(metric) => {
+                Self::Pairwise(*metric).inputs([GROUPS * batch, GROUPS * count, dim], device)
+            }
+            Self::Scaled => vec![input([batch, dim], 1), input([1, 1], 2), input([batch, dim], 4)],
             Self::Paired(_) => vec![input([batch, dim], 1), input([batch, dim], 2)],
             Self::Complex => vec![
                 input([batch, dim.next_multiple_of(2)], 1),
@@ -113,9 +128,7 @@ impl Differentiable for Operation {
             Self::Activate { biased: true } | Self::Bias => {
                 vec![input([batch, dim], 1), input([1, dim], 2)]
             }
-            // Spread widely, to reach the tails of the exponentials.
-            Self::Loss(..) => vec![input([batch, 1], 1) * 8.0, input([batch, count], 2) * 8.0],
-            Self::Dropout { .. } | Self::N3(_) | Self::Activate { .. } => {
+            Self::Dropout { .. } | Self::Select | Self::Activate { .. } => {
                 vec![input([batch, dim], 1)]
             }
             Self::Gate { blends } => (0..if *blends { 5 } else { 3 })
@@ -134,8 +147,9 @@ impl Differentiable for Operation {
             }
             Self::Complex => crate::complex_product(input(0), input(1)),
             Self::Bias => add_bias(input(0), input(1)),
-            Self::Loss(_, loss) => contrastive_loss(loss, input(0), input(1)),
-            Self::N3(numbers) => n3(input(0), numbers),
+            Self::Grouped(metric) => grouped_pairwise(metric, input(0), input(1), GROUPS),
+            Self::Scaled => add_scaled(input(0), input(1), input(2)),
+            Self::Select => Selection::new(picks(&inputs[0])).of(input(0)),
             Self::Gate { blends } => {
                 gate::gated([0, 1].map(input), input(2), blends.then(|| [3, 4].map(input)))
             }
@@ -156,8 +170,17 @@ impl Differentiable for Operation {
             }
             Self::Bias => input(0) + input(1),
             Self::Complex => crate::complex::formula(input(0), input(1)),
-            Self::Loss(_, loss) => loss.formula(input(0), input(1)),
-            Self::N3(numbers) => n3::formula(input(0), numbers),
+            Self::Grouped(metric) => {
+                let groups = input(0).chunk(GROUPS, 0).into_iter().zip(input(1).chunk(GROUPS, 0));
+                let scores = groups.map(|(a, b)| Self::Pairwise(metric).formula(ids, &[a, b]));
+                Tensor::cat(scores.collect(), 0)
+            }
+            Self::Scaled => input(0) * input(1) + input(2),
+            Self::Select => {
+                let picks =
+                    Tensor::<1, Int>::from_data(&picks(&inputs[0])[..], &inputs[0].device());
+                input(0).select(0, picks)
+            }
             Self::Gate { blends } => {
                 gate::formula([0, 1].map(input), input(2), blends.then(|| [3, 4].map(input)))
             }

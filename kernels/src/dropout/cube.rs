@@ -13,6 +13,12 @@ fn mix(x: u32) -> u32 {
     x ^ (x >> 16)
 }
 
+/// The GPU's form of [`super::random`].
+#[cube]
+pub fn random(first_key: u32, second_key: u32, row: u32, column: u32) -> u32 {
+    mix((mix(row ^ first_key) ^ second_key) + column * STRIDE)
+}
+
 #[cube(launch)]
 pub fn dropout(
     rows: &Matrix<f32>,
@@ -34,9 +40,9 @@ pub fn dropout(
         if has_ids {
             id = select(id < id_count, ids[min(id, max(id_count, 1) - 1) as usize], 0);
         }
-        let random = mix((mix(id ^ first_key) ^ second_key) + column as u32 * STRIDE);
+
         let mut value = read(rows, row, column);
-        let mut is_dropped = random < threshold;
+        let mut is_dropped = random(first_key, second_key, id, column as u32) < threshold;
         if comptime!(mode == Mode::Biased) {
             value += read(other, 0, column);
         }

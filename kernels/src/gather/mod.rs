@@ -1,62 +1,63 @@
-//! Reads the values of some rows of a stacked table, and leaves their optimiser state behind.
+//! Reads rows of [`Pages`]: their values as floats, or all of them as they are stored.
 
 mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
-use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
-use burn::tensor::{Int, Tensor};
+use crate::pages::{Location, Pages, RowFormat};
+use burn::backend::{Backend, tensor::FloatTensor};
+use burn::tensor::Tensor;
 
-/// The first `width` values of each row in `ids`. It has no gradient: track its result instead.
-///
-/// # Shapes
-/// - `table`: `[rows, width + state]`
-/// - result: `[ids, width]`
-pub fn gather_rows(table: Tensor<2>, ids: &[u32], width: usize) -> Tensor<2> {
-    let rows = table.dims()[0];
-    gather([table.clone(), table], rows, ids, width)
+/// Set in an address, it says that the rest is the id of a row that has its initial values. Else the
+/// address is a slot.
+const INITIAL: u32 = 1 << 31;
+
+impl Pages {
+    /// The `[rows, width]` values of some rows, or one row of zeros for none. It has no gradient: track
+    /// its result instead.
+    pub fn gather(&self, rows: impl IntoIterator<Item = Location>) -> Tensor<2> {
+        let slots = self.slots();
+        let address = |Location { slot, id, is_written }| {
+            assert!((slot as usize) < slots || !is_written, "gather: a row is past slot {slots}");
+            if is_written { slot } else { id | INITIAL }
+        };
+        let addresses = Vec::from_iter(rows.into_iter().map(address));
+        if addresses.is_empty() {
+            return Tensor::zeros([1, self.format.width], &self.device());
+        }
+        on_backend!(self.device(), B => {
+            Tensor::from_primitive::<B>(B::gather_rows(&self.primitives::<B>(), self.format, &addresses))
+        })
+    }
+
+    /// Copies stacked rows of `source`. Each move is a slot there, and a slot here that no other has.
+    pub fn copy_from(&mut self, source: &Self, moves: &[[u32; 2]]) {
+        let ends = [source.slots(), self.slots()];
+        let fits = |slots: &[u32; 2]| (0..2).all(|end| (slots[end] as usize) < ends[end]);
+        assert!(source.format.words() == self.format.words() && moves.iter().all(fits));
+        if !moves.is_empty() {
+            on_backend!(self.device(), B => {
+                self.change::<B>(|pages| B::copy_rows(&source.primitives::<B>(), pages, moves))
+            });
+        }
+    }
 }
 
-/// Gathers rows from two tables of one width, as if the rows of the second followed those of the first.
-pub fn gather_either(tables: [Tensor<2>; 2], ids: &[u32]) -> Tensor<2> {
-    let [[first, width], [second, _]] = tables.each_ref().map(Tensor::dims);
-    gather(tables, first + second, ids, width)
+/// Some rows of `parts`, which count as one matrix. It has no gradient.
+pub fn gather_rows(parts: Vec<Tensor<2>>, rows: impl IntoIterator<Item = u32>) -> Tensor<2> {
+    Pages::of(parts).gather(rows.into_iter().map(Location::at))
 }
 
-fn gather(tables: [Tensor<2>; 2], rows: usize, ids: &[u32], width: usize) -> Tensor<2> {
-    assert!(tables.iter().all(|table| width <= table.dims()[1]), "gather: rows are too short");
-    assert!(ids.iter().all(|&id| (id as usize) < rows), "gather: an id is past row {rows}");
-    let [first, second] = tables.map(Tensor::into_dispatch);
-    Tensor::from_dispatch(Dispatch::gather_rows(first, second, ids, width))
-}
-
-/// The definition of [`gather_rows`].
-pub(crate) fn formula(table: Tensor<2>, ids: &[u32], width: usize) -> Tensor<2> {
-    let ids = Tensor::<1, Int>::from_data(ids, &table.device());
-    table.select(0, ids).narrow(1, 0, width)
-}
-
-#[backend_extension(Flex, Cube: cfg(feature = "cube"))]
 trait GatherOp: Backend {
     fn gather_rows(
-        first: FloatTensor<Self>,
-        second: FloatTensor<Self>,
-        ids: &[u32],
-        width: usize,
+        pages: &[FloatTensor<Self>],
+        format: RowFormat,
+        addresses: &[u32],
     ) -> FloatTensor<Self>;
-}
 
-/// The rows of all `parts`, one after another. On the CPU, all cores copy.
-pub fn stack_rows(mut parts: Vec<Tensor<2>>) -> Tensor<2> {
-    if parts.len() == 1 {
-        return parts.remove(0);
-    }
-    let on_cpu: Option<Vec<_>> = parts
-        .iter()
-        .map(|part| part.clone().try_into_primitive::<burn::backend::Flex>().ok())
-        .collect();
-    on_cpu.map_or_else(
-        || Tensor::cat(parts, 0),
-        |parts| Tensor::from_primitive::<burn::backend::Flex>(cpu::stack_rows(&parts)),
-    )
+    fn copy_rows(
+        source: &[FloatTensor<Self>],
+        target: &mut [FloatTensor<Self>],
+        moves: &[[u32; 2]],
+    );
 }

@@ -82,7 +82,7 @@ impl Gpma {
 
     /// How many edges it has.
     pub fn edge_count(&self) -> usize {
-        self.arrays[0].entries - self.arrays[0].reserved
+        self.arrays[0].entries.saturating_sub(self.arrays[0].reserved)
     }
 
     /// The memory that it takes on its device.

@@ -1,6 +1,6 @@
 //! A few vector passes over each row of scores, which turn it into its gradients in place.
 
-use super::{Kernel, Loss, LossOp};
+use super::{Loss, LossOp};
 use crate::cpu::{Matrix, row_major, rows_per_task, tensor};
 use crate::simd::{Lanes, offsets};
 use burn::backend::{Flex, TensorMetadata, flex::FlexTensor};
@@ -11,17 +11,12 @@ use rayon::prelude::*;
 const ABSENT: f32 = -1e30;
 
 impl LossOp for Flex {
-    fn contrastive_loss(positives: FlexTensor, negatives: FlexTensor, loss: Loss) -> FlexTensor {
-        Self::loss_and_gradients(positives, negatives, loss).0
-    }
-}
-
-impl Kernel for Flex {
-    fn loss_and_gradients(
+    fn contrastive_loss(
         positives: FlexTensor,
         negatives: FlexTensor,
         loss: Loss,
-    ) -> (FlexTensor, [FlexTensor; 2]) {
+        weight: f32,
+    ) -> (FlexTensor, FlexTensor, FlexTensor) {
         let [batch, count] = negatives.shape().dims();
         let mut gradients = row_major(negatives);
         let (losses, positive_gradients) = (gradients.storage_mut().par_chunks_exact_mut(count))
@@ -30,11 +25,15 @@ impl Kernel for Flex {
             .map_init(
                 || vec![0.0; count],
                 |weights, (row, &positive)| {
-                    vectorized!(|simd| one_query(simd, loss, positive, row, weights))
+                    vectorized!(|simd| {
+                        let (value, derivative) = one_query(simd, loss, positive, row, weights);
+                        row.iter_mut().for_each(|gradient| *gradient *= weight);
+                        (value * weight, derivative * weight)
+                    })
                 },
             )
             .unzip();
-        (tensor(losses, [batch, 1]), [tensor(positive_gradients, [batch, 1]), gradients])
+        (tensor(losses, [batch, 1]), tensor(positive_gradients, [batch, 1]), gradients)
     }
 }
 

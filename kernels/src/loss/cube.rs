@@ -1,6 +1,6 @@
 //! One cube for each query.
 
-use super::{Kernel, Loss, LossOp};
+use super::{Loss, LossOp};
 use crate::cube::{Matrix, ROW_UNITS, cube_max, cube_sum, empty, grid, matrix, read, write};
 use burn::backend::{Cube, TensorMetadata};
 use burn_cubecl::tensor::CubeTensor;
@@ -16,7 +16,7 @@ pub enum Kind {
 }
 
 #[cube]
-fn softplus(x: f32) -> f32 {
+pub fn softplus(x: f32) -> f32 {
     let small = (-x.abs()).exp();
     // `ln(1 + small)` would round a tiny `small` away.
     let rest = select(small < 1e-3, small - 0.5 * small * small, (1.0 + small).ln());
@@ -24,7 +24,7 @@ fn softplus(x: f32) -> f32 {
 }
 
 #[cube]
-fn sigmoid(x: f32) -> f32 {
+pub fn sigmoid(x: f32) -> f32 {
     let small = (-x.abs()).exp();
     select(x <= 0.0, small, 1.0) / (1.0 + small)
 }
@@ -40,6 +40,7 @@ pub fn loss_and_gradients(
     gradients: &mut Matrix<f32>,
     offset: f32,
     temperature: f32,
+    weight: f32,
     #[comptime] kind: Kind,
 ) {
     // A spare cube repeats the last row, since every unit must reach the barriers.
@@ -76,7 +77,9 @@ pub fn loss_and_gradients(
             derivative *= sigmoid(log_odds);
         }
         own_gradients += derivative;
-        write(gradients, row, j, derivative);
+        if row == CUBE_POS {
+            write(gradients, row, j, derivative * weight);
+        }
     }
 
     let mut loss = log_odds;
@@ -89,24 +92,19 @@ pub fn loss_and_gradients(
     } else if comptime!(kind == Kind::SampledSoftmax) {
         loss = softplus(log_odds);
     }
-    if unit == 0 {
-        write(losses, row, 0, loss);
-        write(positive_gradients, row, 0, positive_derivative);
+    if unit == 0 && row == CUBE_POS {
+        write(losses, row, 0, loss * weight);
+        write(positive_gradients, row, 0, positive_derivative * weight);
     }
 }
 
 impl LossOp for Cube {
-    fn contrastive_loss(positives: CubeTensor, negatives: CubeTensor, loss: Loss) -> CubeTensor {
-        Self::loss_and_gradients(positives, negatives, loss).0
-    }
-}
-
-impl Kernel for Cube {
-    fn loss_and_gradients(
+    fn contrastive_loss(
         positives: CubeTensor,
         negatives: CubeTensor,
         loss: Loss,
-    ) -> (CubeTensor, [CubeTensor; 2]) {
+        weight: f32,
+    ) -> (CubeTensor, CubeTensor, CubeTensor) {
         let (kind, offset, temperature) = match loss {
             Loss::LogSigmoid { margin, temperature } => (Kind::LogSigmoid, margin, temperature),
             Loss::Margin { margin, temperature } => (Kind::Margin, margin, temperature),
@@ -118,9 +116,9 @@ impl Kernel for Cube {
         let (cubes, dim) = grid(&negatives, batch, ROW_UNITS);
         let [positives, negatives] = [&positives, &negatives].map(matrix);
         let [a, b, c] = outputs.each_ref().map(matrix);
-        let [losses, gradients @ ..] = outputs;
+
         loss_and_gradients::launch(
-            &losses.client,
+            &outputs[0].client,
             cubes,
             dim,
             positives,
@@ -130,8 +128,9 @@ impl Kernel for Cube {
             c,
             offset,
             temperature,
+            weight,
             kind,
         );
-        (losses, gradients)
+        outputs.into()
     }
 }

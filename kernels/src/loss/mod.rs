@@ -1,10 +1,10 @@
 //! Losses that contrast a true score with the scores of negatives, fused with their gradients.
 
-mod backward;
 mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
+use crate::LossSum;
 use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
 use burn::tensor::Tensor;
 use burn::tensor::activation::{log_sigmoid, relu, softmax};
@@ -27,7 +27,7 @@ pub enum Loss {
 }
 
 impl Loss {
-    /// The definition of [`contrastive_loss`].
+    /// `[batch, 1]`: the definition of the terms of [`contrastive_loss`].
     pub(crate) fn formula(self, positives: Tensor<2>, negatives: Tensor<2>) -> Tensor<2> {
         let weights = |temperature: f32| softmax(negatives.clone().detach() * temperature, 1);
         let log_sum_exp = |scores: Tensor<2>| {
@@ -51,34 +51,34 @@ impl Loss {
     }
 }
 
-/// The loss of each query. A NaN score makes it NaN.
+/// The sum of each query's loss, times `weight`. A NaN score makes it NaN.
 ///
 /// # Shapes
 /// - `positives`: `[batch, 1]`
 /// - `negatives`: `[batch, candidates]`
-/// - result: `[batch, 1]`
-pub fn contrastive_loss(loss: Loss, positives: Tensor<2>, negatives: Tensor<2>) -> Tensor<2> {
+pub fn contrastive_loss(
+    loss: Loss,
+    positives: Tensor<2>,
+    negatives: Tensor<2>,
+    weight: f32,
+) -> LossSum {
     assert_eq!(positives.dims(), [negatives.dims()[0], 1], "loss: one true score a query");
-    let positives = positives.into_dispatch();
-    let negatives = negatives.into_dispatch();
-    Tensor::from_dispatch(Dispatch::contrastive_loss(positives, negatives, loss))
+    LossSum::term([positives, negatives], |scores| {
+        let [positives, negatives] = scores.map(Tensor::into_dispatch);
+        let results: [_; 3] = Dispatch::contrastive_loss(positives, negatives, loss, weight).into();
+        let [losses, gradients @ ..] = results.map(Tensor::from_dispatch);
+        (losses, gradients)
+    })
 }
 
-#[backend_extension(Autodiff, Flex, Cube: cfg(feature = "cube"))]
+#[backend_extension(Flex, Cube: cfg(feature = "cube"))]
 trait LossOp: Backend {
+    /// The losses, and their gradients in the positives and in the negatives, all times `weight`. The
+    /// gradients come with the exponentials that the loss needs anyway.
     fn contrastive_loss(
         positives: FloatTensor<Self>,
         negatives: FloatTensor<Self>,
         loss: Loss,
-    ) -> FloatTensor<Self>;
-}
-
-trait Kernel: Backend {
-    /// The losses, and their gradients in the positives and in the negatives. The gradients come with
-    /// the exponentials that the loss needs anyway.
-    fn loss_and_gradients(
-        positives: FloatTensor<Self>,
-        negatives: FloatTensor<Self>,
-        loss: Loss,
-    ) -> (FloatTensor<Self>, [FloatTensor<Self>; 2]);
+        weight: f32,
+    ) -> (FloatTensor<Self>, FloatTensor<Self>, FloatTensor<Self>);
 }

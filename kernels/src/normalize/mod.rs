@@ -1,15 +1,16 @@
-//! Batch normalisation over the real rows of all workers. Its sums are messages, and all else is one
-//! pass over the rows in each direction.
+//! Batch normalisation over the real rows of all workers, in two passes and one exchange each way.
+//!
+//! The rows of each graph are cut into *pieces*. The first pass sums each piece, and the second
+//! combines all pieces in their order. So the bits do not depend on which worker has which graph. A last
+//! bit could tip a ReLU, and change a gradient by 0.1%.
 
 mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
-use crate::adjacency::Adjacency;
-use crate::adjacency::Place::{self, Kind as Column, Sender as Row};
 use crate::gradient::differentiable;
-use crate::messages::{Term, reduce};
-use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
+use crate::index::Index;
+use burn::backend::{Backend, Dispatch, DispatchTensor, backend_extension, tensor::FloatTensor};
 use burn::tensor::Tensor;
 use std::sync::Arc;
 
@@ -18,48 +19,67 @@ pub type Total = Arc<dyn Fn(Tensor<2>) -> Tensor<2> + Send + Sync>;
 
 /// The share of a batch in a running statistic, as in PyTorch.
 const MOMENTUM: f32 = 0.1;
+/// A graph of up to so many rows is always one piece.
+const SMALL_GRAPH: usize = 128;
+
+/// What follows a normalisation in the same pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Activation {
+    /// Nothing.
+    Identity,
+    /// `max(x, 0)`
+    Relu,
+}
 
 /// The rows that statistics are taken over.
 #[derive(Clone)]
 pub struct Population {
-    /// Each real row sends to its graph. All are of one kind, whose row holds the statistics.
-    members: Adjacency,
-    /// Each graph of the step sends to that row, with a weight of 1 over `count`.
-    graphs: Adjacency,
+    pieces: Arc<Pieces>,
     /// The real rows of all workers.
     pub count: usize,
     total: Total,
+}
+
+pub(crate) struct Pieces {
+    /// For each piece of all workers: its rows, and the start and the end of those that this worker has.
+    spans: Index,
+    /// How many real rows this worker has.
+    own: usize,
+    /// How many real rows all workers have.
+    all: f32,
+}
+
+impl Pieces {
+    fn count(&self) -> usize {
+        self.spans.values.len() / 3
+    }
+
+    /// The weight of the batch's biased variance in the running one.
+    fn variance_momentum(&self) -> f32 {
+        MOMENTUM * self.all / (self.all - 1.0)
+    }
 }
 
 impl Population {
     /// Added to a variance.
     pub const EPSILON: f32 = 1e-5;
 
-    /// `owners` gives, for each real row among the first of `rows`, the place of its graph among
-    /// the `graphs` of all workers, who have `count` real rows.
-    pub fn new(
-        owners: impl IntoIterator<Item = u32>,
-        [rows, graphs]: [usize; 2],
-        count: usize,
-        total: Total,
-    ) -> Self {
-        let members = Adjacency::new((0..).zip(owners).map(Into::into), [rows, graphs]);
-        let edges = (0..graphs as u32).map(|graph| [graph, 0]);
-        let weights = vec![1.0 / count as f32; graphs];
-        Self { members, graphs: Adjacency::weighted(edges, weights, [graphs, 1]), count, total }
-    }
-
-    /// Sums within each graph, and then over the graphs in order, so the bits do not depend on
-    /// which worker has which. A last bit could tip a ReLU, and change a gradient by 0.1%.
-    fn mean(&self, term: Term, operands: &[(&Tensor<2>, Place)]) -> Tensor<2> {
-        let sums = (self.total)(reduce(&self.members, term, operands, Place::Receiver));
-        reduce(&self.graphs, Term::Scaled, &[(&sums, Place::Sender)], Place::Receiver)
-    }
-
-    /// Over this worker's rows alone.
-    fn own_sum(&self, term: Term, operands: &[(&Tensor<2>, Place)]) -> Tensor<2> {
-        let sums = reduce(&self.members, term, operands, Place::Receiver);
-        reduce(&self.graphs, Term::Sum, &[(&sums, Place::Sender)], Place::Receiver)
+    /// `sizes` are the real rows of each graph of all workers. This worker has the graphs at the places
+    /// that `is_own` accepts, one after another from its first row on.
+    pub fn new(sizes: &[usize], is_own: impl Fn(usize) -> bool, total: Total) -> Self {
+        let count: usize = sizes.iter().sum();
+        let most = count.isqrt().max(SMALL_GRAPH);
+        let mut spans = Vec::new();
+        let mut own = 0;
+        for (graph, &size) in sizes.iter().enumerate() {
+            for len in (0..size).step_by(most).map(|first| most.min(size - first)) {
+                let start = own;
+                own += if is_own(graph) { len } else { 0 };
+                spans.extend([len, start, own].map(|number| number as u32));
+            }
+        }
+        let pieces = Pieces { spans: Index::new(spans), own, all: count as f32 };
+        Self { pieces: Arc::new(pieces), count, total }
     }
 
     /// Gives each column the deviation `scale` and the mean `shift`, and padding the value 0. It also
@@ -73,83 +93,85 @@ impl Population {
         rows: Tensor<2>,
         [scale, shift]: [Tensor<2>; 2],
         running: [Tensor<2>; 2],
+        activation: Activation,
     ) -> (Tensor<2>, [Tensor<2>; 2]) {
-        let counts = Counts { own: self.members.count(), all: self.count as f32 };
-        let population = self.clone();
+        let Self { pieces, total, count } = self.clone();
+        assert!(count > 1 && pieces.own <= rows.dims()[0], "normalize: there are too few rows");
         let mut running = running.map(Tensor::without_autodiff);
         let result = differentiable([rows, scale, shift], |[rows, scale, shift]| {
-            let mean = self.mean(Term::Sum, &[(&rows, Row)]);
-            // Centring first keeps the variance exact where the mean is large.
-            let variance = self.mean(Term::SquaredDifference, &[(&rows, Row), (&mean, Column)]);
-            let [a, b, c, d, e, f, g] =
-                [&rows, &mean, &variance, &scale, &shift, &running[0], &running[1]].map(dispatch);
-            let results: [_; 3] = Dispatch::normalize(a, b, c, d, e, f, g, counts).into();
-            let [result, moved @ ..] = results.map(Tensor::from_dispatch);
+            let moments = total(Tensor::from_dispatch(Dispatch::moments(dispatch(&rows), &pieces)));
+            let [a, b, c, d, e, f] =
+                [&rows, &moments, &scale, &shift, &running[0], &running[1]].map(dispatch);
+            let results: [_; 4] = Dispatch::normalize(a, b, c, d, e, f, &pieces, activation).into();
+            let [result, statistics, moved @ ..] = results.map(Tensor::from_dispatch);
             running = moved;
 
-            (result, move |gradient, _| {
-                let of_shift = population.own_sum(Term::Sum, &[(&gradient, Row)]);
-                let operands = [(&rows, Row), (&mean, Column), (&gradient, Row)];
-                let moment = population.own_sum(Term::ScaledDifference, &operands);
+            // Only a ReLU needs the result again, and keeping it would take memory.
+            let gate = if activation == Activation::Relu { result.clone() } else { rows.clone() };
+            (result, move |gradient: Tensor<2>, _| {
+                let inputs = || [&rows, &statistics, &gate, &gradient].map(dispatch);
+                let [a, b, c, d] = inputs();
+                let own = Dispatch::gradient_sums(a, b, c, d, &pieces, activation);
                 // Every row moves the statistics, and so the result on every worker.
-                let totals = [&of_shift, &moment].map(|own| (population.total)(own.clone()));
-                let [a, b, c, d, e, f, g, h] =
-                    [&rows, &mean, &variance, &scale, &gradient, &totals[0], &totals[1], &moment]
-                        .map(dispatch);
-                let gradients: [_; 2] =
-                    Dispatch::normalize_gradients(a, b, c, d, e, f, g, h, counts).into();
-                let [of_rows, of_scale] = gradients.map(Tensor::from_dispatch);
-                [of_rows, of_scale, of_shift].map(Some)
+                let all = total(Tensor::from_dispatch(own.clone())).into_dispatch();
+                let [a, b, c, d] = inputs();
+                let scale = dispatch(&scale);
+                let gradients: [_; 3] =
+                    Dispatch::normalize_gradients(a, b, c, d, scale, own, all, &pieces, activation)
+                        .into();
+                gradients.map(|gradient| Some(Tensor::from_dispatch(gradient)))
             })
         });
         (result, running)
     }
 }
 
-fn dispatch(matrix: &Tensor<2>) -> burn::backend::DispatchTensor {
+fn dispatch(matrix: &Tensor<2>) -> DispatchTensor {
     matrix.clone().into_dispatch()
 }
 
-/// How many real rows this worker has, and all workers.
-#[derive(Clone, Copy)]
-struct Counts {
-    own: usize,
-    all: f32,
-}
-
-impl Counts {
-    /// The weight of the batch's biased variance in the running one.
-    fn variance_momentum(self) -> f32 {
-        MOMENTUM * self.all / (self.all - 1.0)
-    }
-}
-
+/// `statistics` are `[2, dim]`: the mean, and 1 over the deviation. With a ReLU, a gradient counts only
+/// where `gate` is above 0.
 #[allow(clippy::too_many_arguments, reason = "an extension takes its tensors one by one")]
 #[backend_extension(Flex, Cube: cfg(feature = "cube"))]
 trait NormalizeOp: Backend {
-    /// The result, and the new running statistics.
+    /// `[pieces, 2 dim]`: the mean of each own piece, and then its sum of squares around that, which stays
+    /// exact where the mean is large. Other pieces have zeros.
+    fn moments(rows: FloatTensor<Self>, pieces: &Pieces) -> FloatTensor<Self>;
+
+    /// The result, the statistics, and the new running mean and variance.
     fn normalize(
         rows: FloatTensor<Self>,
-        mean: FloatTensor<Self>,
-        variance: FloatTensor<Self>,
+        moments: FloatTensor<Self>,
         scale: FloatTensor<Self>,
         shift: FloatTensor<Self>,
         running_mean: FloatTensor<Self>,
         running_variance: FloatTensor<Self>,
-        counts: Counts,
-    ) -> (FloatTensor<Self>, FloatTensor<Self>, FloatTensor<Self>);
+        pieces: &Pieces,
+        activation: Activation,
+    ) -> (FloatTensor<Self>, FloatTensor<Self>, FloatTensor<Self>, FloatTensor<Self>);
 
-    /// In the rows and in the scale. `sum` is that of the gradient over all workers, and a moment is
-    /// the sum of the gradient times the centred rows.
+    /// `2 dim` columns that add up to the own rows' sum of the gradient, and then of that times the centred
+    /// rows. Every worker gets the same shape.
+    fn gradient_sums(
+        rows: FloatTensor<Self>,
+        statistics: FloatTensor<Self>,
+        gate: FloatTensor<Self>,
+        gradient: FloatTensor<Self>,
+        pieces: &Pieces,
+        activation: Activation,
+    ) -> FloatTensor<Self>;
+
+    /// In the rows, the scale and the shift.
     fn normalize_gradients(
         rows: FloatTensor<Self>,
-        mean: FloatTensor<Self>,
-        variance: FloatTensor<Self>,
-        scale: FloatTensor<Self>,
+        statistics: FloatTensor<Self>,
+        gate: FloatTensor<Self>,
         gradient: FloatTensor<Self>,
-        sum: FloatTensor<Self>,
-        moment: FloatTensor<Self>,
-        own_moment: FloatTensor<Self>,
-        counts: Counts,
-    ) -> (FloatTensor<Self>, FloatTensor<Self>);
+        scale: FloatTensor<Self>,
+        own_sums: FloatTensor<Self>,
+        all_sums: FloatTensor<Self>,
+        pieces: &Pieces,
+        activation: Activation,
+    ) -> (FloatTensor<Self>, FloatTensor<Self>, FloatTensor<Self>);
 }

@@ -44,7 +44,7 @@ pub(crate) fn formula(metric: Metric, queries: Tensor<2>, candidates: Tensor<2>)
 }
 
 #[backend_extension(Flex, Cube: cfg(feature = "cube"))]
-trait PairedOp: Backend {
+pub(crate) trait PairedOp: Backend {
     fn paired(
         queries: FloatTensor<Self>,
         candidates: FloatTensor<Self>,

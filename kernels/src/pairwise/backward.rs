@@ -55,9 +55,10 @@ impl<B: Kernels, C: CheckpointStrategy> PairwiseOp for Autodiff<B, C> {
         queries: FloatTensor<Self>,
         candidates: FloatTensor<Self>,
         metric: Metric,
+        groups: usize,
     ) -> FloatTensor<Self> {
         let [(queries, a), (candidates, b)] = [queries, candidates].map(|t| t.into_parts());
-        track::<B, C, 2>(Pairs { metric, queries, candidates, shifts: None }, [a, b])
+        track::<B, C, 2>(Pairs { metric, groups, queries, candidates, shifts: None }, [a, b])
     }
 
     fn shifted(
@@ -65,9 +66,13 @@ impl<B: Kernels, C: CheckpointStrategy> PairwiseOp for Autodiff<B, C> {
         candidates: FloatTensor<Self>,
         shifts: FloatTensor<Self>,
         metric: Metric,
+        groups: usize,
     ) -> FloatTensor<Self> {
         let [(queries, a), (candidates, b), (shifts, c)] =
             [queries, candidates, shifts].map(|t| t.into_parts());
-        track::<B, C, 3>(Pairs { metric, queries, candidates, shifts: Some(shifts) }, [a, b, c])
+        track::<B, C, 3>(
+            Pairs { metric, groups, queries, candidates, shifts: Some(shifts) },
+            [a, b, c],
+        )
     }
 }

@@ -8,8 +8,10 @@ use super::terms::{add_term, finish, gradients};
 use super::{Kernels, Metric, Pairs, Side, Sum, distance, pairwise_op};
 use crate::cpu::{Matrix, fill_rows, rows_per_task, tensor};
 use crate::simd::{Lanes, lane_count};
-use burn::backend::{Flex, flex::FlexTensor};
+use crate::stack::cpu::stack_rows;
+use burn::backend::{Flex, TensorMetadata, flex::FlexTensor};
 use pulp::Simd;
+use rayon::prelude::*;
 
 /// Rows of a dot product's tile, whose twelve sums and their operands fill AVX2's sixteen registers.
 const DOT_ROWS: usize = 6;
@@ -40,6 +42,9 @@ pairwise_op!(Flex, FlexTensor);
 
 impl Kernels for Flex {
     fn sum_terms(pairs: &Pairs<FlexTensor>, sum: Sum) -> FlexTensor {
+        if pairs.groups > 1 {
+            return stack_rows(&by_group(pairs, |pairs, _| Self::sum_terms(pairs, sum)));
+        }
         use {Metric::*, Sum::*};
         let pairs = borrow(pairs);
         let panels = transposed_panels(&pairs.candidates);
@@ -55,6 +60,10 @@ impl Kernels for Flex {
     }
 
     fn sum_gradients(pairs: &Pairs<FlexTensor>, side: Side, weights: &FlexTensor) -> FlexTensor {
+        if pairs.groups > 1 {
+            let gradients = |pairs: &_, own: Own| Self::sum_gradients(pairs, side, &own(weights));
+            return stack_rows(&by_group(pairs, gradients));
+        }
         use {Metric::*, Side::*};
         let pairs = borrow(pairs);
         let weights = Matrix::of(weights);
@@ -72,14 +81,44 @@ impl Kernels for Flex {
     }
 
     fn both_gradients(pairs: &Pairs<FlexTensor>, weights: &FlexTensor) -> Option<[FlexTensor; 2]> {
-        matches!(pairs.metric, Metric::L1 | Metric::L2)
-            .then(|| distance::both_gradients(&borrow(pairs), &Matrix::of(weights)))
+        let both =
+            |pairs: &_, weights: &_| distance::both_gradients(&borrow(pairs), &Matrix::of(weights));
+        matches!(pairs.metric, Metric::L1 | Metric::L2).then(|| {
+            if pairs.groups == 1 {
+                return both(pairs, weights);
+            }
+            let groups = by_group(pairs, |pairs, own| both(pairs, &own(weights)));
+            [0, 1].map(|side| {
+                stack_rows(&Vec::from_iter(groups.iter().map(|both| both[side].clone())))
+            })
+        })
     }
+}
+
+/// Cuts one group's rows out of a matrix.
+type Own<'a> = &'a dyn Fn(&FlexTensor) -> FlexTensor;
+
+/// What `compute` makes of each group alone.
+fn by_group<T: Send>(
+    pairs: &Pairs<FlexTensor>,
+    compute: impl Fn(&Pairs<FlexTensor>, Own) -> T + Sync,
+) -> Vec<T> {
+    let one = |group: usize| {
+        let own = |all: &FlexTensor| {
+            let height = all.shape()[0] / pairs.groups;
+            all.narrow(0, group * height, height)
+        };
+        let [queries, candidates] = [&pairs.queries, &pairs.candidates].map(own);
+        let shifts = pairs.shifts.as_ref().map(own);
+        compute(&Pairs { metric: pairs.metric, groups: 1, queries, candidates, shifts }, &own)
+    };
+    (0..pairs.groups).into_par_iter().map(one).collect()
 }
 
 fn borrow(pairs: &Pairs<FlexTensor>) -> Pairs<Matrix<'_>> {
     Pairs {
         metric: pairs.metric,
+        groups: pairs.groups,
         queries: Matrix::of(&pairs.queries),
         candidates: Matrix::of(&pairs.candidates),
         shifts: pairs.shifts.as_ref().map(Matrix::of),

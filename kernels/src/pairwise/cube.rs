@@ -12,7 +12,7 @@
 
 use super::{EPSILON, Kernels, Metric, Pairs, Side, Sum, pairwise_op};
 use crate::bias::cube::fold;
-use crate::cube::{Matrix, View, empty, grid, matrix, read, write};
+use crate::cube::{Matrix, View, empty, grid, index, matrix, write};
 use burn::backend::Cube;
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
@@ -23,6 +23,8 @@ pub const UNITS: usize = SIDE * SIDE;
 const PANEL: usize = 4 * SIDE;
 /// So many cubes keep a large GPU busy.
 const ENOUGH_CUBES: usize = 256;
+/// A shorter sum is done sooner than the launch that would add up its stretches.
+const LONG_SUM: usize = 2048;
 
 type Quad = Vector<f32, Const<4>>;
 
@@ -74,11 +76,20 @@ impl Variant {
 pub struct Operand {
     pub first: Matrix<f32>,
     pub last: Matrix<f32>,
+    /// The values from one group to the next. The matrices are those of the first.
+    pub group_stride: usize,
 }
 
 /// A quad of a row from `column` on, with zeros outside the matrix.
 #[cube]
-fn read_quad(operand: &Operand, #[comptime] part: usize, row: usize, column: usize) -> Quad {
+fn read_quad(
+    operand: &Operand,
+    group: usize,
+    #[comptime] part: usize,
+    row: usize,
+    column: usize,
+) -> Quad {
+    let offset = group * operand.group_stride;
     let mut quad = Quad::new(0.0);
     #[unroll]
     for lane in 0..4usize {
@@ -86,9 +97,9 @@ fn read_quad(operand: &Operand, #[comptime] part: usize, row: usize, column: usi
         let mut value = 0f32;
         if row < operand.first.height && column < operand.first.width {
             if comptime!(part == 0) {
-                value = read(&operand.first, row, column);
+                value = operand.first.values[offset + index(&operand.first, row, column)];
             } else {
-                value = read(&operand.last, row, column);
+                value = operand.last.values[offset + index(&operand.last, row, column)];
             }
         }
         quad.insert(lane, value);
@@ -109,6 +120,7 @@ fn staging_place(#[comptime] runs_along: bool) -> (usize, usize) {
 fn fetch(
     quads: &mut Array<Quad>,
     operand: &Operand,
+    group: usize,
     s: usize,
     column: usize,
     #[comptime] parts: usize,
@@ -118,7 +130,7 @@ fn fetch(
     for slot in 0..comptime!(parts * panels) {
         let part = comptime!(slot / panels);
         let offset = comptime!(slot % panels * PANEL);
-        quads[slot] = read_quad(operand, part, s, column + offset);
+        quads[slot] = read_quad(operand, group, part, s, column + offset);
     }
 }
 
@@ -201,8 +213,8 @@ fn derivative(
     }
 }
 
-/// A cube sums `steps` steps of `s` for its tile. `out` has a matrix for each such stretch of `s`, one
-/// below another.
+/// A cube sums `steps` steps of `s` for its tile. `out` has a matrix for each such stretch of `s` and in
+/// that for each group, one below another.
 #[cube(launch_unchecked)]
 pub fn contract(
     left: &Operand,
@@ -210,6 +222,7 @@ pub fn contract(
     own: &Operand,
     out: &mut Matrix<f32>,
     steps: usize,
+    groups: usize,
     #[comptime] variant: Variant,
 ) {
     let metric = comptime!(variant.metric);
@@ -228,7 +241,9 @@ pub fn contract(
     let width = right.first.width;
     let down = height.div_ceil(size);
     let across = width.div_ceil(size);
-    let stretch = CUBE_POS / across / down;
+    let layer = CUBE_POS / across / down;
+    let stretch = layer / groups;
+    let group = layer % groups;
     let top = CUBE_POS / across % down * size;
     let first_column = CUBE_POS % across * size;
     let y = UNIT_POS as usize / SIDE;
@@ -241,7 +256,7 @@ pub fn contract(
         let row = top + y + comptime!(slot % cells / panels * SIDE);
         let column = first_column + x + comptime!(slot % panels * PANEL);
         if comptime!(own_parts > 0) {
-            owns[slot] = read_quad(own, comptime!(slot / cells), row, column);
+            owns[slot] = read_quad(own, group, comptime!(slot / cells), row, column);
         } else {
             owns[slot] = Quad::new(0.0);
         }
@@ -258,8 +273,16 @@ pub fn contract(
     let (left_s, left_quad) = staging_place(comptime!(variant.runs_along()[0]));
     let (right_s, right_quad) = staging_place(comptime!(variant.runs_along()[1]));
     let start = stretch * steps * SIDE;
-    fetch(&mut next_left, left, start + left_s, top + left_quad, left_parts, panels);
-    fetch(&mut next_right, right, start + right_s, first_column + right_quad, right_parts, panels);
+    fetch(&mut next_left, left, group, start + left_s, top + left_quad, left_parts, panels);
+    fetch(
+        &mut next_right,
+        right,
+        group,
+        start + right_s,
+        first_column + right_quad,
+        right_parts,
+        panels,
+    );
 
     for step in 0..steps {
         #[unroll]
@@ -273,10 +296,11 @@ pub fn contract(
         sync_cube();
         // The next step's values arrive while this one's are used.
         let next = start + (step + 1) * SIDE;
-        fetch(&mut next_left, left, next + left_s, top + left_quad, left_parts, panels);
+        fetch(&mut next_left, left, group, next + left_s, top + left_quad, left_parts, panels);
         fetch(
             &mut next_right,
             right,
+            group,
             next + right_s,
             first_column + right_quad,
             right_parts,
@@ -334,9 +358,9 @@ pub fn contract(
         #[unroll]
         for lane in 0..4usize {
             let column = first_column + x + comptime!(slot % panels * PANEL + lane * SIDE);
-            if row < height && column < width && stretch * height < out.height {
+            if row < height && column < width && layer * height < out.height {
                 let column = column + width * comptime!(slot / cells);
-                write(out, stretch * height + row, column, result.extract(lane));
+                write(out, layer * height + row, column, result.extract(lane));
             }
         }
     }
@@ -345,20 +369,23 @@ pub fn contract(
 fn launch(pairs: &Pairs<CubeTensor>, job: Job, operands: [[View; 2]; 3]) -> CubeTensor {
     let [depth, height] = operands[0][0].shape;
     let [_, width] = operands[1][0].shape;
-    let tiles = |panels: usize| height.div_ceil(panels * PANEL) * width.div_ceil(panels * PANEL);
+    let groups = pairs.groups;
+    let tiles =
+        |panels: usize| groups * height.div_ceil(panels * PANEL) * width.div_ceil(panels * PANEL);
     let mut variant = Variant { metric: pairs.metric, job, panels: 1 };
     if variant.can_be_large() && tiles(2) >= ENOUGH_CUBES && height.min(width) > PANEL {
         variant.panels = 2;
     }
     // A long sum with a small result is shared among cubes. That would break the ties of scores.
     let stretches = match job {
-        Job::Gradients(_) if depth >= 1024 => (ENOUGH_CUBES / tiles(1)).clamp(1, depth / 128),
+        Job::Gradients(_) if depth >= LONG_SUM => (ENOUGH_CUBES / tiles(1)).clamp(1, depth / 128),
         _ => 1,
     };
-    let out = empty(&pairs.queries, [stretches * height, variant.parts()[3] * width]);
+    let out = empty(&pairs.queries, [stretches * groups * height, variant.parts()[3] * width]);
     let (cubes, dim) = grid(&out, stretches * tiles(variant.panels), UNITS);
-    let [left, right, own] =
-        operands.map(|[first, last]| OperandLaunch::new(first.launch(1), last.launch(1)));
+    let [left, right, own] = operands.map(|[first, last]| {
+        OperandLaunch::new(first.launch(1), last.launch(1), first.group_stride)
+    });
     let steps = depth.div_ceil(stretches * SIDE);
     // SAFETY: the kernel compares every row and column with the shapes, which are those of tensors.
     unsafe {
@@ -371,14 +398,15 @@ fn launch(pairs: &Pairs<CubeTensor>, job: Job, operands: [[View; 2]; 3]) -> Cube
             own,
             matrix(&out),
             steps,
+            groups,
             variant,
         );
     }
-    if stretches > 1 { fold(out, height) } else { out }
+    if stretches > 1 { fold(out, groups * height) } else { out }
 }
 
 fn parts(pairs: &Pairs<CubeTensor>, side: Side) -> [View<'_>; 2] {
-    View::of(pairs.rows(side)).outer_parts(pairs.metric.parts(side))
+    View::of(pairs.rows(side)).first_group(pairs.groups).outer_parts(pairs.metric.parts(side))
 }
 
 pairwise_op!(Cube, CubeTensor);
@@ -388,12 +416,14 @@ impl Kernels for Cube {
     fn sum_terms(pairs: &Pairs<CubeTensor>, sum: Sum) -> CubeTensor {
         let [left, right] =
             [Side::Queries, Side::Candidates].map(|side| parts(pairs, side).map(View::transposed));
-        let shifts = View::of(pairs.shifts.as_ref().unwrap_or(&pairs.queries));
+        let shifts =
+            View::of(pairs.shifts.as_ref().unwrap_or(&pairs.queries)).first_group(pairs.groups);
         launch(pairs, Job::Terms(sum), [left, right, [shifts; 2]])
     }
 
     fn sum_gradients(pairs: &Pairs<CubeTensor>, side: Side, weights: &CubeTensor) -> CubeTensor {
-        let left = [weights, pairs.shifts.as_ref().unwrap_or(weights)].map(View::of);
+        let left = [weights, pairs.shifts.as_ref().unwrap_or(weights)]
+            .map(|matrix| View::of(matrix).first_group(pairs.groups));
         let left = if side == Side::Queries { left.map(View::transposed) } else { left };
         launch(pairs, Job::Gradients(side), [left, parts(pairs, side.other()), parts(pairs, side)])
     }

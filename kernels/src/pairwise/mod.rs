@@ -97,20 +97,41 @@ impl Metric {
 /// - `candidates`: `[candidates, dim]`
 /// - result: `[batch, candidates]`
 pub fn pairwise(metric: Metric, queries: Tensor<2>, candidates: Tensor<2>) -> Tensor<2> {
+    grouped_pairwise(metric, queries, candidates, 1)
+}
+
+/// Cuts the queries and the candidates into so many equal `groups`, and scores each query against the
+/// candidates of its own. The result is `[batch, candidates / groups]`.
+pub fn grouped_pairwise(
+    metric: Metric,
+    queries: Tensor<2>,
+    candidates: Tensor<2>,
+    groups: usize,
+) -> Tensor<2> {
+    let are_equal =
+        [&queries, &candidates].iter().all(|rows| rows.dims()[0].is_multiple_of(groups));
+    assert!(are_equal, "pairwise: the rows do not make {groups} equal groups");
     let width = queries.dims()[1];
     let dim = candidates.dims()[1];
     let depth = dim / metric.parts(Side::Candidates);
     let expected = [Side::Queries, Side::Candidates].map(|side| depth * metric.parts(side));
     assert_eq!([width, dim], expected, "pairwise {metric:?}: the widths do not match");
 
-    let shifts = metric
-        .is_projected()
-        .then(|| pairwise(Metric::Dot, queries.clone().narrow(1, dim, dim), candidates.clone()));
+    let shifts = metric.is_projected().then(|| {
+        grouped_pairwise(
+            Metric::Dot,
+            queries.clone().narrow(1, dim, dim),
+            candidates.clone(),
+            groups,
+        )
+    });
     let queries = queries.into_dispatch();
     let candidates = candidates.into_dispatch();
     Tensor::from_dispatch(match shifts {
-        None => Dispatch::pairwise(queries, candidates, metric),
-        Some(shifts) => Dispatch::shifted(queries, candidates, shifts.into_dispatch(), metric),
+        None => Dispatch::pairwise(queries, candidates, metric, groups),
+        Some(shifts) => {
+            Dispatch::shifted(queries, candidates, shifts.into_dispatch(), metric, groups)
+        }
     })
 }
 
@@ -120,6 +141,7 @@ trait PairwiseOp: Backend {
         queries: FloatTensor<Self>,
         candidates: FloatTensor<Self>,
         metric: Metric,
+        groups: usize,
     ) -> FloatTensor<Self>;
 
     /// A projected metric, given the `[batch, candidates]` products `w · t`.
@@ -128,6 +150,7 @@ trait PairwiseOp: Backend {
         candidates: FloatTensor<Self>,
         shifts: FloatTensor<Self>,
         metric: Metric,
+        groups: usize,
     ) -> FloatTensor<Self>;
 }
 
@@ -135,8 +158,14 @@ trait PairwiseOp: Backend {
 macro_rules! pairwise_op {
     ($backend:ty, $tensor:ty) => {
         impl super::PairwiseOp for $backend {
-            fn pairwise(queries: $tensor, candidates: $tensor, metric: Metric) -> $tensor {
-                Self::sum_terms(&Pairs { metric, queries, candidates, shifts: None }, Sum::Score)
+            fn pairwise(
+                queries: $tensor,
+                candidates: $tensor,
+                metric: Metric,
+                groups: usize,
+            ) -> $tensor {
+                let pairs = Pairs { metric, groups, queries, candidates, shifts: None };
+                Self::sum_terms(&pairs, Sum::Score)
             }
 
             fn shifted(
@@ -144,9 +173,10 @@ macro_rules! pairwise_op {
                 candidates: $tensor,
                 shifts: $tensor,
                 metric: Metric,
+                groups: usize,
             ) -> $tensor {
-                let shifts = Some(shifts);
-                Self::sum_terms(&Pairs { metric, queries, candidates, shifts }, Sum::Score)
+                let pairs = Pairs { metric, groups, queries, candidates, shifts: Some(shifts) };
+                Self::sum_terms(&pairs, Sum::Score)
             }
         }
     };
@@ -181,6 +211,8 @@ pub(crate) enum Sum {
 #[derive(Clone, Debug)]
 struct Pairs<T> {
     metric: Metric,
+    /// How many equal groups of rows each matrix has, of which only those at the same place meet.
+    groups: usize,
     queries: T,
     candidates: T,
     /// `[batch, candidates]`, for a projected metric.

@@ -1,59 +1,107 @@
-//! Sorted ids let threads split the table between them, with no locks.
+//! Sorted slots let threads split the table between them, with no locks.
 
-use super::{ADAGRAD_EPSILON, ADAM_BETA_1, ADAM_BETA_2, ADAM_EPSILON, NOISE};
-use super::{Entry, Optimizer, Update, UpdateOp};
-use crate::cpu::{Matrix, row_major, rows_per_task};
+use super::{ADAM_BETA_1, ADAM_BETA_2, Entry, NOISE, Optimizer, Push, Update, UpdateOp};
+use crate::cpu::{Matrix, rows_per_task, stacked_row};
+use crate::pages::{Dtype, Location, child};
 use crate::simd::{Lanes, offsets};
-use burn::backend::{Flex, flex::FlexTensor};
+use burn::backend::{Flex, TensorMetadata, flex::FlexTensor};
 use pulp::Simd;
+use rayon::prelude::*;
 
 impl UpdateOp for Flex {
-    fn update_rows(
-        table: FlexTensor,
-        entries: &[Entry],
-        gradients: FlexTensor,
+    fn update_rows(pages: &mut [FlexTensor], gradients: &[FlexTensor], push: Push) {
+        let gradients = Vec::from_iter(gradients.iter().map(Matrix::of));
+        let mut rest = push.entries;
+        let mut first = 0;
+        for page in pages {
+            let end = first + page.shape()[0] as u32;
+            let (own, others) = rest.split_at(rest.partition_point(|entry| entry[0] < end));
+            update_span(page.storage_mut(), first, own, &gradients, push);
+            rest = others;
+            first = end;
+        }
+    }
+
+    fn update_whole(
+        tables: &mut [FlexTensor],
+        gradients: &[FlexTensor],
+        decays: &[f32],
         update: Update,
-    ) -> FlexTensor {
-        let mut table = row_major(table);
-        update_span(table.storage_mut(), 0, entries, &Matrix::of(&gradients), update);
-        table
+    ) {
+        tables.par_iter_mut().zip(gradients).zip(decays).for_each(|((table, gradients), decay)| {
+            let gradients = Matrix::<f32>::of(gradients);
+            let stacked = table.shape()[1];
+            let rows = table.storage_mut::<f32>().par_chunks_exact_mut(stacked).enumerate();
+            let scratch = || vec![0.0; gradients.width];
+            rows.with_min_len(rows_per_task(gradients.width)).for_each_init(
+                scratch,
+                |sum, (at, row)| {
+                    vectorized!(|simd| {
+                        for ((sum, gradient), value) in
+                            sum.iter_mut().zip(gradients.row(at)).zip(&*row)
+                        {
+                            *sum = gradient + value * decay;
+                        }
+                        drop_noise(simd, sum);
+                        update_row(simd, row, sum, update)
+                    })
+                },
+            );
+        });
     }
 }
 
-/// Updates `rows`, the part of the table that starts at row `first` and holds all of `entries`.
-fn update_span(
-    rows: &mut [f32],
-    first: u32,
-    entries: &[Entry],
-    gradients: &Matrix,
-    update: Update,
-) {
-    let stacked = gradients.width + update.optimizer.state_width(gradients.width);
-    if entries.len() > rows_per_task(gradients.width) {
+/// Updates `words`, the part of a page that starts at slot `first` and holds all of `entries`.
+fn update_span(words: &mut [f32], first: u32, entries: &[Entry], gradients: &[Matrix], push: Push) {
+    let Push { format, update, .. } = push;
+    let len = format.words();
+    if entries.len() > rows_per_task(format.width) {
         let middle = entries[entries.len() / 2][0].max(entries[0][0] + 1);
         let (low, high) = entries.split_at(entries.partition_point(|entry| entry[0] < middle));
         if !high.is_empty() {
-            let (low_rows, high_rows) = rows.split_at_mut((middle - first) as usize * stacked);
+            let (low_words, high_words) = words.split_at_mut((middle - first) as usize * len);
             rayon::join(
-                || update_span(low_rows, first, low, gradients, update),
-                || update_span(high_rows, middle, high, gradients, update),
+                || update_span(low_words, first, low, gradients, push),
+                || update_span(high_words, middle, high, gradients, push),
             );
             return;
         }
     }
-    let mut sum = vec![0.0; gradients.width];
+    let mut sum = vec![0.0; format.width];
+    let mut widened = vec![0.0; format.width + format.state];
     for repeats in entries.chunk_by(|a, b| a[0] == b[0]) {
-        let row = &mut rows[(repeats[0][0] - first) as usize * stacked..][..stacked];
+        let Location { slot, id, is_written } = push.rows[repeats[0][1] as usize];
+        let stored = &mut words[(slot - first) as usize * len..][..len];
+        let is_narrow = format.dtype == Dtype::F16;
+        if is_narrow && is_written {
+            let bytes = bytemuck::cast_slice_mut(stored);
+            format.unpad(bytes);
+            format.decode(bytes, &mut widened);
+        }
+        let row = if is_narrow { &mut widened[..] } else { &mut *stored };
+        if !is_written {
+            row.fill(0.0);
+            format.initialize(id, row);
+        }
         vectorized!(|simd| {
-            sum.copy_from_slice(gradients.row(repeats[0][1] as usize));
+            sum.copy_from_slice(stacked_row(gradients, repeats[0][1] as usize));
             for &[_, at] in &repeats[1..] {
-                for (sum, gradient) in sum.iter_mut().zip(gradients.row(at as usize)) {
+                for (sum, gradient) in sum.iter_mut().zip(stacked_row(gradients, at as usize)) {
                     *sum += gradient;
                 }
             }
             drop_noise(simd, &mut sum);
             update_row(simd, row, &sum, update)
         });
+        if is_narrow {
+            let bytes = bytemuck::cast_slice_mut(stored);
+            format.encode(
+                &widened,
+                child(push.rounding(), id.into()),
+                &mut bytes[..format.bytes()],
+            );
+            format.pad(bytes);
+        }
     }
 }
 
@@ -74,14 +122,14 @@ fn update_row<S: Simd>(
     simd: S,
     row: &mut [f32],
     gradient: &[f32],
-    Update { optimizer, rate, .. }: Update,
+    Update { optimizer, rate, epsilon, .. }: Update,
 ) {
     let (values, state) = row.split_at_mut(gradient.len());
     match optimizer {
         Optimizer::Adagrad => {
             for ((x, s), g) in values.iter_mut().zip(state).zip(gradient) {
                 *s += g * g;
-                *x -= rate * g / (s.sqrt() + ADAGRAD_EPSILON);
+                *x -= rate * g / (s.sqrt() + epsilon);
             }
         }
         Optimizer::RowAdagrad => {
@@ -91,7 +139,7 @@ fn update_row<S: Simd>(
                 squares = g.mul_add(g, squares);
             }
             state[0] += squares.sum() / gradient.len() as f32;
-            let scale = rate / (state[0].sqrt() + ADAGRAD_EPSILON);
+            let scale = rate / (state[0].sqrt() + epsilon);
             for (x, g) in values.iter_mut().zip(gradient) {
                 *x -= scale * g;
             }
@@ -101,7 +149,7 @@ fn update_row<S: Simd>(
             for (((x, m), v), g) in values.iter_mut().zip(means).zip(variances).zip(gradient) {
                 *m = ADAM_BETA_1 * *m + (1.0 - ADAM_BETA_1) * g;
                 *v = ADAM_BETA_2 * *v + (1.0 - ADAM_BETA_2) * g * g;
-                *x -= rate * *m / (v.sqrt() + ADAM_EPSILON);
+                *x -= rate * *m / (v.sqrt() + epsilon);
             }
         }
     }

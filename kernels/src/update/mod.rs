@@ -7,7 +7,9 @@ mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
-use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
+use crate::form::{primitive, primitives};
+use crate::pages::{Dtype, Location, Pages, RowFormat};
+use burn::backend::{Backend, tensor::FloatTensor};
 use burn::tensor::{IndexingUpdateOp, Int, Tensor};
 use serde::{Deserialize, Serialize};
 
@@ -15,8 +17,7 @@ use serde::{Deserialize, Serialize};
 /// as the signs of an L1 distance do under a softmax, leave rounding noise instead. These
 /// optimisers would scale that up to a full step, in a direction that differs between backends.
 const NOISE: f32 = 1e-5;
-const ADAGRAD_EPSILON: f32 = 1e-10;
-const ADAM_EPSILON: f32 = 1e-8;
+
 const ADAM_BETA_1: f32 = 0.9;
 const ADAM_BETA_2: f32 = 0.999;
 
@@ -33,6 +34,11 @@ pub enum Optimizer {
 }
 
 impl Optimizer {
+    /// The usual ε, which is added to the root of the squares.
+    pub fn epsilon(self) -> f64 {
+        if self == Self::Adam { 1e-8 } else { 1e-10 }
+    }
+
     /// How many values of state, all starting at 0, follow `width` values in a stacked row.
     pub fn state_width(self, width: usize) -> usize {
         match self {
@@ -48,8 +54,9 @@ impl Optimizer {
 pub struct Update {
     optimizer: Optimizer,
     rate: f32,
+    epsilon: f32,
     /// The number of the step, from 1.
-    pub step: u64,
+    step: u64,
 }
 
 impl Update {
@@ -60,36 +67,88 @@ impl Update {
             Optimizer::Adam => unbiased(ADAM_BETA_2).sqrt() / unbiased(ADAM_BETA_1),
             Optimizer::Adagrad | Optimizer::RowAdagrad => 1.0,
         };
-        Self { optimizer, rate: (learning_rate * correction) as f32, step }
+        let rate = (learning_rate * correction) as f32;
+        Self { optimizer, rate, epsilon: optimizer.epsilon() as f32, step }
+    }
+
+    /// The same step with another ε.
+    pub fn with_epsilon(self, epsilon: f64) -> Self {
+        Self { epsilon: epsilon as f32, ..self }
+    }
+
+    /// The same step at `factor` times the learning rate.
+    pub fn scaled(self, factor: f32) -> Self {
+        Self { rate: self.rate * factor, ..self }
+    }
+
+    fn require_state(self, RowFormat { width, state, .. }: RowFormat) {
+        assert_eq!(state, self.optimizer.state_width(width), "update: the state is amiss");
     }
 }
 
-/// Applies `gradients` to the rows `ids`. The table is copied if another tensor shares it.
-///
-/// # Shapes
-/// - `table` and the result: `[rows, width + state]`
-/// - `gradients`: `[ids, width]`
-pub fn update_rows(
-    table: Tensor<2>,
-    ids: &[u32],
-    gradients: Tensor<2>,
-    update: Update,
-) -> Tensor<2> {
-    let [rows, stacked] = table.dims();
-    let [count, width] = gradients.dims();
-    assert_eq!(count, ids.len(), "update: one gradient an id");
-    assert_eq!(stacked, width + update.optimizer.state_width(width), "update: the state is amiss");
-    assert!(ids.iter().all(|&id| (id as usize) < rows), "update: an id is past row {rows}");
-    let mut entries: Vec<Entry> = ids.iter().zip(0..).map(|(&id, at)| [id, at]).collect();
-    if !ids.is_sorted() {
-        radsort::sort_by_key(&mut entries, |&[id, _]| id);
+impl Pages {
+    /// Applies a gradient to each of `rows`, which are written from then on. `gradients` are matrices
+    /// of the rows' width, which count as one.
+    pub fn update(&mut self, rows: &[Location], gradients: Vec<Tensor<2>>, update: Update) {
+        let format = self.format;
+        let slots = self.slots();
+        update.require_state(format);
+        let count: usize = gradients.iter().map(|part| part.dims()[0]).sum();
+        let fits = gradients.iter().all(|part| part.dims()[1] == format.width);
+        assert!(count == rows.len() && fits, "update: one gradient a row");
+        assert!(
+            rows.iter().all(|row| (row.slot as usize) < slots),
+            "update: a row is past slot {slots}"
+        );
+        let mut entries: Vec<Entry> =
+            rows.iter().zip(0..).map(|(row, at)| [row.slot, at]).collect();
+        if !entries.is_sorted() {
+            radsort::sort_by_key(&mut entries, |&[slot, _]| slot);
+        }
+        let push = Push { format, rows, entries: &entries, update };
+        let gradients = crate::stack::few(gradients);
+        on_backend!(self.device(), B => {
+            self.change::<B>(|pages| B::update_rows(pages, &primitives::<B>(gradients), push))
+        });
     }
-    let table = table.into_dispatch();
-    let gradients = gradients.into_dispatch();
-    Tensor::from_dispatch(Dispatch::update_rows(table, &entries, gradients, update))
+
+    /// Whether [`update_whole`] takes it: it is one page of `f32`.
+    pub fn is_matrix(&self) -> bool {
+        self.pages.len() == 1 && self.format.dtype == Dtype::F32
+    }
 }
 
-/// The definition of [`update_rows`]: a dense step, kept only in the rows that were named.
+/// A gradient for every row of a table.
+pub struct WholeGradient<'a> {
+    /// The table, which [is a matrix](Pages::is_matrix) whose rows are all written.
+    pub table: &'a mut Pages,
+    /// `[rows, width]`
+    pub gradient: Tensor<2>,
+    /// So many times each value is added to its gradient.
+    pub decay: f32,
+}
+
+/// Updates many tables of one device, as those of a network, in a few launches.
+pub fn update_whole(mut tables: Vec<WholeGradient>, update: Update) {
+    let Some(device) = tables.first().map(|first| first.table.device()) else { return };
+    for WholeGradient { table, gradient, .. } in &tables {
+        update.require_state(table.format);
+        assert!(table.is_matrix() && gradient.dims() == [table.slots(), table.format.width]);
+    }
+    let decays = Vec::from_iter(tables.iter().map(|whole| whole.decay));
+    on_backend!(device, B => {
+        let gradients = primitives::<B>(tables.iter().map(|whole| whole.gradient.clone()));
+        let page = |whole: &mut WholeGradient| primitive::<B>(whole.table.pages.remove(0));
+        let mut pages = Vec::from_iter(tables.iter_mut().map(page));
+        B::update_whole(&mut pages, &gradients, &decays, update);
+        for (whole, page) in tables.iter_mut().zip(pages) {
+            whole.table.pages.push(Tensor::from_primitive::<B>(page));
+        }
+    });
+}
+
+/// The definition of an update of the rows `ids` of a `[rows, width + state]` table: a dense step, kept
+/// only in the rows that were named.
 pub(crate) fn formula(
     table: Tensor<2>,
     ids: &[u32],
@@ -116,30 +175,48 @@ pub(crate) fn formula(
     let squares = gradient.clone().square();
 
     let adagrad =
-        |sums: Tensor<2>| (gradient.clone() / (sums.clone().sqrt() + ADAGRAD_EPSILON), sums);
+        |sums: Tensor<2>| (gradient.clone() / (sums.clone().sqrt() + update.epsilon), sums);
     let (direction, state) = match update.optimizer {
         Optimizer::Adagrad => adagrad(part(1, width) + squares),
         Optimizer::RowAdagrad => adagrad(part(1, 1) + squares.mean_dim(1)),
         Optimizer::Adam => {
             let m = part(1, width) * ADAM_BETA_1 + gradient * (1.0 - ADAM_BETA_1);
             let v = part(2, width) * ADAM_BETA_2 + squares * (1.0 - ADAM_BETA_2);
-            (m.clone() / (v.clone().sqrt() + ADAM_EPSILON), Tensor::cat(vec![m, v], 1))
+            (m.clone() / (v.clone().sqrt() + update.epsilon), Tensor::cat(vec![m, v], 1))
         }
     };
     let updated = Tensor::cat(vec![part(0, width) - direction * update.rate, state], 1);
     table.mask_where(touched, updated)
 }
 
-/// A row of the table, and the row of `gradients` to add to it.
+/// A slot, and the row of the gradients to add to it.
 type Entry = [u32; 2];
 
-#[backend_extension(Flex, Cube: cfg(feature = "cube"))]
+/// All of an update of some rows but its tensors.
+#[derive(Clone, Copy)]
+struct Push<'a> {
+    format: RowFormat,
+    /// The row that each gradient is for.
+    rows: &'a [Location],
+    /// Sorted, so that the gradients of one row stand together.
+    entries: &'a [Entry],
+    update: Update,
+}
+
+impl Push<'_> {
+    /// With a row's id, it decides how this step rounds the row.
+    fn rounding(&self) -> u64 {
+        crate::pages::child(self.format.seeds.rounding, self.update.step)
+    }
+}
+
 trait UpdateOp: Backend {
-    /// `entries` is sorted, so the gradients of one row stand together.
-    fn update_rows(
-        table: FloatTensor<Self>,
-        entries: &[Entry],
-        gradients: FloatTensor<Self>,
+    fn update_rows(pages: &mut [FloatTensor<Self>], gradients: &[FloatTensor<Self>], push: Push);
+
+    fn update_whole(
+        tables: &mut [FloatTensor<Self>],
+        gradients: &[FloatTensor<Self>],
+        decays: &[f32],
         update: Update,
-    ) -> FloatTensor<Self>;
+    );
 }

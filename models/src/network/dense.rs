@@ -2,7 +2,7 @@
 
 use super::{Block, Input, Param, Pass, Rows, Scope, Width};
 use burn::tensor::Tensor;
-use graphburn_kernels::{Metric, Place, Population, activate, add_bias, pairwise};
+use graphburn_kernels::{Activation, Metric, Place, Population, activate, add_bias, pairwise};
 
 /// `W x`. Of one-hot categories, that is the sum of their embeddings: OGB's atom and bond encoders.
 #[derive(Debug)]
@@ -103,15 +103,17 @@ impl BatchNorm {
         }
     }
 
-    /// Normalises `[rows, width]`. In training, it leaves the new running statistics in `pass`.
-    pub fn forward(&self, rows: Tensor<2>, pass: &mut Pass) -> Tensor<2> {
+    /// Normalises `[rows, width]`, and applies `activation`. In training, it leaves the new running statistics in `pass`.
+    pub fn forward(&self, rows: Tensor<2>, activation: Activation, pass: &mut Pass) -> Tensor<2> {
         let [scale, shift, mean, variance] =
             [self.scale, self.shift, self.mean, self.variance].map(|param| pass.value(param));
         // One row has no variance, so it takes the running statistics too.
         let Some(population) = pass.population(self.rows).filter(|all| all.count > 1) else {
-            return (rows - mean) * (scale / (variance + Population::EPSILON).sqrt()) + shift;
+            let factors = scale / (variance + Population::EPSILON).sqrt();
+            return activated((rows - mean) * factors + shift, activation);
         };
-        let (rows, running) = population.normalize(rows, [scale, shift], [mean, variance]);
+        let (rows, running) =
+            population.normalize(rows, [scale, shift], [mean, variance], activation);
         pass.statistics.extend([self.mean, self.variance].into_iter().zip(running));
         rows
     }
@@ -131,13 +133,20 @@ impl Dense {
         Self::Normalized(Projection::new(scope, inputs, outputs), norm)
     }
 
-    fn forward(&self, rows: Tensor<2>, pass: &mut Pass) -> Tensor<2> {
+    fn forward(&self, rows: Tensor<2>, activation: Activation, pass: &mut Pass) -> Tensor<2> {
         match self {
-            Self::Plain(linear) => linear.forward(rows, pass),
+            Self::Plain(linear) => activated(linear.forward(rows, pass), activation),
             Self::Normalized(projection, norm) => {
-                norm.forward(projection.forward(Input::Dense(rows), pass), pass)
+                norm.forward(projection.forward(Input::Dense(rows), pass), activation, pass)
             }
         }
+    }
+}
+
+fn activated(rows: Tensor<2>, activation: Activation) -> Tensor<2> {
+    match activation {
+        Activation::Identity => rows,
+        Activation::Relu => activate(rows, None, None, 0.0, 0),
     }
 }
 
@@ -165,7 +174,7 @@ impl Mlp {
 
     /// Maps `[rows, inputs]` to `[rows, outputs]`.
     pub fn forward(&self, rows: Tensor<2>, pass: &mut Pass) -> Tensor<2> {
-        let hidden = activate(self.hidden.forward(rows, pass), None, None, 0.0, 0);
-        self.output.forward(hidden, pass)
+        let hidden = self.hidden.forward(rows, Activation::Relu, pass);
+        self.output.forward(hidden, Activation::Identity, pass)
     }
 }

@@ -16,7 +16,7 @@ pub use convolution::{Convolution, Footprint, Needs};
 pub use dense::{BatchNorm, Linear, Mlp, Projection};
 pub use parameters::{Param, Parameter, Scope};
 pub use pass::{Pass, Rows, Training};
-pub use recurrent::{Cell, Recurrent, RecurrentConfig, RecurrentOutput, RecurrentPass};
+pub use recurrent::{Cell, Filtered, Recurrent, RecurrentConfig, RecurrentOutput, RecurrentPass};
 pub use stack::{Embeddings, Layer, LayerShape, Sequential, Stack};
 
 use burn::tensor::Tensor;

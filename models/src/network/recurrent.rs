@@ -6,7 +6,7 @@
 use super::{Linear, Param, Parameter, Pass, Scope};
 use burn::tensor::{Tensor, activation::relu};
 use graphburn_kernels::Place::{self, Receiver, Sender};
-use graphburn_kernels::{Adjacency, Metric, gated, pairwise};
+use graphburn_kernels::{Adjacency, Metric, gated, paired, pairwise};
 use serde::{Deserialize, Serialize};
 
 /// How a unit reads the graph.
@@ -157,7 +157,27 @@ impl<'a> Normalized<'a> {
     }
 }
 
+/// A snapshot's features after its graph has filtered them. No parameter has a part in that.
+#[derive(Clone)]
+pub struct Filtered {
+    /// `[nodes, terms × inputs + 1]`, of which the last column is ones.
+    inputs: Tensor<2>,
+    /// `[nodes, 1]`: the scales that normalise the graph.
+    scales: Tensor<2>,
+}
+
 impl Recurrent {
+    /// Passes `[nodes, inputs]` features through their snapshot's edges.
+    pub fn filter(&self, inputs: Tensor<2>, edges: &Adjacency) -> Filtered {
+        let is_tgcn = self.config.cell == Cell::Tgcn;
+        let ones = Tensor::ones([inputs.dims()[0], 1], &inputs.device());
+        let direction = if is_tgcn { [Sender, Receiver] } else { [Receiver, Sender] };
+        let graph = Normalized::new(edges, ones.clone(), direction);
+        let inputs =
+            if is_tgcn { graph.times(inputs) } else { graph.chebyshev(inputs, self.config.hops) };
+        Filtered { inputs: Tensor::cat(vec![inputs, ones], 1), scales: graph.scales }
+    }
+
     /// Starts a pass through time with the `values` of all parameters.
     pub fn pass(&self, values: Vec<Tensor<2>>) -> RecurrentPass<'_> {
         let pass = Pass::inference(values);
@@ -174,16 +194,12 @@ pub struct RecurrentPass<'a> {
 }
 
 impl RecurrentPass<'_> {
-    /// The next `[nodes, dim]` state, for `[nodes, inputs]` features.
-    pub fn step(&self, inputs: Tensor<2>, edges: &Adjacency, state: Tensor<2>) -> Tensor<2> {
+    /// The next `[nodes, dim]` state.
+    pub fn step(&self, filtered: &Filtered, edges: &Adjacency, state: Tensor<2>) -> Tensor<2> {
         let RecurrentConfig { cell, hops, .. } = self.network.config;
-        let is_tgcn = cell == Cell::Tgcn;
-        let ones = Tensor::ones([inputs.dims()[0], 1], &inputs.device());
-        let direction = if is_tgcn { [Sender, Receiver] } else { [Receiver, Sender] };
-        let graph = Normalized::new(edges, ones.clone(), direction);
-        let filter = |rows| if is_tgcn { rows } else { graph.chebyshev(rows, hops) };
-        let inputs = if is_tgcn { graph.times(inputs) } else { filter(inputs) };
-        let inputs = Tensor::cat(vec![inputs, ones], 1);
+        let Filtered { inputs, scales } = filtered;
+        let graph = Normalized { edges, scales: scales.clone() };
+        let filter = |rows| if cell == Cell::Tgcn { rows } else { graph.chebyshev(rows, hops) };
         let terms = |gate: &GateWeights, state| {
             [(inputs.clone(), &gate.input), (state, &gate.state)]
                 .map(|(rows, weight)| pairwise(Metric::Dot, rows, weight.clone()))
@@ -192,6 +208,17 @@ impl RecurrentPass<'_> {
         let filtered = filter(state.clone());
         let kept = gated(terms(reset, filtered.clone()), state.clone(), None);
         gated(terms(update, filtered), state, Some(terms(candidate, filter(kept))))
+    }
+
+    /// `[pairs, 1]`: the logit of each link, from `[2 pairs, dim]` states of each one's source and then its
+    /// target. The network must be one of links.
+    pub fn logits(&self, ends: Tensor<2>) -> Tensor<2> {
+        let Head::Ends(maps) = &self.network.head else { unreachable!("a forecast has no links") };
+        let [rows, dim] = ends.dims();
+        let pairs = ends.reshape([rows / 2, 2 * dim]);
+        let [sources, targets] = [0, 1]
+            .map(|end| maps[end].forward(pairs.clone().narrow(1, end * dim, dim), &self.pass));
+        paired(Metric::Dot, sources, targets)
     }
 
     /// For a forecast, `[nodes, 1]`. For links, `[2 nodes, dim]`: each node as a source and then each as

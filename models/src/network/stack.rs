@@ -2,7 +2,7 @@
 
 use super::{BatchNorm, Block, GraphBatch, Input, NetworkConfig, Param, Pass, Rows, Scope, Width};
 use burn::tensor::Tensor;
-use graphburn_kernels::add_bias;
+use graphburn_kernels::{Activation, add_bias};
 use std::fmt::Debug;
 
 /// All layers of a network.
@@ -97,7 +97,7 @@ impl<L: Layer> Stack for Sequential<L> {
         pass.layer = index;
         let mut rows = layer.forward(nodes, block, pass);
         if let Some(norm) = norm {
-            rows = norm.forward(rows, pass);
+            rows = norm.forward(rows, Activation::Identity, pass);
         }
         match *bias {
             bias if index + 1 < self.stages.len() => pass.activate(rows, bias, block, self.dropout),

@@ -123,7 +123,7 @@ impl Training<'_> {
             0 => initial,
             step => checkpoints.open(step)?.tables(initial)?,
         };
-        let caching = objective.start_caching(config, worker)?;
+        let caching = objective.start_caching(config, &start.tiers, worker)?;
         let row_file = |layout: &_| checkpoints.row_file(layout);
         let weights = Weights::placed(
             tables,

@@ -11,8 +11,9 @@ use crate::eval::{Metrics, Validation};
 use crate::observer::Watch;
 use crate::store::{Caching, Popularity, TableSpec, Weights, require_tensor};
 use crate::train::{Batch, Objective, Parameters, Tape};
-use burn::tensor::Tensor;
+
 use graphburn_data::{graphs::Level, triples::Split};
+use graphburn_kernels::LossSum;
 use graphburn_models::network::{Footprint, Input, Network, NetworkConfig, Pass};
 use std::sync::Arc;
 
@@ -71,7 +72,7 @@ impl GnnModel {
         require_tensor(&self.worker.processor, largest, &format!("a step of {step}"), advice)
     }
 
-    fn loss(&self, step: Step, tape: &mut Tape) -> Result<Tensor<1>> {
+    fn loss(&self, step: Step, tape: &mut Tape) -> Result<LossSum> {
         let values = self.parameters().pull(tape, self.data.settings.weight_decay)?;
         let nodes = match step.nodes {
             Nodes::Features(features) => features,
@@ -152,6 +153,11 @@ impl Objective for GnnModel {
 
     fn popularity(&self, policy: Policy) -> Result<Vec<Popularity>> {
         self.feed.popularity(policy)
+    }
+
+    fn pulls_features(&self) -> bool {
+        let is_dense = self.feed.node_input().is_some_and(|input| !input.is_sparse);
+        is_dense && matches!(self.data.graphs, Store::Parts(_))
     }
 
     fn cache(&self, caching: &Arc<Caching>) -> Result<()> {

@@ -14,6 +14,9 @@ use graphburn_kernels::{Population, Total};
 use graphburn_models::network::{GraphBatch, Input, Training, Width};
 use std::sync::{Arc, Mutex, OnceLock};
 
+/// Kernels number edges with 31 bits. A sampled graph has no such limit, since they see only its samples.
+const MAX_EDGES: usize = i32::MAX as usize;
+
 pub struct Whole {
     data: Arc<GnnData>,
     graphs: Arc<Encoded>,
@@ -34,6 +37,12 @@ pub struct Whole {
 impl Whole {
     pub fn new(data: &Arc<GnnData>, graphs: &Arc<Encoded>, worker: &Worker) -> Result<Self> {
         let Settings { config, batching, model, .. } = &data.settings;
+        if graphs.edges.len() > MAX_EDGES {
+            return Err(data.fault(format!(
+                "there are {} edges, and a graph that trains whole may have {MAX_EDGES}; use sage-sampled.toml",
+                graphs.edges.len()
+            )));
+        }
         let has_graphs = data.level() == Level::Graph;
         let given = if has_graphs { batching.limits } else { Limits::default() };
         let all = Vec::from_iter(0..graphs.sizes().len() as u32);
@@ -157,23 +166,25 @@ impl Whole {
     }
 
     /// The real nodes, edges and graphs of a step, of which this worker has its `own` graphs.
-    fn populations(&self, all: &[u32], own: &[u32], shape: Size) -> [Population; 3] {
+    fn populations(&self, all: &[u32], own: &[u32]) -> [Population; 3] {
+        let places = Vec::from_iter(places_in(all, own));
         let of_workers = |total: Total| {
             let counts: [fn(Size) -> usize; 3] =
                 [|size| size.nodes, |size| size.edges, |size| size.graphs];
             counts.map(|of| {
-                let owners = own.iter().zip(places_in(all, own)).flat_map(|(&graph, place)| {
-                    std::iter::repeat_n(place, of(self.batcher.size(&[graph])))
-                });
-                let count = of(self.batcher.size(all));
-                Population::new(owners, [of(shape), all.len()], count, total.clone())
+                let sizes =
+                    Vec::from_iter(all.iter().map(|&graph| of(self.batcher.size(&[graph]))));
+                let is_own = |place: usize| places.binary_search(&(place as u32)).is_ok();
+                Population::new(&sizes, is_own, total.clone())
             })
         };
         if self.has_graphs() {
-            return of_workers(self.worker.group.total());
+            return of_workers(self.worker.group.total(&self.worker.processor));
         }
         // Workers that all have the one graph make the same pass, and need no statistics of others.
-        self.only_populations.get_or_init(|| of_workers(Group::alone().total())).clone()
+        self.only_populations
+            .get_or_init(|| of_workers(Group::alone().total(&self.worker.processor)))
+            .clone()
     }
 }
 
@@ -210,7 +221,7 @@ impl Feed for Whole {
         let (own, shape, (nodes, graphs)) = self.own_batch(&all);
         let key = self.key.named("dropout").at(step);
         let key = if self.has_graphs() { group.own_key(key) } else { key }.bits();
-        let training = match self.has_batch_norm.then(|| self.populations(&all, &own, shape)) {
+        let training = match self.has_batch_norm.then(|| self.populations(&all, &own)) {
             Some([nodes, edges, graphs]) => {
                 Training { key, nodes: vec![nodes], edges: Some(edges), graphs: Some(graphs) }
             }

@@ -7,9 +7,10 @@ use crate::error::Result;
 use crate::store::Weights;
 use crate::store::{Cached, Caching, FeatureRows, Rows};
 use crate::train::Tape;
-use burn::tensor::{Device, Tensor};
+use burn::tensor::Tensor;
 use graphburn_data::{random::Key, triples::Graph};
-use graphburn_models::{Encoder, EntityParts};
+use graphburn_kernels::{LossSum, device::Backend, device::Processor};
+use graphburn_models::{Encoder, EntityParts, Roles};
 use std::sync::{Arc, OnceLock};
 
 /// The mean L1 length that features are scaled to. A step moves each weight by about the learning
@@ -28,8 +29,8 @@ pub enum Role {
 
 pub struct Entities {
     features: Option<FeatureRows>,
-    /// The features behind a cache, for the steps of training.
-    cached: OnceLock<Cached<Box<FeatureRows>>>,
+    /// The features behind a cache, once training has started one.
+    cached: OnceLock<Cached<FeatureRows>>,
     encoder: Encoder,
     dim: usize,
     /// Whether the projection's second `dim` rows serve the anchors.
@@ -37,7 +38,7 @@ pub struct Entities {
 }
 
 impl Entities {
-    pub fn new(graph: &Graph, settings: &Settings, compute: &Device) -> Self {
+    pub fn new(graph: &Graph, settings: &Settings, processor: &Processor) -> Self {
         let model = &settings.model;
         let features = graph.features.as_ref();
         let length =
@@ -45,22 +46,28 @@ impl Entities {
         Self {
             features: features.map(|features| FeatureRows {
                 array: features.array.clone(),
-                compute: compute.clone(),
+                processor: processor.clone(),
             }),
             cached: OnceLock::new(),
             encoder: Encoder {
                 scale: model.feature_scale.unwrap_or(FEATURE_LENGTH / length.unwrap_or(1.0)) as f32,
                 dropout: model.feature_dropout as f32,
                 l3: settings.loss.l3 as f32,
+                l3_roles: settings.loss.l3_roles,
             },
             dim: settings.config.dim,
             is_separate: features.is_some() && model.projection == Projection::Separate,
         }
     }
 
+    /// How many features an entity has.
+    pub fn feature_width(&self) -> usize {
+        self.features.as_ref().map_or(0, |features| features.shape()[1])
+    }
+
     /// The most values that one entity has in a tensor.
     pub fn widest(&self) -> usize {
-        self.dim.max(self.features.as_ref().map_or(0, |features| features.shape()[1]))
+        self.dim.max(self.feature_width())
     }
 
     pub fn prefetch_features(&self, ids: &[u32]) {
@@ -87,24 +94,24 @@ impl Entities {
 
     pub fn cache(&self, caching: &Arc<Caching>) -> Result<()> {
         if let Some(features) = &self.features {
-            self.cached
-                .set(caching.wrap(Box::new(features.clone()), |_| true, features.shape()[0])?)
-                .ok();
+            self.cached.set(caching.frozen(features.clone())?).ok();
         }
         Ok(())
     }
 
-    /// The features for a step of training, all of whose ids [`Self::observe`] must then see.
+    /// The features of all entities of a step of training.
     pub fn step_features(&self, ids: &[u32]) -> Result<Option<Tensor<2>>> {
-        self.cached.get().map_or_else(|| self.features(ids), |cached| cached.pull(ids).map(Some))
-    }
-
-    pub fn observe(&self, ids: &[u32]) -> Result<()> {
-        self.cached.get().map_or(Ok(()), |cached| cached.observe(ids))
+        self.cached
+            .get()
+            .map_or_else(|| self.features(ids), |cached| cached.pull_for_step(ids).map(Some))
     }
 
     fn features(&self, ids: &[u32]) -> Result<Option<Tensor<2>>> {
-        self.features.as_ref().map(|features| features.pull(ids)).transpose()
+        let pull = |features: &FeatureRows| match self.cached.get() {
+            Some(cached) if features.processor.backend != Backend::Cpu => cached.pull(ids),
+            _ => features.pull(ids),
+        };
+        self.features.as_ref().map(pull).transpose()
     }
 
     /// The `[ids, dim]` entities.
@@ -126,24 +133,32 @@ impl Entities {
     ) -> Result<Tensor<2>> {
         let Some(features) = self.features(ids)? else { return Ok(rows) };
         let projection = weights.table(PROJECTION).pull(&self.projection_rows(role))?;
-        Ok(self.encoder.encode(EntityParts { rows, features, projection }))
+        Ok(self.encoder.encode(EntityParts { rows, features, projection, other_projection: None }))
     }
 
-    /// The `[ids, dim]` entities in training, from their [`Self::step_features`], and what to add
-    /// to the loss for them.
+    /// The `[ids, dim]` entities in training from their learned `rows` and their features, and their penalty
+    /// times `weight`.
     pub fn train(
         &self,
         tape: &mut Tape,
         role: Role,
-        ids: &[u32],
+        rows: Tensor<2>,
         features: Option<Tensor<2>>,
         dropout: Key,
-    ) -> Result<(Tensor<2>, Option<Tensor<1>>)> {
-        let rows = tape.pull(ENTITIES, ids)?;
-        let Some(features) = features else { return Ok((rows, None)) };
-        let projection = tape.pull(PROJECTION, &self.projection_rows(role))?;
-        let parts = EntityParts { rows, features: features.autodiff(), projection };
-        Ok(self.encoder.forward(parts, dropout.bits()))
+        weight: f32,
+    ) -> Result<(Tensor<2>, LossSum)> {
+        let Some(features) = features else { return Ok((rows, LossSum::default())) };
+        let Encoder { l3, l3_roles, .. } = self.encoder;
+        let covers_other = self.is_separate && l3 > 0.0 && l3_roles == Roles::Both;
+        let other = if let Role::Anchor = role { Role::Candidate } else { Role::Anchor };
+        let mut projection = |role| tape.pull(PROJECTION, &self.projection_rows(role));
+        let parts = EntityParts {
+            rows,
+            features: features.autodiff(),
+            projection: projection(role)?,
+            other_projection: covers_other.then(|| projection(other)).transpose()?,
+        };
+        Ok(self.encoder.forward(parts, dropout.bits(), weight))
     }
 
     fn projection_rows(&self, role: Role) -> Vec<u32> {

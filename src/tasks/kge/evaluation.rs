@@ -7,6 +7,7 @@ use crate::observer::Watch;
 use crate::store::Weights;
 use crate::task::Known;
 use graphburn_data::random::Key;
+use graphburn_data::triples::Triples;
 use graphburn_data::triples::{Missing, Protocol, Queries, Query, QuerySet, wikikg};
 
 /// The multiplications that the final evaluation may spend on a split, which take two cores about
@@ -49,13 +50,11 @@ impl KgeModel {
         known: Known,
         watch: impl Watch,
     ) -> Result<Ranks> {
+        self.require_rule(known)?;
         let (rule, ranks) = match self.graph.protocol {
             Protocol::TopTails { .. } => {
                 let best = self.predict(weights, &query_set.queries, wikikg::TOP, known, watch)?;
                 return Ok(Ranks::in_lists(&self.graph.protocol, query_set, &ids(best)));
-            }
-            _ if known == Known::Included => {
-                return Err(Error::input("--include-known is for WikiKG90Mv2's top 10 only"));
             }
             Protocol::Filtered => {
                 let rule = if self.metagraphs.is_some() { "filtered, typed" } else { "filtered" };
@@ -81,8 +80,21 @@ impl KgeModel {
         if asks_heads && self.settings.queries == Queries::Tails {
             tracing::warn!("the run trained only on tails, so its heads may be poor");
         }
-        let known = if known == Known::Excluded { self.graph.known() } else { &[] };
-        self.best(weights, queries, top, known, watch)
+        self.best(weights, queries, top, self.skipped(known), watch)
+    }
+
+    /// The triples whose answers a ranking passes over.
+    fn skipped(&self, known: Known) -> &[Triples] {
+        if known == Known::Excluded { self.graph.known() } else { &[] }
+    }
+
+    /// Refuses to measure with known answers included, unless the data set's rule allows it.
+    fn require_rule(&self, known: Known) -> Result<()> {
+        match self.graph.protocol {
+            Protocol::TopTails { .. } => Ok(()),
+            _ if known == Known::Excluded => Ok(()),
+            _ => Err(Error::input("--include-known is for WikiKG90Mv2's top 10 only")),
+        }
     }
 
     /// The best candidates of each query: its answer and the negatives that the data set's rule allows.
@@ -90,8 +102,10 @@ impl KgeModel {
         &self,
         weights: &Weights,
         query_set: &QuerySet,
+        known: Known,
         watch: impl Watch,
     ) -> Result<Vec<Vec<u32>>> {
+        self.require_rule(known)?;
         // The sort is stable, so an answer that comes last loses its ties.
         let cut = |mut scored: Scored| {
             scored.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -101,7 +115,7 @@ impl KgeModel {
             return self.among_negatives(weights, query_set, watch, cut);
         }
         let mut best =
-            self.best(weights, &query_set.queries, SHORTLIST, self.graph.known(), watch)?;
+            self.best(weights, &query_set.queries, SHORTLIST, self.skipped(known), watch)?;
         if self.graph.protocol == Protocol::Filtered {
             let answers =
                 query_set.answers.iter().copied().zip(self.score_answers(weights, query_set)?);

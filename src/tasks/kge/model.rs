@@ -10,11 +10,13 @@ use crate::eval::{Calibration, Metrics, Validation};
 use crate::observer::Watch;
 use crate::store::{Caching, Popularity, TableSpec, Weights, require_tensor};
 use crate::task::Known;
-use crate::train::{Batch, Objective, Tape};
+use crate::train::{Batch, Objective, Tape, split_rows};
 use burn::tensor::{Bool, Tensor, TensorData};
 use graphburn_data::random::Key;
-use graphburn_data::triples::{Graph, Metagraphs, Missing, Query, Sampler, SamplerConfig, Split};
-use graphburn_kernels::Loss;
+use graphburn_data::triples::{
+    self, Graph, Metagraphs, Missing, Query, Sampler, SamplerConfig, Split,
+};
+use graphburn_kernels::{Loss, LossSum};
 use graphburn_models::{DropoutKeys, LinkBatch, LinkModel, Regularization};
 use std::sync::Arc;
 
@@ -32,19 +34,15 @@ pub struct KgeModel {
 /// One worker's part of a step.
 struct Step {
     queries: Vec<Query>,
-    anchors: StepEntities,
-    answers: StepEntities,
-    negatives: StepEntities,
-    /// The part of the step's queries that these are.
-    weight: f32,
-    /// Decides the dropout of the negatives, which all workers share.
-    dropout: Key,
-}
-
-struct StepEntities {
+    /// How many equal groups they form.
+    groups: usize,
+    /// The anchors, then the answers, and then the negatives of each group.
     ids: Vec<u32>,
     /// `[ids, features]`
     features: Option<Tensor<2>>,
+    /// False if the worker has no query, and takes some that count for nothing to keep in step.
+    counts: bool,
+    dropout: Key,
 }
 
 impl KgeModel {
@@ -75,6 +73,7 @@ impl KgeModel {
             batch_size: config.train.batch_size,
             queries: settings.queries,
             sampling: settings.sampling,
+            group_size: loss.group_size,
             negatives,
             answer_negatives: loss.answer_negatives,
         };
@@ -83,7 +82,7 @@ impl KgeModel {
             metagraphs: metagraphs.clone(),
             settings: settings.clone(),
             worker: worker.clone(),
-            entities: Entities::new(graph, settings, &worker.processor.device),
+            entities: Entities::new(graph, settings, &worker.processor),
             link: LinkModel::new(model.score.clone(), regularization),
             loss: objective,
             sampler: sampler.init(graph.clone()),
@@ -95,14 +94,19 @@ impl KgeModel {
         self.sampler.shape()[0]
     }
 
+    /// The entities that a step of all workers pulls, with repeats.
+    fn rows_per_step(&self) -> usize {
+        let [queries, negatives] = self.sampler.shape();
+        2 * queries + self.sampler.groups() * negatives
+    }
+
     /// Refuses a step that the device has no room for.
     pub fn check_step_size(&self) -> Result<()> {
         let [queries, negatives] = self.sampler.shape();
         let predicts_relations = self.settings.loss.relation_prediction > 0.0;
         let candidates =
             negatives.max(2 * self.graph.relations.count() * usize::from(predicts_relations));
-        let largest =
-            (queries * candidates).max((2 * queries + negatives) * self.entities.widest());
+        let largest = (queries * candidates).max(self.rows_per_step() * self.entities.widest());
         let step = format!("a step of {queries} queries and {negatives} negatives");
         let advice = "lower train.batch_size, or sample fewer loss.negatives";
         require_tensor(&self.worker.processor, largest, &step, advice)
@@ -122,35 +126,72 @@ impl KgeModel {
         (rows.collect(), backwards)
     }
 
-    fn step_loss(&self, step: Step, tape: &mut Tape) -> Result<Tensor<1>> {
-        let Step { queries, anchors, answers, negatives, weight, dropout: shared } = step;
+    /// This worker's queries and answers of a batch, its negatives, and how many groups those are for.
+    fn own_part(&self, batch: triples::Batch) -> (triples::Batch, usize) {
         let group = &self.worker.group;
-        let own = group.own_key(shared);
-        let mut penalties = Vec::new();
-        let mut encode =
-            |role, StepEntities { ids, features }, key, weight: f32| -> Result<Tensor<2>> {
-                let (rows, penalty) = self.entities.train(tape, role, &ids, features, key)?;
-                penalties.extend(penalty.map(|penalty| penalty * weight));
-                Ok(rows)
+        let groups = self.sampler.groups();
+        if groups > 1 {
+            let own = group.own_range(groups);
+            let part = |len: usize| len / groups * own.start..len / groups * own.end;
+            let triples::Batch { queries, answers, negatives } = batch;
+            let batch = triples::Batch {
+                queries: queries[part(queries.len())].into(),
+                answers: answers[part(answers.len())].into(),
+                negatives: negatives[part(negatives.len())].into(),
             };
-        let anchors = encode(Role::Anchor, anchors, own.at(4), weight.ceil())?;
-        let answers = encode(Role::Candidate, answers, own.at(5), weight.ceil())?;
-        let negatives = encode(Role::Candidate, negatives, shared.at(6), 1.0 / group.size as f32)?;
+            return (batch, own.len());
+        }
+        // A query goes to its anchor's owner (Cattaneo et al. 2022), and so only candidates travel.
+        let all = batch.queries.into_iter().zip(batch.answers);
+        let (queries, answers) = all.filter(|(query, _)| group.share().owns(query.anchor)).unzip();
+        (triples::Batch { queries, answers, ..batch }, 1)
+    }
+
+    fn step_loss(&self, step: Step, tape: &mut Tape) -> Result<LossSum> {
+        let Step { queries, groups, ids, features, counts, dropout } = step;
+        let group = &self.worker.group;
+        let own = group.own_key(dropout);
+        let counted = f32::from(counts);
+        // The negatives of one group are those of every worker, with the same dropout.
+        let (of_negatives, negatives_weight) = match self.sampler.groups() {
+            1 => (dropout, 1.0 / group.size as f32),
+            _ => (own, counted),
+        };
+        let tables = 2 + usize::from(features.is_some());
+        for (table, &factor) in self.settings.rate_factors[..tables].iter().enumerate() {
+            tape.scale_rate(table, factor as f32);
+        }
+
+        let lens = [queries.len(), queries.len(), ids.len() - 2 * queries.len()];
+        let [anchors, answers, negatives] = tape.pull_parts(ENTITIES, &ids, lens)?;
+        let mut features = features.into_iter().flat_map(|features| split_rows(features, lens));
+        let mut sum = LossSum::default();
+        let mut encode = |role, rows, key, weight| -> Result<Tensor<2>> {
+            let (rows, penalty) =
+                self.entities.train(tape, role, rows, features.next(), key, weight)?;
+            sum.add(penalty);
+            Ok(rows)
+        };
+        let anchors = encode(Role::Anchor, anchors, own.at(4), counted)?;
+        let answers = encode(Role::Candidate, answers, own.at(5), counted)?;
+        let negatives = encode(Role::Candidate, negatives, of_negatives.at(6), negatives_weight)?;
         let (relations, backwards) = self.relations(&queries);
         let relations = tape.pull(RELATIONS, &relations)?;
         let keys = DropoutKeys {
             anchors: own.at(0).bits(),
             relations: own.at(1).bits(),
             answers: own.at(2).bits(),
-            negatives: shared.at(3).bits(),
+            negatives: of_negatives.at(3).bits(),
         };
-        let batch = LinkBatch { anchors, relations, backwards, answers, negatives, keys };
-        let relation_prediction = self.settings.loss.relation_prediction;
+        let batch = LinkBatch { anchors, relations, backwards, answers, negatives, groups, keys };
+        let weight = counted / self.batch_size() as f32;
+        let relation_prediction = self.settings.loss.relation_prediction as f32;
         if relation_prediction > 0.0 {
-            let loss = self.link.relation_loss(&batch, tape.whole(RELATIONS, 0.0)?);
-            penalties.push(loss * (relation_prediction as f32 * weight));
+            let all = tape.whole(RELATIONS, 0.0)?;
+            sum.add(self.link.relation_loss(&batch, all, relation_prediction * weight));
         }
-        Ok(penalties.into_iter().fold(self.link.forward(batch, self.loss) * weight, Tensor::add))
+        sum.add(self.link.forward(batch, self.loss, weight));
+        Ok(sum)
     }
 }
 
@@ -161,18 +202,21 @@ pub(super) fn anchors(queries: &[Query]) -> Vec<u32> {
 impl Objective for KgeModel {
     fn tables(&self) -> Vec<TableSpec> {
         let model = &self.settings.model;
-        let [queries, negatives] = self.sampler.shape();
         let dim = self.settings.config.dim;
         let score = &model.score;
         let init_scale = model.init_scale as f32;
         let entities = TableSpec {
-            rows_per_step: Some(2 * queries + negatives),
+            rows_per_step: Some(self.rows_per_step()),
             // Against all entities, every worker would pull the whole table at every step.
             is_sharded: !matches!(self.loss, Loss::OneVsAll),
             ..TableSpec::small("entities", [self.graph.entities.count(), dim], init_scale)
         };
         let rows = self.graph.relations.count() * if model.reciprocal { 2 } else { 1 };
-        let spread = if score.has_angles() { std::f32::consts::PI } else { init_scale };
+        let spread = if score.has_angles() {
+            model.init_angle.unwrap_or(std::f64::consts::PI) as f32
+        } else {
+            init_scale
+        };
         let relations = TableSpec::small("relations", [rows, score.relation_width(dim)], spread);
         let projection = self.graph.features.as_ref().map(|features| {
             let rows = dim * if model.projection == Projection::Separate { 2 } else { 1 };
@@ -186,33 +230,42 @@ impl Objective for KgeModel {
         self.sampler.steps_per_epoch()
     }
 
+    fn step_floats(&self) -> usize {
+        let [queries, negatives] = self.sampler.shape();
+        // A row's values and gradients, and its staged forms; its features in the batches that wait.
+        let per_row = 12 * self.settings.config.dim + 4 * self.entities.feature_width();
+        let has_one_group = self.sampler.groups() == 1;
+        let shared = if has_one_group { negatives } else { 0 };
+        let own = (self.rows_per_step() - shared) * per_row + 2 * queries * negatives;
+        own / self.worker.group.size + shared * per_row
+    }
+
     fn batch(&self, step: u64) -> Result<Batch<'_>> {
-        let batch = self.sampler.batch(step);
-        // A query goes to its anchor's owner (Cattaneo et al. 2022), and so only candidates travel.
-        let share = self.worker.group.share();
-        let all = batch.queries.iter().copied().zip(batch.answers.iter().copied());
-        let mut own: Vec<_> = all.clone().filter(|(query, _)| share.owns(query.anchor)).collect();
-        let weight = own.len() as f32 / batch.queries.len() as f32;
-        // A worker with none takes one that counts for nothing, and so keeps in step.
-        own.extend(all.take(usize::from(own.is_empty())));
-        let (queries, answers): (Vec<_>, _) = own.into_iter().unzip();
-        let dropout = Key::new(self.settings.config.seed).named("dropout").at(step);
-        let ids = [anchors(&queries), answers, batch.negatives];
-        let all = ids.concat();
-        self.entities.prefetch_features(&all);
-        let [anchors, answers, negatives] = ids.map(|ids| {
-            self.entities.step_features(&ids).map(|features| StepEntities { ids, features })
-        });
-        self.entities.observe(&all)?;
+        let all = self.sampler.batch(step);
+        let stand_in = triples::Batch {
+            queries: all.queries[..1].into(),
+            answers: all.answers[..1].into(),
+            negatives: all.negatives[..self.sampler.shape()[1]].into(),
+        };
+        let own = self.own_part(all);
+        let counts = !own.0.queries.is_empty();
+        let (triples::Batch { queries, answers, negatives }, groups) =
+            if counts { own } else { (stand_in, 1) };
+        let ids = [anchors(&queries), answers, negatives].concat();
+        self.entities.prefetch_features(&ids);
         let step = Step {
             queries,
-            anchors: anchors?,
-            answers: answers?,
-            negatives: negatives?,
-            weight,
-            dropout,
+            groups,
+            features: self.entities.step_features(&ids)?,
+            ids: ids.clone(),
+            counts,
+            dropout: Key::new(self.settings.config.seed).named("dropout").at(step),
         };
-        Ok(Batch::new(|tape| self.step_loss(step, tape)).prefetching(ENTITIES, all))
+        Ok(Batch::new(|tape| self.step_loss(step, tape)).prefetching(ENTITIES, ids))
+    }
+
+    fn pulls_features(&self) -> bool {
+        self.entities.feature_width() > 0
     }
 
     /// How often steps with a seed of their own use each entity, and how many triples it has.

@@ -73,7 +73,12 @@ impl Ranker for KgePredictor {
         self.model.predict(&self.weights, queries, top, known, watch)
     }
 
-    fn shortlists(&self, query_set: &QuerySet, watch: &mut dyn Watch) -> Result<Vec<Vec<u32>>> {
-        self.model.shortlists(&self.weights, query_set, watch)
+    fn shortlists(
+        &self,
+        query_set: &QuerySet,
+        known: Known,
+        watch: &mut dyn Watch,
+    ) -> Result<Vec<Vec<u32>>> {
+        self.model.shortlists(&self.weights, query_set, known, watch)
     }
 }

@@ -6,6 +6,7 @@ use crate::run::Run;
 use graphburn_data::table::Column;
 use graphburn_data::triples::{Queries, Sampling};
 use graphburn_kernels::Metric;
+use graphburn_models::Roles;
 use graphburn_models::scores::{BUILT_IN, Norm, Score};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -23,6 +24,8 @@ pub struct Settings {
     pub loss: Loss,
     pub queries: Queries,
     pub sampling: Sampling,
+    /// Factors on the learning rate of the entities, the relations and the projection.
+    pub rate_factors: [f64; 3],
     pub init_from: Option<PathBuf>,
     /// The most triples that a validation ranks.
     pub max_triples: usize,
@@ -56,6 +59,15 @@ impl Settings {
                     "epoch, or cube-root to favour rare relations.",
                 )
                 .read(),
+            rate_factors: [
+                ("train.entity_rate", "A factor on the learning rate of the entities."),
+                ("train.relation_rate", "A factor on the learning rate of the relations."),
+                (
+                    "train.projection_rate",
+                    "A factor on the learning rate of the features' projection.",
+                ),
+            ]
+            .map(|(name, about)| keys.key(name, 1.0, about).not_negative().read()),
             init_from: keys
                 .key(
                     "train.init_from",
@@ -113,6 +125,7 @@ pub struct Model {
     pub dropout: f64,
     pub relation_dropout: Option<f64>,
     pub init_scale: f64,
+    pub init_angle: Option<f64>,
     pub projection: Projection,
     pub feature_dropout: f64,
     pub feature_scale: Option<f64>,
@@ -142,6 +155,18 @@ impl Model {
             "must be even, since this model's rows hold complex numbers",
         );
         Self {
+            init_angle: keys
+                .key(
+                    "model.init_angle",
+                    None,
+                    "Angles start uniform between this and its negative. Unset, it is π.",
+                )
+                .only_if(
+                    is_missing || score.has_angles(),
+                    "scores whose relations are angles, such as rotate",
+                )
+                .not_negative()
+                .read(),
             score,
             plugin,
             norm,
@@ -214,12 +239,14 @@ pub enum LossKind {
 pub struct Loss {
     pub kind: LossKind,
     pub negatives: usize,
+    pub group_size: Option<usize>,
     pub answer_negatives: usize,
     pub margin: f64,
     pub temperature: f64,
     pub relation_prediction: f64,
     pub n3: f64,
     pub l3: f64,
+    pub l3_roles: Roles,
 }
 
 impl Loss {
@@ -231,13 +258,22 @@ impl Loss {
         let has_margin = matches!(kind, LossKind::LogSigmoid | LossKind::Margin);
         let for_margins = "the losses log-sigmoid and margin";
         let negatives = keys
-            .key("loss.negatives", 256, "The random entities that all queries of a step share.")
+            .key("loss.negatives", 256, "The random entities that a group of queries shares.")
             .only_if(samples, for_sampling)
             .count(MAX_BATCH)
             .read();
         Self {
             kind,
             negatives,
+            group_size: keys
+                .key(
+                    "loss.group_size",
+                    None,
+                    "The most queries in a group. Unset, a step is one group.",
+                )
+                .only_if(samples, for_sampling)
+                .count(MAX_BATCH)
+                .read(),
             answer_negatives: keys
                 .key(
                     "loss.answer_negatives",
@@ -275,6 +311,13 @@ impl Loss {
             l3: keys
                 .key("loss.l3", 0.0, "The weight of the L3 norms of the projected features.")
                 .not_negative()
+                .read(),
+            l3_roles: keys
+                .key(
+                    "loss.l3_roles",
+                    Roles::Own,
+                    "own, or both for each entity as a head and a tail, after dropout.",
+                )
                 .read(),
         }
     }

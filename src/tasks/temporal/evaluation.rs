@@ -45,16 +45,15 @@ impl TemporalModel {
         let network = self.network.pass(self.parameters().read(weights)?);
         let mut state = self.first_state();
         for features in self.data.lead_in() {
-            let inputs = self.inputs(features);
-            state = network.step(inputs, &self.store()?.at(0)?, state);
+            state = self.advance(&network, &self.snapshot(features, 0)?, state);
         }
         let work = (0..snapshots.end).zip(self.snapshots(0)).try_for_each(|(at, snapshot)| {
             watch(at as f64 / snapshots.end as f64)?;
-            let (inputs, edges) = snapshot?;
-            state = network.step(inputs.clone(), &edges, state.clone());
+            let snapshot = snapshot?;
+            state = self.advance(&network, &snapshot, state.clone());
             if snapshots.contains(&at) {
                 let rows = if matches!(stage, Stage::Result) {
-                    network.head(inputs, state.clone())
+                    network.head(snapshot.inputs, state.clone())
                 } else {
                     state.clone()
                 };

@@ -9,13 +9,15 @@ use crate::cluster::Worker;
 use crate::error::Result;
 use crate::eval::{Metrics, Validation};
 use crate::observer::Watch;
-use crate::store::{TableSpec, Weights, matrix, require_tensor};
+use crate::store::{TableSpec, Tier, Weights, matrix, require_tensor, spare_memory};
 use crate::train::{Batch, Objective, Parameters, Supervision, Tape};
 use burn::tensor::Tensor;
 use graphburn_data::temporal::{Forecast, FutureLinks};
 use graphburn_data::{random::Key, triples::Split};
-use graphburn_kernels::{Adjacency, Place, dropout};
-use graphburn_models::network::{Cell, Recurrent, RecurrentConfig, RecurrentOutput};
+use graphburn_kernels::{Adjacency, LossSum, Selection, device::Backend, dropout};
+use graphburn_models::network::{
+    Cell, Filtered, Recurrent, RecurrentConfig, RecurrentOutput, RecurrentPass,
+};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -24,6 +26,8 @@ pub struct TemporalModel {
     pub(super) worker: Worker,
     pub(super) network: Recurrent,
     store: OnceLock<Store>,
+    /// The features of all snapshots if they fit on a GPU, which then need not filter them in each epoch.
+    resident: OnceLock<Vec<(Tensor<2>, Filtered)>>,
 }
 
 /// The snapshots of one step.
@@ -32,20 +36,22 @@ struct Window {
     continues: bool,
     key: Key,
     snapshots: Vec<Snapshot>,
-}
-
-struct Snapshot {
-    /// `[nodes, features]`
-    inputs: Tensor<2>,
-    edges: Adjacency,
     examples: Examples,
 }
 
-/// This worker's examples in one snapshot.
-struct Examples {
-    /// Picks the nodes that they are about, unless that is all.
-    chosen: Option<Adjacency>,
-    supervision: Supervision,
+pub(super) struct Snapshot {
+    /// `[nodes, features]`
+    pub inputs: Tensor<2>,
+    filtered: Option<Filtered>,
+    edges: Adjacency,
+}
+
+/// This worker's examples in the snapshots of a step.
+enum Examples {
+    /// The next values of the nodes, in each snapshot.
+    Values(Vec<Supervision>),
+    /// The source and then the target of each pair of a snapshot, if it has any, and the labels of all.
+    Links(Vec<Option<Selection>>, Box<Supervision>),
 }
 
 impl TemporalModel {
@@ -58,7 +64,13 @@ impl TemporalModel {
         let inputs = data.problem.width();
         let dim = config.dim;
         let network = RecurrentConfig { cell, inputs, dim, hops, output }.init();
-        let model = Self { data, worker: worker.clone(), network, store: OnceLock::new() };
+        let model = Self {
+            data,
+            worker: worker.clone(),
+            network,
+            store: OnceLock::new(),
+            resident: OnceLock::new(),
+        };
         let nodes = model.nodes();
         let snapshots = model.snapshots_per_step();
         let len = snapshots * nodes.max(dim) * (hops + 1) * dim.max(inputs);
@@ -95,18 +107,63 @@ impl TemporalModel {
         Ok(self.store.get_or_init(|| store))
     }
 
-    /// The `[nodes, features]` inputs of one snapshot, on the device.
-    pub(super) fn inputs(&self, features: Vec<f32>) -> Tensor<2> {
-        matrix(features, self.network.config.inputs, &self.worker.processor.device)
+    /// The snapshot with these features of its nodes, and the edges of snapshot number `index`.
+    pub(super) fn snapshot(&self, features: Vec<f32>, index: usize) -> Result<Snapshot> {
+        let inputs = matrix(features, self.network.config.inputs, &self.worker.processor.device);
+        Ok(Snapshot { inputs, filtered: None, edges: self.store()?.at(index)? })
     }
 
-    /// The inputs and the edges of each snapshot from `first` on.
+    /// Each snapshot from `first` on.
     pub(super) fn snapshots(
         &self,
         first: usize,
-    ) -> impl Iterator<Item = Result<(Tensor<2>, Adjacency)>> {
-        let all = (first..).zip(self.data.problem.features(first));
-        all.map(|(snapshot, features)| Ok((self.inputs(features), self.store()?.at(snapshot)?)))
+    ) -> Box<dyn Iterator<Item = Result<Snapshot>> + '_> {
+        let Some(resident) = self.resident.get().filter(|all| !all.is_empty()) else {
+            let all = (first..).zip(self.data.problem.features(first));
+            return Box::new(all.map(|(index, features)| self.snapshot(features, index)));
+        };
+        Box::new((first..).zip(resident[first..].iter().cloned()).map(
+            |(index, (inputs, filtered))| {
+                Ok(Snapshot { inputs, filtered: Some(filtered), edges: self.store()?.at(index)? })
+            },
+        ))
+    }
+
+    /// Brings the features of all snapshots to a GPU to stay, if they take at most half of its spare memory.
+    fn keep_features(&self) -> Result<()> {
+        if self.resident.get().is_some() {
+            return Ok(());
+        }
+        let RecurrentConfig { inputs, hops, .. } = self.network.config;
+        let count = self.data.problem.splits()[2].end + 1;
+        // A GPU may pad rows to twice their length.
+        let bytes = 2 * 4 * count * self.nodes() * (inputs * (hops + 2) + 2);
+        let tables = self.tables();
+        let tiers = vec![Tier::Device; tables.len()];
+        let config = &self.data.settings.config;
+        let spare = spare_memory(config, &tables, &tiers, self.step_floats(), &self.worker);
+        let fits = self.worker.processor.backend != Backend::Cpu && bytes as u64 <= spare / 2;
+        let filter = |snapshot: Result<Snapshot>| {
+            snapshot.map(|Snapshot { inputs, edges, .. }| {
+                (inputs.clone(), self.network.filter(inputs, &edges))
+            })
+        };
+        let resident = self.snapshots(0).take(if fits { count } else { 0 }).map(filter);
+        self.resident.set(resident.collect::<Result<_>>()?).ok();
+        Ok(())
+    }
+
+    /// The state after `snapshot`.
+    pub(super) fn advance(
+        &self,
+        pass: &RecurrentPass,
+        snapshot: &Snapshot,
+        state: Tensor<2>,
+    ) -> Tensor<2> {
+        let Snapshot { inputs, filtered, edges } = snapshot;
+        let filtered =
+            filtered.clone().unwrap_or_else(|| self.network.filter(inputs.clone(), edges));
+        pass.step(&filtered, edges, state)
     }
 
     pub(super) fn first_state(&self) -> Tensor<2> {
@@ -114,7 +171,7 @@ impl TemporalModel {
     }
 
     /// The next values of this worker's nodes in each of `snapshots`, which all count alike.
-    fn forecast_examples(&self, forecast: &Forecast, snapshots: Range<usize>) -> Vec<Examples> {
+    fn forecast_examples(&self, forecast: &Forecast, snapshots: Range<usize>) -> Examples {
         let Worker { group, processor, .. } = &self.worker;
         let targets = Vec::from_iter(snapshots.map(|snapshot| forecast.standard_targets(snapshot)));
         let count = targets.iter().flatten().filter(|target| !target.is_nan()).count();
@@ -122,21 +179,13 @@ impl TemporalModel {
         let examples = |targets: Vec<f32>| {
             let keep = |(node, target)| if own.contains(&node) { target } else { f32::NAN };
             let targets = (0..).zip(targets).map(keep).collect();
-            Examples {
-                chosen: None,
-                supervision: Supervision::numbers(targets, count, &processor.device),
-            }
+            Supervision::numbers(targets, count, &processor.device)
         };
-        targets.into_iter().map(examples).collect()
+        Examples::Values(targets.into_iter().map(examples).collect())
     }
 
     /// This worker's part of the links and the negatives of each of `snapshots`, which all count alike.
-    fn link_examples(
-        &self,
-        links: &FutureLinks,
-        snapshots: Range<usize>,
-        key: Key,
-    ) -> Vec<Examples> {
+    fn link_examples(&self, links: &FutureLinks, snapshots: Range<usize>, key: Key) -> Examples {
         let Worker { group, processor, .. } = &self.worker;
         let all = Vec::from_iter(snapshots.map(|snapshot| {
             let positives = links.positives(snapshot);
@@ -144,48 +193,50 @@ impl TemporalModel {
             [positives, negatives]
         }));
         let count = all.iter().flatten().map(Vec::len).sum();
-        let examples = |pairs: &[Vec<[u32; 2]>; 2]| {
-            let pairs = pairs.each_ref().map(|pairs| &pairs[group.own_range(pairs.len())]);
-            let mut ends = pairs.concat().into_flattened();
-            ends.sort_unstable();
-            ends.dedup();
-            let rows = ends.len().max(1);
-            let place = |node| ends.partition_point(|&other| other < node) as u32;
-            let placed =
-                |&[source, target]: &[u32; 2]| [place(source), rows as u32 + place(target)];
-            let [linked, others] = pairs.map(|pairs| Vec::from_iter(pairs.iter().map(placed)));
-            let chosen = ends.iter().zip(0..).map(|(&node, row)| [node, row]);
-            Examples {
-                chosen: Some(Adjacency::new(chosen, [self.nodes(), rows])),
-                supervision: Supervision::links(
-                    &linked,
-                    &others,
-                    2 * rows,
-                    count,
-                    &processor.device,
-                ),
-            }
+        let mut labels = Vec::new();
+        let ends = |pairs: &[Vec<[u32; 2]>; 2]| {
+            let [linked, others] =
+                pairs.each_ref().map(|pairs| &pairs[group.own_range(pairs.len())]);
+            labels.extend(linked.iter().map(|_| 1.0).chain(others.iter().map(|_| 0.0)));
+            let ends = [linked, others].concat().into_flattened();
+            (!ends.is_empty()).then(|| Selection::new(ends))
         };
-        all.iter().map(examples).collect()
+        let mut ends = Vec::from_iter(all.iter().map(ends));
+        // A worker with no pair takes one that counts for nothing, and so keeps in step.
+        if labels.is_empty() {
+            ends[0] = Some(Selection::new(vec![0; 2]));
+            labels.push(f32::NAN);
+        }
+        Examples::Links(ends, Supervision::flags(labels, count, &processor.device).into())
     }
 
-    fn loss(&self, window: Window, tape: &mut Tape) -> Result<Tensor<1>> {
+    fn loss(&self, window: Window, tape: &mut Tape) -> Result<LossSum> {
         let settings = &self.data.settings;
         let pass = self.network.pass(self.parameters().pull(tape, settings.weight_decay)?);
         let table = self.parameters().next_table();
         let mut state = if window.continues { tape.whole(table, 0.0)? } else { self.first_state() };
-        let mut losses = Vec::new();
-        for (at, Snapshot { inputs, edges, examples }) in (0..).zip(window.snapshots) {
-            state = pass.step(inputs.clone(), &edges, state);
-            let mut rows =
-                dropout(state.clone(), settings.dropout as f32, window.key.at(at).bits());
-            if let Some(chosen) = examples.chosen {
-                rows = chosen.sum(rows, Place::Sender, Place::Receiver);
-            }
-            losses.push(examples.supervision.loss(pass.head(inputs, rows)));
+        let mut outputs = Vec::new();
+        for (at, snapshot) in window.snapshots.into_iter().enumerate() {
+            state = self.advance(&pass, &snapshot, state);
+            let rows =
+                dropout(state.clone(), settings.dropout as f32, window.key.at(at as u64).bits());
+            outputs.extend(match &window.examples {
+                Examples::Values(_) => Some(pass.head(snapshot.inputs, rows)),
+                Examples::Links(ends, _) => ends[at].as_ref().map(|ends| ends.of(rows)),
+            });
         }
         tape.assign(table, state.without_autodiff());
-        self.store()?.check().map(|()| Tensor::cat(losses, 0).sum())
+        self.store()?.check()?;
+        let mut sum = LossSum::default();
+        match window.examples {
+            Examples::Values(all) => {
+                all.into_iter().zip(outputs).for_each(|(values, rows)| sum.add(values.loss(rows)))
+            }
+            Examples::Links(_, labels) => {
+                sum.add(labels.loss(pass.logits(Tensor::cat(outputs, 0))))
+            }
+        }
+        Ok(sum)
     }
 }
 
@@ -216,20 +267,19 @@ impl Objective for TemporalModel {
         let key = Key::new(config.seed);
         let first = (step % self.steps_per_epoch()) as usize * config.train.batch_size;
         let range = first..self.data.problem.splits()[0].end.min(first + config.train.batch_size);
+        self.keep_features()?;
+        let snapshots = self.snapshots(first).take(range.len()).collect::<Result<_>>()?;
         let examples = match &self.data.problem {
             Problem::Forecast(forecast) => self.forecast_examples(forecast, range),
             Problem::Links(links) => {
                 self.link_examples(links, range, key.named("negatives").at(step))
             }
         };
-        let snapshots =
-            examples.into_iter().zip(self.snapshots(first)).map(|(examples, snapshot)| {
-                snapshot.map(|(inputs, edges)| Snapshot { inputs, edges, examples })
-            });
         let window = Window {
             continues: first > 0,
             key: key.named("dropout").at(step),
-            snapshots: snapshots.collect::<Result<_>>()?,
+            snapshots,
+            examples,
         };
         Ok(Batch::new(|tape| self.loss(window, tape)))
     }

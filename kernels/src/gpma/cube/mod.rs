@@ -34,7 +34,7 @@ macro_rules! launch {
 const UNASKED_SLOTS: usize = 1 << 22;
 
 fn failure(error: impl ToString) -> Error {
-    Error::Storage(error.to_string())
+    Error::Storage(Error::of_device(error).to_string())
 }
 
 /// A failure shows only in [`require`], and spreads to all that is computed from the buffer.

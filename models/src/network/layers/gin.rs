@@ -2,6 +2,7 @@ use crate::network::{Block, Convolution, Embeddings, Footprint, GraphBatch, Inpu
 use crate::network::{NetworkConfig, Param, Pass, Projection, Rows, Scope, Stack};
 use burn::tensor::{Tensor, activation::relu};
 use graphburn_kernels::Place::{Receiver, Sender};
+use graphburn_kernels::add_scaled;
 use std::sync::Arc;
 
 /// The graph isomorphism layer (Xu et al. 2019): `h'ᵢ = MLP((1 + ε) hᵢ + Σⱼ mⱼᵢ)`. A message is
@@ -64,7 +65,7 @@ impl GinLayer {
             }
             None => block.edges.sum(nodes.clone(), Sender, Receiver),
         };
-        self.mlp.forward(block.receivers(nodes) * pass.value(self.own) + received, pass)
+        self.mlp.forward(add_scaled(block.receivers(nodes), pass.value(self.own), received), pass)
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Sampled {
     fanouts: Vec<Fanout>,
     /// The seeds of a step, on all workers.
     batch_size: usize,
-    cached: OnceLock<Cached<Box<Features>>>,
+    cached: OnceLock<Cached<Features>>,
 }
 
 impl Sampled {
@@ -71,13 +71,7 @@ impl Sampled {
             .graph
             .packing(side)
             .filter(|_| side == Side::Nodes || self.data.needs().edge_features)?;
-        Some(Features {
-            sampler: self.sampler.clone(),
-            side,
-            packing,
-            group: group.clone(),
-            device: self.worker.processor.device.clone(),
-        })
+        Some(Features::new(self.sampler.clone(), side, packing, group, &self.worker.processor))
     }
 
     fn width(&self, side: Side) -> Option<Width> {
@@ -109,7 +103,7 @@ impl Sampled {
             return Ok((Nodes::Learned(ids.into()), RowIds::new(ids.iter().copied())));
         };
         let rows = match self.cached.get() {
-            Some(cached) => cached.pull(ids).and_then(|rows| cached.observe(ids).map(|()| rows)),
+            Some(cached) => cached.pull_for_step(ids),
             None => features.pull(ids),
         };
         let input = features.input(rows?)?;
@@ -136,16 +130,11 @@ impl Sampled {
                 .map(|block| block.receivers),
         );
         let all = if own.is_empty() { Vec::new() } else { ahead.all_gather(own.clone())? };
-        let population = |(layer, rows): (usize, usize)| {
-            let count = all.iter().map(|rows| rows[layer]).sum();
-            Population::new(
-                vec![group.rank as u32; rows],
-                [rows.max(1), group.size],
-                count,
-                group.total(),
-            )
+        let population = |layer: usize| {
+            let sizes = Vec::from_iter(all.iter().map(|rows| rows[layer]));
+            Population::new(&sizes, |rank| rank == group.rank, group.total(&self.worker.processor))
         };
-        Ok(own.into_iter().enumerate().map(population).collect())
+        Ok((0..own.len()).map(population).collect())
     }
 }
 
@@ -240,9 +229,7 @@ impl Feed for Sampled {
 
     fn cache(&self, caching: &Arc<Caching>) -> Result<()> {
         if let Some(features) = self.features(Side::Nodes, &self.worker.ahead) {
-            self.cached
-                .set(caching.wrap(Box::new(features), |_| true, self.sampler.graph.nodes())?)
-                .ok();
+            self.cached.set(caching.frozen(features)?).ok();
         }
         Ok(())
     }

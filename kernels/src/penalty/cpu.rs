@@ -1,34 +1,43 @@
-//! One vector pass over each row.
+//! One vector pass over the rows for their sums, and one for their gradients.
 
-use super::{Kernel, N3Op};
+use super::{EPSILON, Penalty, PenaltyOp};
 use crate::cpu::{Matrix, map_rows, rows_per_task, tensor};
 use crate::simd::{Lanes, offsets};
 use burn::backend::{Flex, flex::FlexTensor};
 use pulp::Simd;
 use rayon::prelude::*;
 
-impl N3Op for Flex {
-    fn n3(rows: FlexTensor, is_complex: bool) -> FlexTensor {
-        let rows = Matrix::of(&rows);
+impl PenaltyOp for Flex {
+    fn penalty(
+        rows: FlexTensor,
+        other: FlexTensor,
+        penalty: Penalty,
+        weight: f32,
+        adds: bool,
+    ) -> (FlexTensor, FlexTensor) {
+        let [rows, other] = [&rows, &other].map(Matrix::<f32>::of);
+        let is_complex = penalty == Penalty::ComplexN3;
         let each = rows.values.par_chunks_exact(rows.width).with_min_len(rows_per_task(rows.width));
-        let sums = each.map(|row| vectorized!(|simd| sum_of_cubes(simd, row, is_complex)));
-        tensor(sums.collect(), [rows.height, 1])
-    }
-}
-
-impl Kernel for Flex {
-    fn n3_gradient(rows: FlexTensor, weights: FlexTensor, is_complex: bool) -> FlexTensor {
-        let rows = Matrix::of(&rows);
-        let weights = Matrix::of(&weights);
-        map_rows([rows.height, rows.width], |index, out| {
-            vectorized!(|simd| gradients(
-                simd,
-                rows.row(index),
-                weights.values[index],
-                is_complex,
-                out
-            ))
-        })
+        // A row's value, and the derivative of that in its sum of cubes.
+        let (values, factors): (Vec<_>, Vec<_>) = each
+            .map(|row| {
+                let cubes = vectorized!(|simd| sum_of_cubes(simd, row, is_complex));
+                if penalty != Penalty::L3 {
+                    return (cubes * weight, weight);
+                }
+                let norm = (cubes + EPSILON).cbrt();
+                (norm * weight, weight / (3.0 * norm * norm))
+            })
+            .unzip();
+        let gradients = map_rows([rows.height, rows.width], |index, out| {
+            vectorized!(|simd| {
+                gradients(simd, rows.row(index), factors[index], is_complex, out);
+                if adds {
+                    out.iter_mut().zip(other.row(index)).for_each(|(out, other)| *out += other);
+                }
+            })
+        });
+        (tensor(values, [rows.height, 1]), gradients)
     }
 }
 
