@@ -291,3 +291,27 @@ fn relations_are_drawn_by_the_cube_root_of_their_counts() {
         assert!(HashSet::<_>::from_iter(heads).len() >= distinct);
     }
 }
+
+#[test]
+fn each_group_of_queries_draws_negatives_of_its_own() {
+    let graph = Graph {
+        entities: graphburn_data::Labels::numbered(1_000_000),
+        relations: graphburn_data::Labels::numbered(1),
+        splits: [
+            (0..2000).map(|at| [at, 0, at % 7]).collect(),
+            Triples::default(),
+            Triples::default(),
+        ],
+        ..Graph::default()
+    };
+    let config = SamplerConfig { queries: Queries::Tails, answer_negatives: 5, ..SAMPLER };
+    let whole = config.init(graph.clone().into()).batch(3);
+    // Three groups of 333 would leave a query out.
+    let sampler = SamplerConfig { group_size: Some(400), ..config }.init(graph.into());
+    assert_eq!((sampler.groups(), sampler.shape()), (3, [1002, 50]));
+    let Batch { queries, negatives, .. } = sampler.batch(3);
+    assert!(queries.len() == 1002 && negatives.len() == 150 && negatives[..50] == whole.negatives);
+    assert!(negatives.chunks(50).all(|own| own[..5].iter().all(|&id| id < 7)));
+    let even: HashSet<_> = negatives.chunks(50).flat_map(|own| &own[5..]).collect();
+    assert_eq!(even.len(), 135);
+}

@@ -170,7 +170,7 @@ fn the_layers_compile() {
         };
     }
     let one_operand = [Sum, Max, Scaled];
-    let two = [Weighted, Product, SquaredDifference, Exp, Rectified];
+    let two = [Weighted, Product, Exp, Rectified];
     for lanes in [1, 4] {
         for term in [&one_operand[..], &two, &[ScaledDifference, Gated, Matching]].concat() {
             let b_lanes = if term == Weighted { 1 } else { lanes };

@@ -50,13 +50,13 @@ fn a_nan_score_makes_every_loss_nan() {
         Loss::OneVsAll,
     ];
     for loss in losses {
-        // Row 0 has it as its true score, and row 1 among its negatives.
-        let positives = matrix([2, 1], |at| if at == 0 { f32::NAN } else { 0.0 });
-        let negatives = matrix([2, 20], |at| if at == 23 { f32::NAN } else { 0.0 });
-        assert!(
-            values(contrastive_loss(loss, positives, negatives)).iter().all(|loss| loss.is_nan()),
-            "{loss:?}"
-        );
+        // It is first the true score, and then among the negatives.
+        for [positive, negative] in [[f32::NAN, 0.0], [0.0, f32::NAN]] {
+            let positives = matrix([1, 1], |_| positive).autodiff().require_grad();
+            let negatives = matrix([1, 20], |at| if at == 3 { negative } else { 0.0 }).autodiff();
+            let (sum, _) = contrastive_loss(loss, positives, negatives, 1.0).backward();
+            assert!(values(sum)[0].is_nan(), "{loss:?}");
+        }
     }
 }
 

@@ -107,11 +107,11 @@ fn steps_are_steady(backend: &str) {
     const ATTEMPTS: usize = 5;
     let scratch = Scratch::new();
     for (name, most) in [
-        ("train-transe-l1", 31.0),
-        ("train-distmult", 33.0),
-        ("node-gcn", 66.0),
-        ("graph-gin", 330.0),
-        ("temporal-tgcn", 1360.0),
+        ("train-transe-l1", 21.0),
+        ("train-distmult", 22.0),
+        ("node-gcn", 50.0),
+        ("graph-gin", 160.0),
+        ("temporal-tgcn", 500.0),
     ] {
         let bench = || scratch.json(&format!("bench {name} --backend {backend} --set model.dim=8"));
         // While CubeCL's device thread binds the memory of a new tensor, it holds one more handle to it.

@@ -23,6 +23,7 @@ mod outputs;
 mod queries;
 mod ranks;
 mod real_data;
+mod recipes;
 mod recovery;
 mod reports;
 mod roles;

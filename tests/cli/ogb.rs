@@ -124,6 +124,10 @@ fn an_ensemble_sums_the_inverse_roots_of_ranks() {
         (number(&report["mrr"]) - top_10_mrr(&expected, &ids(&scratch, "val_t"))).abs() < 1e-12
     );
     assert_eq!(report["members"][1]["mrr"], scratch.json("evaluate distmult")["mrr"]);
+    let unfiltered =
+        scratch.json("ensemble transe distmult --include-known")["members"][1]["mrr"].clone();
+    assert_eq!(unfiltered, scratch.json("evaluate distmult --include-known")["mrr"]);
+    assert_ne!(unfiltered, report["members"][1]["mrr"]);
     assert_eq!(scratch.json("ensemble transe distmult --submission out")["mrr"], Value::Null);
 
     scratch.train("other", "");
@@ -136,6 +140,7 @@ fn an_ensemble_of_twins_ranks_as_one_of_them() {
     let scratch = Scratch::new();
     let report = scratch.train("run", "");
     let twins = scratch.json("ensemble run run");
+    scratch.fails("ensemble run run --include-known", 2, "WikiKG90Mv2's top 10 only");
     assert!((number(&twins["mrr"]) - number(&report["test"]["mrr"])).abs() < 1e-12);
     let report = scratch.train("given", &format!("--data '{FIXTURES}/biokg'"));
     assert_eq!(scratch.json("ensemble given given")["members"][0]["mrr"], report["test"]["mrr"]);

@@ -13,7 +13,7 @@ const SIZES: [[usize; 3]; 4] = [[1, 1, 2], [5, 7, 6], [67, 261, 38], [259, 33, 7
 const LONG_SIZE: [usize; 3] = [1, 2, 70_000];
 /// Has the large tiles of a GPU, and gradients whose sums are shared among cubes.
 const LARGE_SIZE: [usize; 3] = [2053, 2058, 2];
-/// So many times the queries and the candidates of a size make a case with groups.
+
 const GROUPS: usize = 3;
 const DROPOUT: (f32, u64) = (0.3, 0x0123_4567_89ab_cdef);
 
@@ -89,7 +89,7 @@ impl Differentiable for Operation {
         let is_exact = matches!(self, Self::Pairwise(Metric::Dot | Metric::L1));
         let mut sizes = Vec::from(SIZES);
         sizes.extend(is_exact.then_some(LONG_SIZE));
-        sizes.extend(matches!(self, Self::Grouped(_)).then_some([LARGE_SIZE[0], 3, 2]));
+        sizes.extend(matches!(self, Self::Grouped(_)).then_some([GROUPS * LARGE_SIZE[0], 9, 2]));
         if matches!(self, Self::Pairwise(Metric::Dot | Metric::L1 | Metric::L2)) {
             sizes.push(LARGE_SIZE);
         }
@@ -99,7 +99,7 @@ impl Differentiable for Operation {
     fn work(&self, [batch, count, dim]: [usize; 3]) -> (&'static str, usize) {
         match self {
             Self::Pairwise(_) => ("terms/s", batch * count * dim),
-            Self::Grouped(_) => ("terms/s", GROUPS * batch * count * dim),
+            Self::Grouped(_) => ("terms/s", batch * count * dim / GROUPS),
             _ => ("values/s", batch * dim),
         }
     }
@@ -117,7 +117,8 @@ impl Differentiable for Operation {
                 vec![input([batch, width], 1), input([count, dim], 2)]
             }
             Self::Grouped(metric) => {
-                Self::Pairwise(*metric).inputs([GROUPS * batch, GROUPS * count, dim], device)
+                let [batch, count] = [batch, count].map(|rows| rows.next_multiple_of(GROUPS));
+                Self::Pairwise(*metric).inputs([batch, count, dim], device)
             }
             Self::Scaled => vec![input([batch, dim], 1), input([1, 1], 2), input([batch, dim], 4)],
             Self::Paired(_) => vec![input([batch, dim], 1), input([batch, dim], 2)],

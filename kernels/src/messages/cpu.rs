@@ -55,7 +55,6 @@ impl MessageOp for Flex {
                     | Scaled
                     | Weighted
                     | Product
-                    | SquaredDifference
                     | ScaledDifference
                     | Exp
                     | Rectified
@@ -205,7 +204,7 @@ fn add_term<S: Simd>(
         Term::Sum => total + a,
         Term::Max => total.max(a),
         Term::Scaled | Term::Weighted | Term::Product => a.mul_add(b, total),
-        Term::SquaredDifference => (a - b).mul_add(a - b, total),
+
         Term::ScaledDifference => (a - b).mul_add(c, total),
         Term::Exp => total + (a - b).exp_negative(),
         Term::Rectified => total + zero.max(a + b),

@@ -50,8 +50,6 @@ fn term_of<N: Size, M: Size>(
         let y = Vector::<f32, N>::cast_from(values::<M>(b, edge, is_real, head));
         if comptime!(term == Term::Weighted || term == Term::Product) {
             x * y
-        } else if comptime!(term == Term::SquaredDifference) {
-            (x - y) * (x - y)
         } else if comptime!(term == Term::Exp) {
             (x - y).exp()
         } else if comptime!(term == Term::Rectified) {

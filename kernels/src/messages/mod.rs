@@ -28,8 +28,7 @@ pub(crate) enum Term {
     Weighted,
     /// `a b`
     Product,
-    /// `(a − b)²`
-    SquaredDifference,
+
     /// `(a − b) c`
     ScaledDifference,
     /// `exp(a − b)`, for `a ≤ b`
@@ -48,11 +47,7 @@ impl Term {
     const fn operands(self) -> usize {
         match self {
             Self::Sum | Self::Max | Self::Scaled => 1,
-            Self::Weighted
-            | Self::Product
-            | Self::SquaredDifference
-            | Self::Exp
-            | Self::Rectified => 2,
+            Self::Weighted | Self::Product | Self::Exp | Self::Rectified => 2,
             Self::ScaledDifference | Self::Gated | Self::Matching => 3,
         }
     }
