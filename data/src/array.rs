@@ -44,6 +44,21 @@ pub(crate) struct Extent {
     pub strides: Vec<usize>,
 }
 
+/// Some rows of an array.
+pub(crate) enum Rows<'a> {
+    Range(Range<usize>),
+    Picked(&'a [usize]),
+}
+
+impl Rows<'_> {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Range(rows) => rows.len(),
+            Self::Picked(rows) => rows.len(),
+        }
+    }
+}
+
 /// A matrix. An array of one dimension is a matrix of one column.
 #[derive(Clone, Debug)]
 pub struct Array {
@@ -163,20 +178,21 @@ impl Array {
     }
 
     fn any_floats(&self, rows: Range<usize>, values: &mut [f32]) -> Result<(), Error> {
+        let all = Rows::Range(rows.clone());
         match (self.element.kind, self.element.bytes) {
             ('f', 2) => match self.contiguous(&rows).map(bytemuck::try_cast_slice::<_, f16>) {
                 Some(Ok(halves)) => halves.convert_to_f32_slice(values),
-                _ => self.convert(rows, values, |bytes| f16::from_le_bytes(bytes).to_f32()),
+                _ => self.convert(all, values, |bytes| f16::from_le_bytes(bytes).to_f32()),
             },
-            ('f', 4) => self.convert(rows, values, f32::from_le_bytes),
-            ('f', _) => self.convert(rows, values, |bytes| f64::from_le_bytes(bytes) as f32),
-            _ => self.integers(rows, values, |integer| integer as f32)?,
+            ('f', 4) => self.convert(all, values, f32::from_le_bytes),
+            ('f', _) => self.convert(all, values, |bytes| f64::from_le_bytes(bytes) as f32),
+            _ => self.integers(all, values, |integer| integer as f32)?,
         }
         Ok(())
     }
 
     /// Fills `ids` with `rows`. A number that is no `u32` becomes `u32::MAX`, which is no id.
-    pub(crate) fn unchecked_ids(&self, rows: Range<usize>, ids: &mut [u32]) -> Result<(), Error> {
+    pub(crate) fn unchecked_ids(&self, rows: Rows, ids: &mut [u32]) -> Result<(), Error> {
         self.integers(rows, ids, |integer| u32::try_from(integer).unwrap_or(u32::MAX))
     }
 
@@ -188,7 +204,7 @@ impl Array {
     ) -> Result<Vec<u32>, Error> {
         self.require_width(width)?;
         let mut ids = vec![0; self.shape[0] * width];
-        self.unchecked_ids(0..self.shape[0], &mut ids)?;
+        self.unchecked_ids(Rows::Range(0..self.shape[0]), &mut ids)?;
         self.check_ids(0, &ids, bound).map(|()| ids)
     }
 
@@ -202,7 +218,7 @@ impl Array {
         for (row, ids) in (first..).zip(ids.chunks_exact(self.shape[1])) {
             if let Some(column) = (0..ids.len()).find(|&at| ids[at] as usize >= bound(row, at)) {
                 let mut found = vec![0; ids.len()];
-                self.integers(row..row + 1, &mut found, |integer| integer)?;
+                self.integers(Rows::Picked(&[row]), &mut found, |integer| integer)?;
                 let id = found[column];
                 let count = bound(row, column);
                 return Err(self.error(format!(
@@ -225,7 +241,9 @@ impl Array {
     /// The values of one column of integers, if it is that.
     pub(crate) fn whole_numbers(&self) -> Option<Vec<i64>> {
         let mut values = vec![0; (self.shape[1] == 1).then_some(self.shape[0])?];
-        self.integers(0..self.shape[0], &mut values, |integer| integer).ok().map(|()| values)
+        self.integers(Rows::Range(0..self.shape[0]), &mut values, |integer| integer)
+            .ok()
+            .map(|()| values)
     }
 
     /// The values of an array of text.
@@ -237,7 +255,7 @@ impl Array {
 
     fn integers<T>(
         &self,
-        rows: Range<usize>,
+        rows: Rows,
         out: &mut [T],
         convert: impl Fn(i64) -> T,
     ) -> Result<(), Error> {
@@ -262,22 +280,29 @@ impl Array {
 
     fn convert<const N: usize, T>(
         &self,
-        rows: Range<usize>,
+        rows: Rows,
         out: &mut [T],
         convert: impl Fn([u8; N]) -> T,
     ) {
-        if let Some(cells) = self.contiguous(&rows) {
-            return out
-                .iter_mut()
-                .zip(cells.as_chunks().0)
-                .for_each(|(out, &cell)| *out = convert(cell));
-        }
-        let cells = self.bytes.streamed()[self.start..].as_chunks().0;
         let [down, across] = self.strides;
-        for (row, out) in rows.zip(out.chunks_exact_mut(self.shape[1])) {
+        let convert_row = |bytes: &[u8], row: usize, out: &mut [T]| {
+            let cells = bytes[self.start..].as_chunks().0;
             for (column, out) in out.iter_mut().enumerate() {
                 *out = convert(cells[row * down + column * across]);
             }
+        };
+        match rows {
+            Rows::Range(rows) => match self.contiguous(&rows) {
+                Some(cells) => {
+                    out.iter_mut()
+                        .zip(cells.as_chunks().0)
+                        .for_each(|(out, &cell)| *out = convert(cell));
+                }
+                None => (rows.zip(out.chunks_exact_mut(self.shape[1])))
+                    .for_each(|(row, out)| convert_row(self.bytes.streamed(), row, out)),
+            },
+            Rows::Picked(rows) => (rows.iter().zip(out.chunks_exact_mut(self.shape[1])))
+                .for_each(|(&row, out)| convert_row(self.bytes.scattered(), row, out)),
         }
     }
 

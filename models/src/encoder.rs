@@ -67,6 +67,7 @@ impl Encoder {
 
     /// Unlike a matrix product, `pairwise` gives an entity the same bits in every batch.
     fn project(&self, features: Tensor<2>, projection: Tensor<2>) -> Tensor<2> {
-        pairwise(Metric::Dot, features, projection * self.scale)
+        let scaled = if self.scale == 1.0 { projection } else { projection * self.scale };
+        pairwise(Metric::Dot, features, scaled)
     }
 }

@@ -240,6 +240,12 @@ impl<S: Source> Cached<S> {
         pull_stored(&self.source, self.cache.lock().hot.as_ref(), ids)
     }
 
+    /// Whether every row is on a GPU.
+    pub fn is_on_card(&self) -> bool {
+        self.source.processor().backend != Backend::Cpu
+            && self.cache.lock().ids.len() == self.source.shape()[0]
+    }
+
     /// Pulls all rows of one step of training, and counts them.
     pub fn pull_for_step(&self, ids: &[u32]) -> Result<Tensor<2>> {
         let rows = self.pull(ids)?;

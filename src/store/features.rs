@@ -47,15 +47,17 @@ impl Source for FeatureRows {
     fn upload(&self, ids: &[u32], slots: usize, format: RowFormat) -> Result<Pages> {
         Pages::upload(format, slots, ids.len(), &self.processor, |at, bytes| {
             let row = ids[at] as usize;
-            match self.array.half_floats(row).filter(|halves| format.is_finite(halves)) {
-                Some(halves) => bytes.copy_from_slice(halves),
-                // This also names a row of half floats that is not finite.
-                None => {
-                    let mut values = vec![0.0; format.width];
-                    self.array.floats(row, &mut values)?;
-                    format.encode(&values, 0, bytes);
+            if let Some(halves) = self.array.half_floats(row) {
+                // The copy is checked, which is then in the processor's cache.
+                bytes.copy_from_slice(halves);
+                if format.is_finite(bytes) {
+                    return Ok(());
                 }
             }
+            // This also names a row of half floats that is not finite.
+            let mut values = vec![0.0; format.width];
+            self.array.floats(row, &mut values)?;
+            format.encode(&values, 0, bytes);
             Ok(())
         })
     }

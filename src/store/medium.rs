@@ -69,8 +69,12 @@ impl Heap {
         Ok(self.slots as u32 - 1)
     }
 
-    /// Writes each row to its slot, which no other has.
-    pub(super) fn write(&mut self, mut rows: Vec<(u32, &[u8])>) {
+    /// Writes each row to its slot, which no other has, and has it checked while it is in the cache.
+    pub(super) fn write(
+        &mut self,
+        mut rows: Vec<(u32, &[u8])>,
+        check: impl Fn(&[u8]) -> Result<()> + Sync,
+    ) -> Result<()> {
         rows.sort_unstable_by_key(|&(slot, _)| slot);
         let mut copies = Vec::with_capacity(rows.len());
         let mut rows = rows.into_iter().peekable();
@@ -84,6 +88,9 @@ impl Heap {
             }
         }
         let copies = copies.into_par_iter().with_min_len((64usize << 10).div_ceil(self.row_bytes));
-        copies.for_each(|(target, row)| target.copy_from_slice(row));
+        copies.try_for_each(|(target, row)| {
+            target.copy_from_slice(row);
+            check(row)
+        })
     }
 }

@@ -162,9 +162,9 @@ impl PackedRows {
         self.places[id as usize].checked_sub(1)
     }
 
-    /// Stores the bytes of distinct rows, which must be finite.
+    /// Stores the bytes of distinct rows. If one is not finite, it fails, and the table is of no more use.
     pub(super) fn write(&mut self, ids: &[u32], rows: Vec<&[u8]>) -> Result<()> {
-        rows.par_iter().with_min_len(64).try_for_each(|row| self.layout.require_finite(row))?;
+        let check = |row: &[u8]| self.layout.require_finite(row);
         let rows = ids.iter().copied().zip(rows);
         match &mut self.medium {
             Medium::Memory(heap) => {
@@ -176,8 +176,7 @@ impl PackedRows {
                     Ok((*place - 1, row))
                 });
                 let rows = placed.collect::<Result<_>>()?;
-                heap.write(rows);
-                Ok(())
+                heap.write(rows, check)
             }
             Medium::File(file) => {
                 let placed = rows.map(|(id, row)| {
@@ -185,7 +184,8 @@ impl PackedRows {
                     *place = file.writable_slot(place.checked_sub(1)) + 1;
                     (*place - 1, id, row)
                 });
-                let rows = placed.collect();
+                let rows: Vec<_> = placed.collect();
+                rows.par_iter().with_min_len(64).try_for_each(|&(_, _, row)| check(row))?;
                 file.write(rows)
             }
             Medium::Checkpoint { .. } => unreachable!("tables are placed before they train"),

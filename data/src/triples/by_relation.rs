@@ -71,13 +71,22 @@ impl ByRelation {
         Self { places, cumulative: cumulative.collect(), relations }
     }
 
-    /// The position of a triple.
-    pub fn draw(&self, key: Key) -> usize {
+    /// The position of a triple for each of `keys`.
+    pub fn draw(&self, keys: impl Iterator<Item = Key>) -> Vec<usize> {
+        // A loop of reads alone has many on their way from memory at once.
+        let entries = Vec::from_iter(keys.map(|key| self.entry(key)));
+        let position =
+            |[block, entry]: [u32; 2]| block as usize + usize::from(self.places[entry as usize]);
+        entries.into_iter().map(position).collect()
+    }
+
+    /// The block of a drawn triple, and its entry in `places`.
+    fn entry(&self, key: Key) -> [u32; 2] {
         let point = key.at(0).below(self.cumulative[self.cumulative.len() - 1]);
         let Relation { count, runs } =
             &self.relations[self.cumulative.partition_point(|&sum| sum <= point)];
         let nth = key.at(1).below((*count).into()) as u32;
         let run = runs[runs.partition_point(|run| run.before <= nth) - 1];
-        run.block as usize + usize::from(self.places[(run.start + (nth - run.before)) as usize])
+        [run.block, run.start + (nth - run.before)]
     }
 }

@@ -1,6 +1,7 @@
 //! A list of triples, in memory or left in its file.
 
 use super::Triple;
+use crate::array::Rows;
 use crate::{Array, Error};
 use rayon::prelude::*;
 use std::borrow::Cow;
@@ -31,7 +32,7 @@ impl Triples {
         let bounds = [entities, relations, entities];
         let hashes: Vec<_> = (par_ranges(len).map(|rows| {
             let first = rows.start;
-            let block = read(&array, rows)?;
+            let block = read(&array, Rows::Range(rows))?;
             array.check_ids(first, block.as_flattened(), |_, column| bounds[column])?;
             Ok(hash(&block))
         }))
@@ -59,10 +60,14 @@ impl Triples {
 
     /// The triples at these positions.
     pub fn pick(&self, positions: impl Iterator<Item = usize> + Clone) -> Vec<Triple> {
-        if let Source::Mapped { array, .. } = &self.0 {
-            array.prefetch(positions.clone());
+        match &self.0 {
+            Source::Held(triples) => positions.map(|position| triples[position]).collect(),
+            Source::Mapped { array, .. } => {
+                array.prefetch(positions.clone());
+                let positions = Vec::from_iter(positions);
+                read(array, Rows::Picked(&positions)).expect("it was read before")
+            }
         }
-        positions.map(|position| self.slice(position..position + 1)[0]).collect()
     }
 
     /// All triples, in order.
@@ -88,7 +93,9 @@ impl Triples {
     fn slice(&self, rows: Range<usize>) -> Cow<'_, [Triple]> {
         match &self.0 {
             Source::Held(triples) => triples[rows].into(),
-            Source::Mapped { array, .. } => read(array, rows).expect("it was read before").into(),
+            Source::Mapped { array, .. } => {
+                read(array, Rows::Range(rows)).expect("it was read before").into()
+            }
         }
     }
 }
@@ -100,7 +107,7 @@ fn par_ranges(len: usize) -> impl IndexedParallelIterator<Item = Range<usize>> {
         .map(move |start| start..len.min(start + Triples::BLOCK))
 }
 
-fn read(array: &Array, rows: Range<usize>) -> Result<Vec<Triple>, Error> {
+fn read(array: &Array, rows: Rows) -> Result<Vec<Triple>, Error> {
     let mut triples = vec![[0; 3]; rows.len()];
     array.unchecked_ids(rows, triples.as_flattened_mut()).map(|()| triples)
 }

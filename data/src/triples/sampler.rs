@@ -137,16 +137,19 @@ impl Sampler {
     /// The numbers of `count` queries, drawn with replacement as often as training poses them.
     fn draw(&self, key: Key, count: u64) -> Vec<u64> {
         let ends = self.config.queries as u64;
-        let number = |key: Key| match self.config.sampling {
-            Sampling::Epoch => key.below(self.count),
-            Sampling::CubeRoot => {
-                let by_relation = self.by_relation.get_or_init(|| {
-                    ByRelation::new(self.graph.triples(Split::Train), self.graph.relations.count())
-                });
-                by_relation.draw(key) as u64 * ends + key.below(ends)
-            }
-        };
-        (0..count).map(|index| number(key.at(index))).collect()
+        let keys = (0..count).map(|index| key.at(index));
+        if self.config.sampling == Sampling::Epoch {
+            return keys.map(|key| key.below(self.count)).collect();
+        }
+        let by_relation = self.by_relation.get_or_init(|| {
+            ByRelation::new(self.graph.triples(Split::Train), self.graph.relations.count())
+        });
+        let triples = by_relation.draw(keys.clone());
+        triples
+            .into_iter()
+            .zip(keys)
+            .map(|(triple, key)| triple as u64 * ends + key.below(ends))
+            .collect()
     }
 
     fn look_up(&self, numbers: &[u64]) -> impl Iterator<Item = (Query, u32)> {

@@ -99,6 +99,12 @@ impl Entities {
         Ok(())
     }
 
+    /// Whether a step's features have a way to go, which they then start on ahead of it. If not, only the
+    /// thread of the steps talks to the device, whose queue two would wait for.
+    pub fn fetches_ahead(&self) -> bool {
+        !self.cached.get().is_some_and(Cached::is_on_card)
+    }
+
     /// The features of all entities of a step of training.
     pub fn step_features(&self, ids: &[u32]) -> Result<Option<Tensor<2>>> {
         self.cached

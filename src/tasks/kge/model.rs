@@ -38,7 +38,7 @@ struct Step {
     groups: usize,
     /// The anchors, then the answers, and then the negatives of each group.
     ids: Vec<u32>,
-    /// `[ids, features]`
+    /// `[ids, features]`, if they were fetched ahead.
     features: Option<Tensor<2>>,
     /// False if the worker has no query, and takes some that count for nothing to keep in step.
     counts: bool,
@@ -149,6 +149,8 @@ impl KgeModel {
 
     fn step_loss(&self, step: Step, tape: &mut Tape) -> Result<LossSum> {
         let Step { queries, groups, ids, features, counts, dropout } = step;
+        let features =
+            features.map_or_else(|| self.entities.step_features(&ids), |ready| Ok(Some(ready)))?;
         let group = &self.worker.group;
         let own = group.own_key(dropout);
         let counted = f32::from(counts);
@@ -252,11 +254,15 @@ impl Objective for KgeModel {
         let (triples::Batch { queries, answers, negatives }, groups) =
             if counts { own } else { (stand_in, 1) };
         let ids = [anchors(&queries), answers, negatives].concat();
-        self.entities.prefetch_features(&ids);
+        let mut features = None;
+        if self.entities.fetches_ahead() {
+            self.entities.prefetch_features(&ids);
+            features = self.entities.step_features(&ids)?;
+        }
         let step = Step {
             queries,
             groups,
-            features: self.entities.step_features(&ids)?,
+            features,
             ids: ids.clone(),
             counts,
             dropout: Key::new(self.settings.config.seed).named("dropout").at(step),

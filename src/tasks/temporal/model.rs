@@ -233,7 +233,11 @@ impl TemporalModel {
                 all.into_iter().zip(outputs).for_each(|(values, rows)| sum.add(values.loss(rows)))
             }
             Examples::Links(_, labels) => {
-                sum.add(labels.loss(pass.logits(Tensor::cat(outputs, 0))))
+                // A snapshot's pairs fit in a processor's cache, and all at once save a GPU launches.
+                let is_cpu = self.worker.processor.backend == Backend::Cpu;
+                let parts = outputs.chunks(if is_cpu { 1 } else { outputs.len() });
+                let logits = parts.map(|ends| pass.logits(Tensor::cat(ends.into(), 0)));
+                sum.add(labels.loss(Tensor::cat(logits.collect(), 0)))
             }
         }
         Ok(sum)
