@@ -1,5 +1,8 @@
 //! One unit for each value of a result.
 
+// A kernel has no iterators.
+#![allow(clippy::needless_range_loop)]
+
 use super::{Picks, SelectOp};
 use crate::cube::{Matrix, empty, grid_of_values, matrix, read, write};
 use burn::backend::{Cube, TensorMetadata};
