@@ -45,6 +45,11 @@ def network(job: str, layer: str, args: argparse.Namespace) -> Workload:
     return run
 
 
+def relational(job: str, model: str, args: argparse.Namespace) -> Workload:
+    run = getattr(importlib.import_module("relational_pyg"), f"{job}_{model}")
+    return lambda: run(args.data, args.device)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", help="as `graphburn bench` has it")
@@ -56,7 +61,8 @@ def main() -> None:
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(args.peers))
     job, model = args.name.split("-", 1)
-    run = (embeddings if job in ("train", "rank") else network)(job, model, args)
+    kinds = {"train": embeddings, "rank": embeddings, "typed": relational, "rec": relational}
+    run = kinds.get(job, network)(job, model, args)
     if args.device != "cpu" and job == "rank":
         run()  # It times its first call, which on a GPU also loads the libraries.
     for _ in sys.stdin:

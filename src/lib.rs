@@ -33,10 +33,13 @@ pub use burn;
 pub use cli::main;
 pub use cluster::Backend;
 pub use error::Error;
-pub use eval::{Metrics, RelationMetrics, Sample};
+pub use eval::{Metrics, RelationMetrics, Sample, Standing, Verdict};
+pub use graphburn_data::triples::Side;
 pub use observer::{Event, Observer, Status};
 pub use store::Usage as CacheUsage;
-pub use task::{Answer, Cell, Evaluation, EvaluationRequest, Purpose, Question, Summary};
+pub use task::{
+    Answer, Candidates, Cell, Evaluation, EvaluationRequest, Purpose, Question, Summary,
+};
 pub use train::Ending;
 
 /// Score functions and layers of your own, for [`Engine::with_score`] and [`Engine::with_layer`].

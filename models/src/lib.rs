@@ -5,9 +5,11 @@
 //! This crate is internal to graphburn, and its API may change in any release.
 
 mod encoder;
+mod light_gcn;
 mod link;
 pub mod network;
 pub mod scores;
 
 pub use encoder::{Encoder, EntityParts, Roles};
+pub use light_gcn::{LightGcn, LightGcnConfig};
 pub use link::{DropoutKeys, LinkBatch, LinkModel, Regularization};

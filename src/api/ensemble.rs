@@ -53,7 +53,7 @@ impl Engine {
             let split = split.unwrap_or(graph.last_answered());
             let query_set = match &submission {
                 Some(submission) => submission.query_set.clone(),
-                None => graph.query_set(split, None).map_err(Error::input)?,
+                None => graph.query_set(split).map_err(Error::input)?,
             };
             let measure = |lists: &[Vec<u32>]| {
                 let has_answers = !query_set.answers.is_empty();

@@ -64,7 +64,7 @@ impl Model {
     ) -> Result<Answer<'_>> {
         let out = out.into();
         let mut guard = self.guard(&out)?;
-        guard.inputs.extend(question.tables().cloned());
+        guard.inputs.extend(question.files().cloned());
         // What can be refused is refused before the answers are computed.
         let encoding = Encoding::of(&out.path);
         let header = |path: &Path| encoding?.header(path);

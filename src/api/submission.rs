@@ -31,7 +31,7 @@ impl Submission {
         let mut parts = Vec::new();
         let mut all = QuerySet::default();
         for split in split.map_or(QuerySet::HIDDEN.into(), |split| vec![split]) {
-            let query_set = graph.query_set(split, None).map_err(Error::input)?;
+            let query_set = graph.query_set(split).map_err(Error::input)?;
             parts.push((folder.join(wikikg::submission_name(split)), query_set.queries.len()));
             all.queries.extend(query_set.queries);
             all.answers.extend(query_set.answers);

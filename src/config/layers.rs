@@ -13,7 +13,8 @@ use toml::{Table, Value};
 
 const MAX_BYTES: u64 = 1 << 20;
 const INFER: &str = "data.infer";
-const LIMITS: [&str; 3] = ["train.epochs", "train.steps", "train.max_minutes"];
+const LIMITS: [&str; 4] =
+    ["train.epochs", "train.unvalidated_epochs", "train.steps", "train.max_minutes"];
 
 /// Settings, of which a later one replaces an earlier one.
 #[derive(Clone, Default)]
@@ -135,7 +136,13 @@ impl Layers {
     /// These layers for a run that resumes. Unless the user says otherwise, it reads its tables as it has
     /// `stored`, and keeps the recipe that its preset had when it began.
     pub fn resuming(mut self, stored: &Self) -> Self {
-        for key in ["loss.group_size", "loss.l3_roles", "model.init_angle", "train.epsilon"] {
+        for key in [
+            "loss.group_size",
+            "loss.l3_roles",
+            "model.init_angle",
+            "model.tabular",
+            "train.epsilon",
+        ] {
             if self.get(key).is_some_and(|setting| setting.source == Source::Preset) {
                 self.settings.remove(key);
                 self.settings.extend(stored.get(key).map(|setting| (key.into(), setting.clone())));
@@ -313,7 +320,7 @@ impl Layers {
             self.settings.retain(|key, earlier| match earlier.source {
                 _ if !LIMITS.contains(&key.as_str()) => true,
                 Source::Preset => false,
-                Source::Run => is_moved,
+                Source::Run => is_moved && key != "train.unvalidated_epochs",
                 Source::User => true,
             });
         }

@@ -15,6 +15,8 @@ pub enum Schedule {
 #[derive(Clone, Debug)]
 pub struct Train {
     pub epochs: Option<u64>,
+    /// The limit on epochs of a run that does not validate.
+    pub unvalidated_epochs: Option<u64>,
     pub steps: Option<u64>,
     pub max_minutes: Option<f64>,
     pub batch_size: usize,
@@ -38,6 +40,11 @@ impl Train {
                     None,
                     "A limit on passes over the data. The first limit reached ends the run.",
                 )
+                .count(MAX_COUNT)
+                .free_on_resume()
+                .read(),
+            unvalidated_epochs: keys
+                .key("train.unvalidated_epochs", None, "A limit on epochs if the data has nothing to validate on, which would show overfitting.")
                 .count(MAX_COUNT)
                 .free_on_resume()
                 .read(),

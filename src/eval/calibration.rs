@@ -14,6 +14,9 @@ const MAX_ITERATIONS: usize = 50;
 pub struct Scaling {
     slope: f32,
     bias: f32,
+    /// The model's own logit from which on a rare class is flagged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) threshold: Option<f32>,
 }
 
 /// A scaling for each output of a model, or none, which changes nothing.
@@ -25,9 +28,14 @@ impl Calibration {
         self.0.is_empty()
     }
 
+    /// The model's own logit from which on its one output is flagged, if that is a rare class.
+    pub fn threshold(&self) -> Option<f32> {
+        self.0.first()?.threshold
+    }
+
     /// The calibrated logit of one output.
     pub fn apply(&self, output: usize, logit: f32) -> f32 {
-        self.0.get(output).map_or(logit, |Scaling { slope, bias }| slope * logit + bias)
+        self.0.get(output).map_or(logit, |Scaling { slope, bias, .. }| slope * logit + bias)
     }
 }
 
@@ -149,7 +157,7 @@ impl Scaling {
                 _ => step = step.map(|own| own / 4.0),
             }
         }
-        Self { slope: point[0].exp() as f32, bias: point[1] as f32 }
+        Self { slope: point[0].exp() as f32, bias: point[1] as f32, threshold: None }
     }
 }
 
@@ -192,6 +200,6 @@ mod tests {
                 .all(|&logit| (sigmoid(calibration.apply(0, logit)) - 0.1).abs() < 0.03)
         );
         let certain = Scaling::of_two_classes([(true, 20.0), (false, -20.0)].into_iter());
-        assert_eq!(certain, Scaling { slope: 1.0, bias: 0.0 });
+        assert_eq!(certain, Scaling { slope: 1.0, bias: 0.0, threshold: None });
     }
 }

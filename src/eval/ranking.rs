@@ -7,10 +7,10 @@ use crate::cluster::{Share, Worker};
 use crate::error::Result;
 use crate::observer::Watch;
 use burn::tensor::{Device, Int, Tensor};
-use graphburn_data::{Kinds, triples::KnownAnswers};
+use graphburn_data::triples::KnownAnswers;
 use graphburn_kernels::device::{Backend, Processor};
 use graphburn_kernels::{Metric, RankCounts, Skip, Tally, TopK, pairwise};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// The numbers that the queries of one pass over the candidates may hold: 512 MiB.
 const PASS_VALUES: usize = 1 << 27;
@@ -50,10 +50,41 @@ pub trait Scorer {
     fn candidates(&self, ids: &[u32]) -> Result<Tensor<2>>;
 }
 
-/// The kinds of candidate that can answer each query.
-pub struct Wanted<'a> {
-    pub kinds: &'a Kinds,
-    pub sets: Vec<BTreeSet<u32>>,
+/// The candidates that can answer each query.
+pub struct Wanted {
+    /// Each is in order.
+    lists: Vec<Vec<u32>>,
+    /// The list of each query.
+    of: Vec<usize>,
+}
+
+impl Wanted {
+    /// Takes a key for each query. Those with equal keys share the `list` of theirs, which must be in order.
+    pub fn by<K: Ord>(keys: impl IntoIterator<Item = K>, list: impl Fn(&K) -> Vec<u32>) -> Self {
+        let mut lists = Vec::new();
+        let mut places = BTreeMap::new();
+        let place = |key| {
+            *places.entry(key).or_insert_with_key(|key| {
+                lists.push(list(key));
+                lists.len() - 1
+            })
+        };
+        let of = keys.into_iter().map(place).collect();
+        Self { lists, of }
+    }
+
+    /// One `list`, in order, for so many `queries`.
+    pub fn alike(list: Vec<u32>, queries: usize) -> Self {
+        Self { lists: vec![list], of: vec![0; queries] }
+    }
+
+    pub fn of(&self, query: usize) -> &[u32] {
+        &self.lists[self.of[query]]
+    }
+
+    pub fn has(&self, query: usize, id: u32) -> bool {
+        self.of(query).binary_search(&id).is_ok()
+    }
 }
 
 pub struct Ranking<'a> {
@@ -61,7 +92,7 @@ pub struct Ranking<'a> {
     /// For each query, the candidates to pass over.
     pub skipped: &'a KnownAnswers,
     /// Without it, every candidate can answer every query.
-    pub wanted: Option<Wanted<'a>>,
+    pub wanted: Option<&'a Wanted>,
     pub worker: &'a Worker,
 }
 
@@ -107,14 +138,11 @@ impl Ranking<'_> {
         let share = self.scorer.share();
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for query in 0..self.skipped.spans.len() {
-            groups
-                .entry(self.wanted.as_ref().map(|wanted| &wanted.sets[query]))
-                .or_default()
-                .push(query);
+            groups.entry(self.wanted.map(|wanted| wanted.of[query])).or_default().push(query);
         }
-        groups.into_iter().scan(0, move |count, (set, queries)| {
-            let nodes = self.wanted.as_ref().zip(set).map(|(wanted, set)| wanted.kinds.nodes(set));
-            let own = nodes.map(|nodes| nodes.into_iter().filter(|&id| share.owns(id)).collect());
+        groups.into_iter().scan(0, move |count, (_, queries)| {
+            let all = self.wanted.map(|wanted| wanted.of(queries[0]));
+            let own = all.map(|all| all.iter().copied().filter(|&id| share.owns(id)).collect());
             *count += queries.len();
             Some(Cohort { earlier: *count - queries.len(), queries, share, own })
         })

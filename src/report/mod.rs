@@ -5,6 +5,7 @@ mod confusion;
 mod map;
 mod page;
 mod relations;
+mod verdict;
 
 pub use confusion::Confusion;
 pub use map::Map;
@@ -33,6 +34,8 @@ pub struct Summary {
 
 /// What a run's model shows: its metrics, and whatever its task adds.
 pub struct Findings {
+    /// What the model was asked, in a sentence.
+    pub question: Option<String>,
     /// The name and the metrics of each split.
     pub metrics: Vec<(String, Metrics)>,
     pub sections: Vec<Section>,

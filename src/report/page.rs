@@ -1,6 +1,7 @@
 //! Lays the page out. `maud` escapes every label and path.
 
-use super::charts::{curves, key};
+use super::charts::{PALETTE, curves, key};
+use super::verdict::opening;
 use super::{Section, Summary};
 use crate::eval::{Metrics, Sample};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -22,7 +23,15 @@ pub fn render(runs: &[Summary]) -> Markup {
             }
             body {
                 h1 { (TITLE) }
-                (overview(runs))
+                div.row {
+                    @for (index, run) in runs.iter().enumerate() {
+                        @if let Ok(findings) = &run.findings {
+                            section { h3 { (key(index, &run.name)) } (opening(findings, PALETTE[index % PALETTE.len()])) }
+                        }
+                    }
+                }
+                h2 { "Metrics" }
+                div.wide { (overview(runs)) }
                 h2 { "Training" }
                 (training(runs))
                 @for (index, run) in runs.iter().enumerate() {
@@ -59,20 +68,24 @@ fn overview(runs: &[Summary]) -> Markup {
     }
     let figures = |metrics: &Metrics| {
         html! {
+            td.number { (metrics.examples) }
             @for name in &names {
-                td.number { @for (_, value) in metrics.values.iter().filter(|(own, _)| own == *name) { (format!("{value:.4}")) } }
+                td.number {
+                    @if let Some(value) = metrics.get(name) { (format!("{value:.4}")) }
+                    @if let Some([low, high]) = metrics.interval(name) { small { (format!("{low:.3} to {high:.3}")) } }
+                }
             }
         }
     };
     html! {
         table {
             tr {
-                th { "Run" } th { "Model" } th { "Data" } th.number { "Steps" } th { "Split" }
+                th { "Run" } th { "Model" } th { "Data" } th.number { "Steps" } th { "Split" } th.number { "Examples" }
                 @for name in &names { th.number { (Metrics::title(name)) } }
             }
             @for (index, run) in runs.iter().enumerate() {
                 @let model = run.keys.value("model.plugin").as_str().unwrap_or(&run.config.kind);
-                @let rows = 1 + splits(run).iter().map(|(_, metrics)| 1 + metrics.baselines.len()).sum::<usize>();
+                @let rows = 1 + splits(run).iter().map(|(_, metrics)| 1 + metrics.baselines.len() + metrics.overall.iter().len()).sum::<usize>();
                 tr {
                     td rowspan=(rows) { (key(index, &run.name)) }
                     td rowspan=(rows) { (model) }
@@ -86,6 +99,9 @@ fn overview(runs: &[Summary]) -> Markup {
                     }
                     @for (name, baseline) in &metrics.baselines {
                         tr.baseline { td { "baseline: " (name.replace('_', " ")) } (figures(baseline)) }
+                    }
+                    @if let Some(overall) = &metrics.overall {
+                        tr.baseline { td { "the model, on all queries" } (figures(overall)) }
                     }
                 }
             }

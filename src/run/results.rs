@@ -2,7 +2,7 @@
 
 use super::progress::Steps;
 use crate::error::Result;
-use crate::eval::{Metrics, Sample};
+use crate::eval::{Metrics, Sample, Verdict};
 use crate::files;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -20,14 +20,21 @@ pub struct Results {
 /// The stored form of [`Metrics`], whose own JSON has neither their order nor their rule.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Figures {
+    question: Option<String>,
     rule: String,
+    candidates: Option<String>,
     values: Vec<(String, f64)>,
+    intervals: Vec<[f64; 2]>,
+    examples: usize,
     sample: Option<Sample>,
+    threshold: Option<f64>,
     baselines: Vec<(String, Figures)>,
+    verdict: Option<Verdict>,
+    overall: Option<Box<Figures>>,
 }
 
 impl Results {
-    /// Reads the results. They can always be measured again, so a file that is absent or damaged is none.
+    /// Reads the results. They can always be measured again, so a file that is absent, damaged or incomplete is none.
     pub fn read(run: &Path) -> Self {
         let bytes = std::fs::read(run.join(FILE)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
@@ -38,18 +45,29 @@ impl Results {
     }
 }
 
-impl From<Metrics> for Figures {
-    fn from(Metrics { rule, values, sample, baselines }: Metrics) -> Self {
-        let baselines =
-            baselines.into_iter().map(|(name, metrics)| (name, metrics.into())).collect();
-        Self { rule, values, sample, baselines }
-    }
+/// Converts a `$from` to a `$to`, which have the same fields, and perhaps those of a `$rest`.
+macro_rules! convert {
+    ($from:ty => $to:ty $(, $rest:expr)?) => {
+        impl From<$from> for $to {
+            fn from(from: $from) -> Self {
+                Self {
+                    question: from.question,
+                    rule: from.rule,
+                    candidates: from.candidates,
+                    values: from.values,
+                    intervals: from.intervals,
+                    examples: from.examples,
+                    sample: from.sample,
+                    threshold: from.threshold,
+                    baselines: from.baselines.into_iter().map(|(name, own)| (name, own.into())).collect(),
+                    verdict: from.verdict,
+                    overall: from.overall.map(|overall| Box::new((*overall).into())),
+                    $(..$rest)?
+                }
+            }
+        }
+    };
 }
 
-impl From<Figures> for Metrics {
-    fn from(Figures { rule, values, sample, baselines }: Figures) -> Self {
-        let baselines =
-            baselines.into_iter().map(|(name, figures)| (name, figures.into())).collect();
-        Self { rule, values, sample, baselines }
-    }
-}
+convert!(Metrics => Figures);
+convert!(Figures => Metrics, Metrics::default());

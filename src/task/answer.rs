@@ -1,13 +1,16 @@
 //! Predictions as rows.
 
+use super::Chosen;
+use crate::eval::Scored;
 use crate::text::aligned;
 pub use graphburn_data::table::Cell;
 use graphburn_data::{Labels, Names};
-use serde::ser::{Serialize, Serializer};
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use std::fmt;
 
 /// The columns that hold labels.
-const LABELLED: [&str; 7] = ["head", "relation", "tail", "entity", "id", "source", "target"];
+const LABELLED: [&str; 8] =
+    ["head", "relation", "tail", "entity", "id", "source", "target", "item"];
 
 /// A model's answer to a [`Question`](super::Question), as a table. Its JSON is what
 /// `graphburn predict --json` prints.
@@ -18,12 +21,33 @@ pub struct Answer<'a> {
     pub(crate) cells: Vec<Cell<'a>>,
     /// The columns that a terminal shows, in order.
     pub(crate) shown: Vec<usize>,
+    /// The name of what its rows were chosen among, if they were chosen.
+    pub(crate) candidates: Option<&'static str>,
 }
 
 impl<'a> Answer<'a> {
     pub(crate) fn new(header: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let header: Vec<_> = header.into_iter().map(Into::into).collect();
-        Self { shown: (0..header.len()).collect(), header, cells: Vec::new() }
+        Self { shown: (0..header.len()).collect(), header, cells: Vec::new(), candidates: None }
+    }
+
+    /// The `nearest` of some `labels` with their cosines, in a column with this `name`.
+    pub(crate) fn nearest(name: &str, labels: &'a Labels, nearest: Scored) -> Self {
+        let row = |(rank, (id, cosine))| {
+            [Cell::Text(labels.label(id)), Cell::Number(cosine), Cell::Count(rank)]
+        };
+        let cells = (1..).zip(nearest).flat_map(row).collect();
+        Self { cells, shown: vec![2, 1, 0], ..Self::new([name, "cosine", "rank"]) }
+    }
+
+    /// The same, as chosen among these candidates.
+    pub(crate) fn among(self, chosen: &Chosen) -> Self {
+        match chosen {
+            Chosen::All => {}
+            Chosen::Typed => tracing::info!("candidates: typed; --candidates all takes any"),
+            Chosen::Listed(ids) => tracing::info!("candidates: the {} listed", ids.len()),
+        }
+        Self { candidates: Some(chosen.name()), ..self }
     }
 
     /// The names of the columns.
@@ -44,7 +68,9 @@ impl<'a> Answer<'a> {
 
     /// Whether a file with this header could hold answers at all, which shows before any are computed.
     pub(crate) fn could_have(header: &[String]) -> bool {
-        header.first().is_some_and(|first| first == "time" || LABELLED.contains(&first.as_str()))
+        header.first().is_some_and(|first| {
+            first == "time" || first == "user" || LABELLED.contains(&first.as_str())
+        })
     }
 
     /// Adds a column of `names` for each column of labels, which a terminal shows in its place. Where
@@ -106,7 +132,7 @@ impl<'a> Answer<'a> {
             )
         };
         let header = [self.header.clone(), added(&named, "name"), added(&typed, "type")].concat();
-        Self { header, cells, shown: shown.collect() }
+        Self { header, cells, shown: shown.collect(), candidates: self.candidates }
     }
 }
 
@@ -133,6 +159,9 @@ impl Serialize for Answer<'_> {
             }
         }
         let rows = Vec::from_iter(self.rows().map(|cells| Row(&self.header, cells)));
-        serializer.collect_map([("predictions", rows)])
+        let mut map = serializer.serialize_map(None)?;
+        self.candidates.iter().try_for_each(|name| map.serialize_entry("candidates", name))?;
+        map.serialize_entry("predictions", &rows)?;
+        map.end()
     }
 }

@@ -1,10 +1,11 @@
 //! What to evaluate a model on, and how it did.
 
+use super::Candidates;
 use crate::error::{Error, Result};
 use crate::eval::{Metrics, RelationMetrics};
 use crate::text::aligned;
-use clap::builder::PossibleValuesParser;
-use graphburn_data::triples::Split;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use graphburn_data::triples::{Side, Split};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::num::NonZeroUsize;
@@ -16,6 +17,15 @@ pub struct EvaluationRequest {
     /// The split to measure (by default: test; valid if the test answers are hidden; all of --data that has no split)
     #[arg(long, value_parser = PossibleValuesParser::new(["valid", "test"]))]
     pub split: Option<String>,
+    /// Judge only this relation, and any other that is given so (by default: task.relations)
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub relation: Vec<String>,
+    /// The end of a triple to predict (by default: task.side)
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Side::NAMES).try_map(|name| name.parse::<Side>()))]
+    pub side: Option<Side>,
+    /// What to rank an answer among: all, typed, or a table of labels (by default: the data set's rule)
+    #[arg(long, value_name = "all|typed|FILE")]
+    pub candidates: Option<Candidates>,
     /// Rank only so many triples, chosen by the run's seed
     #[arg(long, value_name = "N")]
     pub sample: Option<NonZeroUsize>,
@@ -37,10 +47,20 @@ impl EvaluationRequest {
         self.split.as_ref().map(held_out).transpose()
     }
 
-    /// The split to measure, for a model that ranks no triples and so takes no other field.
+    /// The split to measure, for a model that ranks nothing and so takes no other field.
     pub(crate) fn split_alone(&self) -> Result<Split> {
+        if self.candidates.is_some() {
+            return Err(Error::input("--candidates is for knowledge graphs and recommenders"));
+        }
+        self.split_without_triples()
+    }
+
+    /// The split to measure, for a model that ranks no triples.
+    pub(crate) fn split_without_triples(&self) -> Result<Split> {
         if self.by_relation {
             return Err(Error::input("--by-relation is for knowledge graphs"));
+        } else if !self.relation.is_empty() || self.side.is_some() {
+            return Err(Error::input("--relation and --side are for knowledge graphs"));
         } else if self.sample.is_some() || self.include_known {
             return Err(Error::input("--sample and --include-known are for knowledge graphs"));
         }
@@ -75,7 +95,7 @@ impl fmt::Display for Evaluation {
             [own.metrics.to_string(), format!("{} queries", own.queries), name.clone()]
         };
         let relations = aligned(self.relations.iter().map(row));
-        f.write_str(format!("{}\n\n{relations}", self.metrics.line(&self.split)).trim_end())
+        f.write_str(format!("{}\n\n{relations}", self.metrics.text(&self.split)).trim_end())
     }
 }
 

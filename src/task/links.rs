@@ -1,14 +1,11 @@
 //! Answers questions about links, from a row for each node whose dot products are their logits.
 
-use super::{Answer, Cell, Question};
-use crate::cluster::{Share, Worker};
+use super::{Answer, Cell, Chosen, Question};
+use crate::cluster::Worker;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::eval::{Calibration, Outputs, Ranking, Scorer, Wanted, sigmoid};
-use crate::store::matrix;
-use burn::tensor::Tensor;
-use graphburn_data::{Kinds, Labels, Metagraph, blocks, graphs::read_pairs, triples::KnownAnswers};
-use graphburn_kernels::Metric;
+use crate::eval::{Calibration, Dots, Outputs, Ranking, Wanted, sigmoid};
+use graphburn_data::{Kinds, Labels, Metagraph, graphs::read_pairs, triples::KnownAnswers};
 use std::collections::BTreeSet;
 
 const HEADER: [&str; 4] = ["source", "target", "score", "probability"];
@@ -33,8 +30,9 @@ impl<'a> LinkPredictor<'a> {
     /// Scores the pairs in a table, or ranks the other ends for one node or for all.
     pub fn answer(&self, question: &Question) -> Result<Answer<'a>> {
         let node = if question.head.is_some() { "--head" } else { "--tail" };
-        question.accept_only(&[node, "--queries"])?;
+        question.accept_only(&[node, "--queries", "--candidates"])?;
         if let Some(path) = &question.queries {
+            question.refuse_candidates()?;
             let pairs = read_pairs(path, &question.format(self.config)?, self.ids, self.metagraph)?;
             let scored = |[source, target]: [u32; 2]| {
                 self.cells([source, target], self.rows.link([source, self.first_target() + target]))
@@ -44,14 +42,32 @@ impl<'a> LinkPredictor<'a> {
         }
         let (anchors, end) = self.anchors(question)?;
         let known = if question.include_known { &[] } else { self.known[end] };
-        let wanted = |kinds| Wanted {
-            kinds,
-            sets: anchors.iter().map(|&node| self.partners(node, end)).collect(),
+        let likely = self.metagraph.at(1 - end);
+        let asked = question.candidates.as_ref().map(|own| own.chosen(self.ids, "node", &likely));
+        let chosen = asked.transpose()?.unwrap_or(Chosen::usual(self.ids));
+        let wanted = match (&chosen, self.ids.kinds()) {
+            (Chosen::All, _) => None,
+            (Chosen::Listed(ids), _) => Some(Wanted::alike(ids.clone(), anchors.len())),
+            (Chosen::Typed, Some(kinds)) => {
+                let partners = anchors.iter().map(|&node| self.partners(node, end));
+                Some(Wanted::by(partners, |partners| kinds.nodes(partners)))
+            }
+            (Chosen::Typed, None) => {
+                return Err(Error::input(
+                    "--candidates typed needs kinds of node, and this data has none",
+                ));
+            }
         };
+        let [own, others] = [end, 1 - end].map(|end| end as u32 * self.first_target());
         let ranking = Ranking {
-            scorer: &Anchors { links: self, anchors: &anchors, end },
+            scorer: &Dots {
+                rows: self.rows,
+                queries: anchors.iter().map(|node| own + node).collect(),
+                candidates: others..others + self.ids.count() as u32,
+                worker: self.worker,
+            },
             skipped: &skipped(&anchors, known),
-            wanted: self.ids.kinds().map(wanted),
+            wanted: wanted.as_ref(),
             worker: self.worker,
         };
         let best = ranking.top_k(question.top, self.worker.monitor.watch("ranking"))?;
@@ -63,7 +79,7 @@ impl<'a> LinkPredictor<'a> {
                 answer.cells.push(Cell::Count(rank));
             }
         }
-        Ok(answer)
+        Ok(answer.among(&chosen))
     }
 
     /// The nodes that are asked about, and the end that they stand at.
@@ -113,67 +129,12 @@ impl<'a> LinkPredictor<'a> {
             Cell::Number(sigmoid(self.calibration.apply(0, logit))),
         ]
     }
-
-    /// The rows that these nodes have at one end.
-    fn on_device(&self, nodes: impl Iterator<Item = u32>, end: usize) -> Result<Tensor<2>> {
-        let rows = nodes.map(|node| end as u32 * self.first_target() + node);
-        Ok(matrix(self.rows.select(rows).values, self.rows.width, &self.worker.processor.device))
-    }
 }
 
 /// For each of `sources`, itself and its `known` targets.
 fn skipped(sources: &[u32], known: &[[u32; 2]]) -> KnownAnswers {
-    let mut skipped = KnownAnswers { ids: Vec::new(), spans: Vec::new() };
-    for &source in sources {
+    KnownAnswers::listed(sources.iter().map(|&source| {
         let own = &known[known.partition_point(|pair| pair[0] < source)..];
-        let own = own.iter().take_while(|pair| pair[0] == source);
-        let mut targets = Vec::from_iter(own.map(|pair| pair[1]).chain([source]));
-        targets.sort();
-        targets.dedup();
-        let start = skipped.ids.len() as u32;
-        skipped.ids.extend(targets);
-        skipped.spans.push(start..skipped.ids.len() as u32);
-    }
-    skipped
-}
-
-/// Some nodes at one end as queries, with all nodes at the other as their candidates.
-struct Anchors<'a> {
-    links: &'a LinkPredictor<'a>,
-    anchors: &'a [u32],
-    end: usize,
-}
-
-impl Scorer for Anchors<'_> {
-    fn metric(&self) -> Metric {
-        Metric::Dot
-    }
-
-    fn candidate_count(&self) -> usize {
-        self.links.ids.count()
-    }
-
-    fn width(&self) -> usize {
-        self.links.rows.width
-    }
-
-    fn queries(&self, positions: &[usize]) -> Result<Tensor<2>> {
-        self.links.on_device(positions.iter().map(|&position| self.anchors[position]), self.end)
-    }
-
-    fn share(&self) -> Share {
-        self.links.worker.group.share()
-    }
-
-    fn scan(&self, block: usize) -> Box<dyn Iterator<Item = Vec<u32>> + '_> {
-        let share = self.share();
-        let positions = blocks(share.count(self.candidate_count()), block);
-        Box::new(
-            positions.map(move |block| block.map(|position| share.id(position as u32)).collect()),
-        )
-    }
-
-    fn candidates(&self, ids: &[u32]) -> Result<Tensor<2>> {
-        self.links.on_device(ids.iter().copied(), 1 - self.end)
-    }
+        own.iter().take_while(move |pair| pair[0] == source).map(|pair| pair[1]).chain([source])
+    }))
 }

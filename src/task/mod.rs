@@ -9,6 +9,7 @@
 
 mod answer;
 pub mod bench;
+mod candidates;
 mod dataset;
 mod evaluation;
 pub mod export;
@@ -19,6 +20,7 @@ mod reopening;
 mod summary;
 
 pub use answer::{Answer, Cell};
+pub use candidates::{Candidates, Chosen};
 pub use dataset::{Dataset, SavedModel, Suggestion};
 pub use evaluation::{Evaluation, EvaluationRequest};
 pub use links::LinkPredictor;

@@ -36,7 +36,8 @@ pub trait Predictor: Send + Sync {
 
     /// What a report shows of the model on `splits`, which all have examples.
     fn findings(&self, splits: &[Split], _names: &Names) -> Result<Findings> {
-        Ok(Findings { metrics: evaluate_splits(self, splits)?, sections: Vec::new() })
+        let metrics = evaluate_splits(self, splits)?;
+        Ok(Findings { question: None, metrics, sections: Vec::new() })
     }
 
     /// The same model as one that ranks entities, if it is one.

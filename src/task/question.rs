@@ -1,5 +1,6 @@
 //! What to ask of a model.
 
+use super::Candidates;
 use crate::config::{Config, Keys, Layers, Plugins};
 use crate::error::{Error, Result};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
@@ -22,8 +23,8 @@ const DEFAULT_TOP: usize = 10;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default, deny_unknown_fields)]
 pub struct Question {
-    /// Predict tails for this head, or links for this node
-    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    /// Predict tails for this head, links for this node, or items for this user
+    #[arg(long, visible_alias = "user", value_name = "LABEL", allow_hyphen_values = true)]
     pub head: Option<String>,
     /// Predict heads for this tail; with --head too, score that triple
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
@@ -50,12 +51,15 @@ pub struct Question {
     /// Whole triples to score, each as its head, relation and tail
     #[arg(skip)]
     pub triples: Vec<[String; 3]>,
-    /// List the entities whose embeddings are nearest to this one's
+    /// List the entities or items whose embeddings are nearest to this one's
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     pub near: Option<String>,
     /// Answer the queries of a split
     #[arg(long, value_parser = PossibleValuesParser::new(QuerySet::NAMES))]
     pub split: Option<String>,
+    /// What to choose among: all, typed, or a table of labels (by default typed, where the data has kinds)
+    #[arg(long, value_name = "all|typed|FILE")]
+    pub candidates: Option<Candidates>,
     /// Answers for each query
     #[arg(long, value_name = "K", default_value_t = DEFAULT_TOP, value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     pub top: usize,
@@ -76,6 +80,7 @@ impl Default for Question {
             triples: Vec::new(),
             near: None,
             split: None,
+            candidates: None,
             top: DEFAULT_TOP,
             include_known: false,
         }
@@ -121,12 +126,30 @@ impl Question {
 
     /// Refuses a question about anything but the `accepted` flags.
     pub(crate) fn accept_only(&self, accepted: &[&str]) -> Result<()> {
-        match self.subjects().find(|flag| !accepted.contains(flag)) {
+        let candidates = self.candidates.as_ref().map(|_| "--candidates");
+        match self.subjects().chain(candidates).find(|flag| !accepted.contains(flag)) {
             Some(flag) => Err(Error::input(format!(
                 "this run takes no {flag}; `predict RUN --out FILE.csv` answers for all of its data, or for --data"
             ))),
             None => Ok(()),
         }
+    }
+
+    /// Refuses candidates for a question that chooses nothing.
+    pub(crate) fn refuse_candidates(&self) -> Result<()> {
+        match self.candidates {
+            Some(_) => Err(Error::input(
+                "--candidates is for answers that are chosen, and these are only scored",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// All files that it names.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let listed =
+            if let Some(Candidates::File(path)) = &self.candidates { Some(path) } else { None };
+        self.tables().chain(listed)
     }
 
     /// The split that it names, if it names one.
@@ -137,7 +160,7 @@ impl Question {
         self.split.as_ref().map(named).transpose()
     }
 
-    /// The files that it names.
+    /// The tables that it asks about.
     pub(crate) fn tables(&self) -> impl Iterator<Item = &PathBuf> {
         self.queries.iter().chain(&self.score)
     }

@@ -5,7 +5,7 @@
 use crate::cluster::Worker;
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
-use crate::eval::{Calibration, Metrics, Outcomes, Outputs, Validation};
+use crate::eval::{Calibration, Metrics, Outcome, Outcomes, Outputs, Unit, Validation};
 use crate::observer::Watch;
 use crate::run::archive;
 use crate::store::{TableSpec, Weights};
@@ -135,15 +135,25 @@ struct Means {
 }
 
 impl Means {
-    fn outcomes(&self, weights: &Weights, split: Split) -> Result<Outcomes> {
-        let means = Outputs::read(weights.table(MEANS).whole()?)?.values;
-        let outcome = |&(item, rating): &(u32, f32)| (rating, means[item as usize]);
-        let outcomes = self.data.splits[split as usize].iter().map(outcome).collect();
-        Ok(Outcomes::of_one_output(Target::Regression, outcomes))
+    /// The ratings of a split beside these `means` of their items.
+    fn outcomes(&self, means: &[f32], split: Split) -> Outcomes {
+        let outcome = |(row, &(item, label)): (u64, &(u32, f32))| Outcome {
+            label,
+            prediction: means[item as usize],
+            unit: Unit::new(row),
+        };
+        let outcomes = (0..).zip(&self.data.splits[split as usize]).map(outcome).collect();
+        Outcomes::of_one_output(Target::Regression, outcomes)
+    }
+
+    fn learned(&self, weights: &Weights, split: Split) -> Result<Outcomes> {
+        Ok(self.outcomes(&Outputs::read(weights.table(MEANS).whole()?)?.values, split))
     }
 
     fn metrics(&self, weights: &Weights, split: Split) -> Result<Metrics> {
-        Ok(self.outcomes(weights, split)?.metrics(Metric::Rmse, &Calibration::default()))
+        let prior = vec![self.data.settings.prior as f32; self.data.items.count()];
+        let baselines = vec![("prior", self.outcomes(&prior, split))];
+        Ok(self.learned(weights, split)?.beside(Metric::Rmse, &Calibration::default(), baselines))
     }
 
     fn has_examples(&self, split: Split) -> bool {
@@ -174,7 +184,7 @@ impl Objective for Means {
     }
 
     fn validate(&self, weights: &Weights, _: &mut dyn Watch) -> Result<Validation> {
-        Ok(self.outcomes(weights, Split::Valid)?.validation(Metric::Rmse))
+        Ok(self.learned(weights, Split::Valid)?.validation(Metric::Rmse))
     }
 
     fn assess(

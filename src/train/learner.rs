@@ -227,7 +227,7 @@ impl<'a> Learner<'a> {
     }
 
     fn record(&mut self, loss: Option<f64>, valid: Option<&Metrics>) -> Result<()> {
-        let valid = valid.and_then(|metrics| json!(metrics).as_object().cloned());
+        let valid = valid.and_then(|metrics| json!(metrics.bare()).as_object().cloned());
         let line = Record { epoch: self.epoch(), loss, step: self.progress.step, valid };
         self.log.as_mut().map_or(Ok(()), |log| log.append(&line))
     }

@@ -20,6 +20,8 @@ pub enum Ending {
     Steps(u64),
     /// `train.epochs`
     Epochs(u64),
+    /// `train.unvalidated_epochs`
+    UnvalidatedEpochs(u64),
     /// `train.max_minutes`
     Minutes(f64),
     /// `eval.patience`
@@ -32,6 +34,7 @@ impl Ending {
         match self {
             Self::Steps(_) => "train.steps",
             Self::Epochs(_) => "train.epochs",
+            Self::UnvalidatedEpochs(_) => "train.unvalidated_epochs",
             Self::Minutes(_) => "train.max_minutes",
             Self::Patience(_) => "eval.patience",
         }
@@ -42,7 +45,7 @@ impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let key = self.key();
         match self {
-            Self::Steps(count) | Self::Epochs(count) => {
+            Self::Steps(count) | Self::Epochs(count) | Self::UnvalidatedEpochs(count) => {
                 write!(f, "stopped at the limit {key} = {count}")
             }
             Self::Minutes(minutes) => write!(f, "stopped at the limit {key} = {minutes}"),
@@ -76,11 +79,14 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(config: &Config, objective: &dyn Objective) -> Self {
-        let train = config.train.clone();
+        let mut train = config.train.clone();
+        train.unvalidated_epochs.take_if(|_| objective.can_validate());
         let steps_per_epoch = objective.steps_per_epoch();
         let is_unlimited = train.steps.is_none() && train.max_minutes.is_none();
         let epochs = train.epochs.or(is_unlimited.then_some(DEFAULT_EPOCHS));
-        let limits = [epochs.map(|epochs| epochs.saturating_mul(steps_per_epoch)), train.steps];
+        let in_steps =
+            |epochs: Option<u64>| epochs.map(|epochs| epochs.saturating_mul(steps_per_epoch));
+        let limits = [in_steps(epochs), in_steps(train.unvalidated_epochs), train.steps];
         let validates = config.eval.enabled && objective.can_validate();
         // Writing takes time for every row and a step only for its own, so large tables save less often.
         let rows: usize = objective.tables().iter().map(|table| table.rows).sum();
@@ -159,7 +165,12 @@ impl Plan {
             (_, Some(minutes)) if !self.last_step.is_some_and(has_reached) => {
                 Ending::Minutes(minutes)
             }
-            _ => Ending::Epochs(epochs.unwrap_or(DEFAULT_EPOCHS)),
+            _ => match self.train.unvalidated_epochs {
+                Some(count) if has_reached(count.saturating_mul(self.steps_per_epoch)) => {
+                    Ending::UnvalidatedEpochs(count)
+                }
+                _ => Ending::Epochs(epochs.unwrap_or(DEFAULT_EPOCHS)),
+            },
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::scratch::{Scratch, npy, number, read_npy, set};
 use serde_json::Value;
 
-struct Export {
+pub struct Export {
     model: Value,
     entities: Vec<(String, Vec<f64>)>,
     relations: Vec<String>,
@@ -11,7 +11,7 @@ struct Export {
 }
 
 impl Export {
-    fn read(scratch: &Scratch, folder: &str) -> Self {
+    pub fn read(scratch: &Scratch, folder: &str) -> Self {
         let safetensors =
             std::fs::read(scratch.path(&format!("{folder}/model.safetensors"))).unwrap();
         let rows = |name: &str| -> Vec<Vec<f64>> {
@@ -68,7 +68,7 @@ impl Export {
     }
 
     /// The triple and score of every entity at position `missing` of `triple`.
-    fn candidates<'a>(&'a self, triple: [&'a str; 3], missing: usize) -> Vec<([&'a str; 3], f64)> {
+    pub fn candidates<'a>(&'a self, triple: [&'a str; 3], missing: usize) -> Vec<([&'a str; 3], f64)> {
         let anchor =
             &self.entities.iter().find(|(label, _)| label == triple[2 - missing]).unwrap().1;
         let relation = self.relations.iter().position(|label| label == triple[1]).unwrap();
@@ -85,7 +85,7 @@ impl Export {
     }
 }
 
-fn triples(text: &str) -> Vec<[&str; 3]> {
+pub fn triples(text: &str) -> Vec<[&str; 3]> {
     text.lines().map(|line| line.split('\t').collect::<Vec<_>>().try_into().unwrap()).collect()
 }
 

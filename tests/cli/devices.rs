@@ -1,5 +1,6 @@
 //! Several devices compute what one does.
 
+use crate::hetero::write_shop;
 use crate::graph_files::{write_chains, write_people};
 use crate::networks::rows;
 use crate::ogb::FIXTURES;
@@ -87,6 +88,7 @@ pub fn steps_agree(launch: &str) {
     let scratch = Scratch::new();
     write_chains(&scratch, "chains", 40);
     write_people(&scratch, "people");
+    write_shop(&scratch, "shop", 60);
     scratch.succeeds("data generate wikikg --entities 200 --out wikikg");
     let labels = r#"--set 'data.label=["long","odd"]'"#;
     let cases = [
@@ -96,6 +98,10 @@ pub fn steps_agree(launch: &str) {
         format!("gin --data chains {labels} --set batching.graphs=2"),
         "gat --data people --set model.batch_norm=true --set model.attention_dropout=0".into(),
         "gcn-link --data people".into(),
+        "hetero --data shop".into(),
+        "hetero --data shop --set data.features=none".into(),
+        "recommend".into(),
+        "recommend --set loss.kind=bpr --set loss.l2=0.1".into(),
         "small.toml --set train.learning_rate=0.01".into(),
         // A device has no query.
         "small.toml --set train.learning_rate=0.01 --set train.batch_size=2".into(),
@@ -103,8 +109,10 @@ pub fn steps_agree(launch: &str) {
         "small.toml --set train.learning_rate=0.01 --set model.kind=complex --set loss.relation_prediction=1".into(),
         "small.toml --set train.learning_rate=0.01 --data wikikg --set loss.l3=0.01 --set loss.n3=0.1".into(),
     ];
-    let plain = set("model.dim=16 model.dropout=0 model.feature_dropout=0");
+    
     for (index, case) in cases.iter().enumerate() {
+        let dropout = if case.starts_with("recommend") { "" } else { "model.dropout=0 model.feature_dropout=0" };
+        let plain = set(&format!("model.dim=16 {dropout}"));
         first_steps_agree(
             &scratch,
             &index.to_string(),

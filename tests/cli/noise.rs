@@ -67,7 +67,7 @@ fn a_random_rare_class_of_nodes_gets_its_base_rate() {
         scratch.write("g/nodes.csv", lines("id,x,label", 900, node));
         scratch.write("g/edges.csv", random_edges(key.named("edges"), 900, 900));
     };
-    for config in ["gcn", "sage-sampled"] {
+    for config in ["gcn", "sage-sampled", "hetero"] {
         let precision =
             mean(config, "train.epochs=15", |test| number(&test["average_precision"]), write);
         assert!((precision - 0.11).abs() < 0.05, "{config}: {precision}");
@@ -164,7 +164,7 @@ fn write_task(scratch: &Scratch, task: &str, key: Key, other: Key) {
                 key.at(0).below(12)
             )
         }),
-        "gcn" | "sage-sampled" => {
+        "gcn" | "sage-sampled" | "hetero" => {
             table("nodes", "id,x,town,label", &|at, key, far| {
                 format!(
                     "n{at},{},t{},c{}",
@@ -207,6 +207,10 @@ fn write_task(scratch: &Scratch, task: &str, key: Key, other: Key) {
                 )
             });
         }
+        "recommend" => table("ratings", "user,item", &|at, key, _| {
+            let item = if at < 30 { at } else { key.below(30) };
+            format!("u{},i{item}", if at < 30 { at % 10 } else { key.at(0).below(10) })
+        }),
         "tgcn" => table("events", "source,target,time", &|at, key, far| {
             format!("n{},n{},{at}", key.below(9) + far, key.at(0).below(9) + far)
         }),
@@ -222,7 +226,7 @@ fn write_task(scratch: &Scratch, task: &str, key: Key, other: Key) {
 #[test]
 fn other_test_rows_change_neither_the_weights_nor_validation() {
     for (seed, task) in
-        (0..).zip(["complex", "gcn", "sage-sampled", "gin", "gcn-link", "tgcn", "gconvgru"])
+        (0..).zip(["complex", "gcn", "sage-sampled", "gin", "gcn-link", "tgcn", "gconvgru", "hetero", "recommend"])
     {
         let key = Key::new(seed).named("rows");
         let [first, second] = [key, key.named("other")].map(|other| {

@@ -1,5 +1,7 @@
 //! Public data sets, in `$GRAPHBURN_TEST_DATA`.
 
+use crate::baselines::write_accounts;
+use serde_json::Value;
 use crate::devices::first_steps_agree;
 use crate::ogb::FIXTURES;
 use crate::scratch::{Scratch, number, set, text};
@@ -68,7 +70,7 @@ fn an_independent_evaluator_agrees() {
             .unwrap();
         assert!(output.status.success(), "{}", text(&output.stderr));
         let ours = scratch.json("evaluate run");
-        let theirs = text(&output.stdout).parse::<serde_json::Value>().unwrap();
+        let theirs = text(&output.stdout).parse::<Value>().unwrap();
         assert!(
             (number(&ours["mrr"]) - number(&theirs["mrr"])).abs() < 1e-4,
             "{name}, {preset}: {ours} and {theirs}"
@@ -76,13 +78,45 @@ fn an_independent_evaluator_agrees() {
     }
 }
 
-/// The metric that `tests/ogb/judge.py` prints.
-fn judged(scratch: &Scratch, arguments: [&str; 3]) -> f64 {
-    let mut judge = Command::new(variable("GRAPHBURN_TEST_OGB_PYTHON"));
-    judge.arg("-I").arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/ogb/judge.py")).args(arguments);
-    let output = judge.current_dir(scratch.path("")).output().unwrap();
+/// What a script in `tests/ogb` prints.
+fn script(scratch: &Scratch, name: &str, arguments: &[&str]) -> Value {
+    let mut python = Command::new(variable("GRAPHBURN_TEST_OGB_PYTHON"));
+    python.arg("-I").arg(format!("{}/tests/ogb/{name}", env!("CARGO_MANIFEST_DIR"))).args(arguments);
+    let output = python.current_dir(scratch.path("")).output().unwrap();
     assert!(output.status.success(), "{}", text(&output.stderr));
-    text(&output.stdout).trim().parse().unwrap()
+    text(&output.stdout).parse().unwrap()
+}
+
+/// The metric of OGB's evaluator.
+fn judged(scratch: &Scratch, arguments: [&str; 3]) -> f64 {
+    number(&script(scratch, "judge.py", &arguments))
+}
+
+#[test]
+#[ignore = "needs scikit-learn"]
+fn a_rare_class_and_the_linear_baseline_are_those_of_scikit_learn() {
+    let scratch = Scratch::new();
+    write_accounts(&scratch);
+    let keys = set("model.tabular=false train.epochs=20");
+    let test = &scratch.json(&format!("train --config sage --data g --out run {keys}"))["test"];
+    scratch.succeeds("predict run --split test --out test.csv");
+    let theirs = script(&scratch, "plain.py", &["g/nodes.csv", "test.csv"]);
+    for (name, ours, tolerance) in [("model", test, 1e-6), ("linear", &test["baselines"]["linear"], 1e-3)] {
+        for (metric, want) in theirs[name].as_object().unwrap() {
+            assert!((number(&ours[metric]) - number(want)).abs() < tolerance, "{ours} and {theirs}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs public data"]
+fn the_presets_for_kinds_beat_their_baselines() {
+    for (preset, path) in [("recommend --set train.epochs=8", "rec/ml-latest-small"), ("hetero", "node/aifb")] {
+        let test = &Scratch::new().json(&format!("train --config {preset} --data '{}'", folder(path)))["test"];
+        let (metric, plain) = if preset == "hetero" { ("accuracy", "majority") } else { ("recall@10", "popularity") };
+        let [own, other] = [test, &test["baselines"][plain]].map(|it| &it["interval"][metric]);
+        assert!(number(&own[0]) > number(&other[1]), "{test}");
+    }
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn caches_change_nothing(backend: &str, policies: &[&str]) {
     ].into_iter().enumerate() {
         let train = |policy: &str, ratio: &str| {
             let run = format!("{index}-{policy}-{ratio}");
-let keys = set(&format!("train.steps=20 cache.policy={policy} cache.ratio={ratio}"));
+            let keys = set(&format!("train.steps=20 cache.policy={policy} cache.ratio={ratio}"));
             let report = scratch.json(&format!("train --config {case} {keys} --out {run} --backend {backend}"));
             (report["cache"].clone(), model(&scratch, &run), scratch.read(&format!("{run}/metrics.jsonl")))
         };
@@ -113,7 +113,9 @@ let keys = set(&format!("train.steps=20 cache.policy={policy} cache.ratio={ratio
                 "auto" => 1.0..=1.0,
                 _ => 0.2..=if policy == "refresh" { 1.0 } else { best },
             };
-            assert!(expected.contains(&hits) && moved > 0.0, "{case}: {policy} at {ratio}: {usage}");
+            // A GPU computes the rows that were never written, so none cross if it holds all.
+            let is_resident = backend != "cpu" && ratio == "auto" && case.contains("features=none");
+            assert!(expected.contains(&hits) && (moved == 0.0) == is_resident, "{case}: {policy} at {ratio}: {usage}");
         }
     }
 }

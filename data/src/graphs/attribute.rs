@@ -40,6 +40,29 @@ impl Attribute {
     /// The name of the kind of a node or an edge, where no column gives that.
     pub(super) const TYPE: &str = "(type)";
 
+    /// The names of a node's edges that leave and reach it, and of its neighbours where edges have no direction.
+    pub(super) const SENT: &str = "(sent)";
+    pub(super) const RECEIVED: &str = "(received)";
+    pub(super) const NEIGHBOURS: &str = "(neighbours)";
+    /// The name of the type of an edge, where each direction has its own.
+    pub(super) const RELATION: &str = "(relation)";
+
+    /// Whether the attribute `name` comes from the edges, and not from the files' own columns.
+    pub(super) fn is_degree(name: &str) -> bool {
+        [Self::SENT, Self::RECEIVED, Self::NEIGHBOURS].contains(&name)
+    }
+
+    /// Whether it has a value for one of all nodes or edges.
+    pub(super) fn has_value(&self, row: usize) -> bool {
+        self.own_row(row).is_some_and(|row| match &self.values {
+            Values::Numbers(width, values) => {
+                values[row * width..][..*width].iter().any(|it| !it.is_nan())
+            }
+            Values::Categories(_, ids) => ids[row] != Self::MISSING,
+            Values::Bag(_) => true,
+        })
+    }
+
     fn new(name: &str, values: Values) -> Self {
         Self { name: name.into(), values, written: None, rows: None }
     }

@@ -1,6 +1,6 @@
 //! Turns attributes into features. A run stores its encoding, and reads new graphs with it.
 
-use super::{Attribute, Graphs, Level, Matrix, Output, Target, Targets, Values, Visible};
+use super::{Attribute, Graphs, Level, Matrix, Output, Scale, Target, Targets, Values, Visible};
 use crate::Labels;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -20,6 +20,9 @@ pub struct Encoding {
     /// Whether messages are weighted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_weighted: bool,
+    /// Whether nodes have [a few columns](Graphs::is_tabular), whose tails are tamed, and their degrees.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_tabular: bool,
     /// The kinds of node that have labels, if nodes have kinds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub labelled_kinds: Vec<String>,
@@ -44,39 +47,38 @@ pub(super) enum Rule {
     Bag(usize),
 }
 
-/// Standardises a column.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Scale {
-    mean: f64,
-    deviation: f64,
-}
-
-impl Scale {
-    const NONE: Self = Self { mean: 0.0, deviation: 1.0 };
-
-    pub(crate) fn of(values: impl Iterator<Item = f32> + Clone) -> Self {
-        let values = values.filter(|value| !value.is_nan()).map(f64::from);
-        let count = values.clone().count().max(1) as f64;
-        let mean = values.clone().sum::<f64>() / count;
-        let deviation = (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
-        Self { mean, deviation: if deviation > 0.0 { deviation } else { 1.0 } }
-    }
-
-    /// Converts a value from the data's unit to the model's.
-    pub fn apply(self, value: f32) -> f32 {
-        ((f64::from(value) - self.mean) / self.deviation) as f32
-    }
-
-    /// Converts a value from the model's unit to the data's.
-    pub fn undo(self, value: f32) -> f32 {
-        (f64::from(value) * self.deviation + self.mean) as f32
-    }
-}
-
 impl Encoding {
     /// Whether nodes have any features.
     pub fn has_features(&self) -> bool {
         !self.nodes.is_empty()
+    }
+
+    /// Whether it reads the attribute `name` of nodes.
+    pub(super) fn reads(&self, name: &str) -> bool {
+        self.nodes.iter().any(|code| code.name == name)
+    }
+
+    /// For each feature of a node, whether it comes from the files' own columns, and not from ids or edges.
+    pub fn own_columns(&self) -> Vec<bool> {
+        let flags = |code: &Code| {
+            let is_own = ![Attribute::IDENTITY, Attribute::TYPE].contains(&code.name.as_str());
+            std::iter::repeat_n(is_own && !Attribute::is_degree(&code.name), code.width())
+        };
+        self.nodes.iter().flat_map(flags).collect()
+    }
+
+    /// The names of the relations, if the edges were [given those](Graphs::relate). An edge's feature is its
+    /// place among them.
+    pub fn relations(&self) -> &[String] {
+        match &self.edges[..] {
+            [Code { name, rule: Rule::Categories(names) }] if name == Attribute::RELATION => names,
+            _ => &[],
+        }
+    }
+
+    /// The name of the relation by which a node of this `kind` reads its own row.
+    pub fn own_relation(kind: Option<&str>) -> String {
+        format!("{} (itself)", kind.unwrap_or("node"))
     }
 
     /// The encoding of nodes with so many features, taken as they are, and numbered classes.
@@ -93,6 +95,7 @@ impl Encoding {
             targets: Some(Targets { kind: Target::MultiClass, outputs }),
             is_directed: false,
             is_weighted: false,
+            is_tabular: false,
             labelled_kinds: Vec::new(),
         }
     }
@@ -104,8 +107,9 @@ impl Encoding {
         targets: Option<Targets>,
         training: &Visible,
     ) -> Self {
+        let is_tabular = graphs.node_attributes.iter().any(|it| Attribute::is_degree(&it.name));
         let codes = |attributes: &[Attribute], rows| {
-            attributes.iter().map(|attribute| Code::fit(attribute, rows)).collect()
+            attributes.iter().map(|attribute| Code::fit(attribute, rows, is_tabular)).collect()
         };
         let nodes = codes(&graphs.node_attributes, &training.nodes);
         let values = targets
@@ -120,6 +124,7 @@ impl Encoding {
             nodes,
             edges: codes(&graphs.edge_attributes, &training.edges),
             is_directed: false,
+            is_tabular,
             is_weighted: graphs.weights.iter().flatten().any(|&weight| weight != 1.0),
             labelled_kinds: kinds.into_iter().map(Into::into).collect(),
             targets,
@@ -142,7 +147,7 @@ impl Encoding {
 }
 
 impl Code {
-    fn fit(attribute: &Attribute, visible: &[bool]) -> Self {
+    fn fit(attribute: &Attribute, visible: &[bool], tames_tails: bool) -> Self {
         let visible = &visible[attribute.rows.clone().unwrap_or(0..visible.len())];
         let rows = || {
             visible.iter().enumerate().filter(|(_, is_visible)| **is_visible).map(|(row, _)| row)
@@ -154,13 +159,16 @@ impl Code {
                     // Standardising would blow a rare flag up.
                     match column.clone().all(|value| value == 0.0 || value == 1.0) {
                         true => Scale::NONE,
+                        false if tames_tails => Scale::taming(column),
                         false => Scale::of(column),
                     }
                 })))
             }
             // These categories are given, and not learned from the values.
             Values::Categories(labels, _)
-                if labels.is_numbered() || attribute.name == Attribute::IDENTITY =>
+                if labels.is_numbered()
+                    || [Attribute::IDENTITY, Attribute::RELATION]
+                        .contains(&attribute.name.as_str()) =>
             {
                 Rule::Categories(labels.iter().map(Into::into).collect())
             }

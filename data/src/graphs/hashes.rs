@@ -46,7 +46,9 @@ fn mix(hash: u64, value: u64) -> u64 {
 /// Sums, so that the order of the attributes does not count.
 fn row_hashes(attributes: &[Attribute], rows: usize) -> Vec<u64> {
     let mut hashes = vec![0u64; rows];
-    for attribute @ Attribute { name, values, .. } in attributes {
+    for attribute @ Attribute { name, values, .. } in
+        attributes.iter().filter(|it| !Attribute::is_degree(&it.name))
+    {
         let key = Key::new(0).named(name);
         let number = |(column, value): (u32, f32)| {
             key.at(column.into()).at((value + 0.0).to_bits().into()).bits()

@@ -24,12 +24,12 @@ impl Matrix {
     }
 
     /// A sparse matrix with no rows yet.
-    pub(super) fn sparse(width: usize) -> Self {
+    pub fn sparse(width: usize) -> Self {
         Self { sparse: Some(Sparse { starts: vec![0], columns: Vec::new() }), ..Self::dense(width) }
     }
 
     /// Adds a row of columns and their values. A dense one needs all, in order.
-    pub(super) fn push(&mut self, row: impl IntoIterator<Item = (u32, f32)>) {
+    pub fn push(&mut self, row: impl IntoIterator<Item = (u32, f32)>) {
         for (column, value) in row {
             self.values.push(value);
             self.sparse.iter_mut().for_each(|sparse| sparse.columns.push(column));
@@ -38,7 +38,7 @@ impl Matrix {
     }
 
     /// The columns and values of a row.
-    pub(super) fn row(&self, row: usize) -> impl Iterator<Item = (u32, f32)> {
+    pub fn row(&self, row: usize) -> impl Iterator<Item = (u32, f32)> {
         let range = match &self.sparse {
             Some(sparse) => sparse.starts[row]..sparse.starts[row + 1],
             None => row * self.width..(row + 1) * self.width,
@@ -48,7 +48,8 @@ impl Matrix {
         })
     }
 
-    pub(super) fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
+    /// These rows, in this order.
+    pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
         let mut chosen =
             if self.is_sparse() { Self::sparse(self.width) } else { Self::dense(self.width) };
         rows.into_iter().for_each(|row| chosen.push(self.row(row)));

@@ -10,15 +10,18 @@ mod inspect;
 mod links;
 mod matrix;
 pub mod partition;
+mod relations;
 mod sample;
+mod scale;
 mod split;
+mod tabular;
 mod targets;
 mod topology;
 
 pub use attribute::{Attribute, Values};
 pub use batching::{Batcher, Limits, Mode, OverBudget, Size};
 
-pub use encoding::{Encoding, Scale};
+pub use encoding::Encoding;
 
 pub use formats::{Options, SplitTable, files, read, tables::edges::read_pairs};
 pub use inspect::Inspection;
@@ -26,6 +29,7 @@ pub(crate) use links::distinct_pairs;
 pub use links::{GivenPairs, Links};
 pub use matrix::Matrix;
 pub use partition::Signature;
+pub use scale::Scale;
 pub use split::Visible;
 pub use targets::{Metric, Output, Target, Targets};
 pub use topology::{Encoded, Wiring};
@@ -139,8 +143,10 @@ impl Graphs {
     pub fn ensure_attributes(&mut self) {
         const MAX_DEGREE: u32 = 64;
         let mut is_bare = vec![true; self.nodes()];
-        for attribute in
-            self.node_attributes.iter().filter(|attribute| attribute.name != Attribute::TYPE)
+        for attribute in self
+            .node_attributes
+            .iter()
+            .filter(|it| it.name != Attribute::TYPE && !Attribute::is_degree(&it.name))
         {
             is_bare[attribute.rows.clone().unwrap_or(0..self.nodes())].fill(false);
         }

@@ -1,7 +1,7 @@
 //! What a run predicts, as worked out from the labels.
 
+use super::Scale;
 use super::classes::{by_name, canonical, position};
-use super::encoding::Scale;
 use super::{Attribute, Graphs, Values};
 use crate::Labels;
 use crate::table::truth;

@@ -4,6 +4,7 @@ use super::encoding::encode;
 use super::{Encoding, Graphs, Matrix, Size};
 use indexmap::IndexSet;
 use rayon::prelude::*;
+use std::collections::BTreeMap;
 use xxhash_rust::xxh3::Xxh3Default;
 
 /// Which messages the edges of the files carry.
@@ -101,6 +102,26 @@ impl Encoded {
             graphs: 1,
         };
         self.starts.array_windows().map(size).collect()
+    }
+
+    /// For each of some graphs, the sum of its nodes' features.
+    pub fn pooled(&self, graphs: &[u32]) -> Matrix {
+        let mut sums = Matrix::sparse(self.nodes.width);
+        for &graph in graphs {
+            let nodes = self.starts[graph as usize][0]..self.starts[graph as usize + 1][0];
+            let mut own = BTreeMap::new();
+            for (column, value) in nodes.flat_map(|node| self.nodes.row(node)) {
+                *own.entry(column).or_default() += value;
+            }
+            sums.push(own);
+        }
+        sums
+    }
+
+    /// The edges that reach `node`.
+    pub fn incoming(&self, node: u32) -> &[[u32; 2]] {
+        let start = |node: u32| self.edges.partition_point(|edge| edge[1] < node);
+        &self.edges[start(node)..start(node + 1)]
     }
 
     /// Some of the graphs, side by side, with only the kinds of edges that they have.

@@ -19,6 +19,25 @@ pub struct KnownAnswers {
 }
 
 impl KnownAnswers {
+    /// Takes the answers of each query, in any order and with any repeats.
+    pub fn listed(lists: impl IntoIterator<Item = impl IntoIterator<Item = u32>>) -> Self {
+        let mut known = Self { ids: Vec::new(), spans: Vec::new() };
+        for list in lists {
+            let mut own = Vec::from_iter(list);
+            own.sort();
+            own.dedup();
+            let start = known.ids.len() as u32;
+            known.ids.extend(own);
+            known.spans.push(start..known.ids.len() as u32);
+        }
+        known
+    }
+
+    /// The known answers of one query.
+    pub fn of(&self, query: usize) -> &[u32] {
+        &self.ids[self.spans[query].start as usize..self.spans[query].end as usize]
+    }
+
     /// Collects them in one pass over `splits`, with memory for the answers alone.
     pub fn collect(queries: &[Query], splits: &[Triples]) -> Self {
         let distinct: IndexSet<Query, foldhash::fast::RandomState> =

@@ -1,8 +1,9 @@
 //! A list of triples, in memory or left in its file.
 
-use super::Triple;
+use super::{Missing, Query, Triple};
 use crate::array::Rows;
 use crate::{Array, Error};
+use foldhash::HashMap;
 use rayon::prelude::*;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -78,6 +79,31 @@ impl Triples {
     /// All triples, a block at a time, on all cores.
     pub(super) fn par_blocks(&self) -> impl IndexedParallelIterator<Item = Cow<'_, [Triple]>> {
         par_ranges(self.len()).map(|rows| self.slice(rows))
+    }
+
+    /// For each relation and missing end that `is_wanted` accepts, each of its answers with how often it is one.
+    pub fn answer_counts(
+        &self,
+        is_wanted: impl Fn(u32, Missing) -> bool + Sync,
+    ) -> HashMap<(u32, Missing), Vec<[u32; 2]>> {
+        let add = |mut counts: HashMap<_, u32>, block: Cow<[Triple]>| {
+            for (query, answer) in block.iter().flat_map(|&triple| Query::of(triple)) {
+                if is_wanted(query.relation, query.missing) {
+                    *counts.entry((query.relation, query.missing, answer)).or_default() += 1;
+                }
+            }
+            counts
+        };
+        let merge = |mut all: HashMap<_, u32>, other: HashMap<_, u32>| {
+            other.into_iter().for_each(|(key, count)| *all.entry(key).or_default() += count);
+            all
+        };
+        let counts = self.par_blocks().fold(HashMap::default, add).reduce_with(merge);
+        let mut lists = HashMap::<_, Vec<_>>::default();
+        for ((relation, missing, answer), count) in counts.into_iter().flatten() {
+            lists.entry((relation, missing)).or_default().push([answer, count]);
+        }
+        lists
     }
 
     /// A hash of the ids and their order, wherever and however they are stored.

@@ -2,6 +2,7 @@
 
 mod by_relation;
 mod files;
+mod focus;
 mod inspect;
 mod inverses;
 mod kinds;
@@ -16,6 +17,7 @@ mod sampler;
 mod split;
 pub mod wikikg;
 
+pub use focus::{Focus, Side};
 pub use inspect::{Faults, Inspection};
 pub use kinds::Metagraphs;
 pub use known::KnownAnswers;
@@ -149,7 +151,7 @@ impl Graph {
 }
 
 /// The end of a triple that a query asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Missing {
     /// `(anchor, relation, ?)`
     Tail,

@@ -1,6 +1,6 @@
 //! The queries that a model is evaluated on, by the rule of its data set.
 
-use super::{Graph, Query, Split};
+use super::{Focus, Graph, Query, Split};
 use crate::random::Key;
 
 /// How a data set evaluates a model.
@@ -45,6 +45,20 @@ impl QuerySet<'_> {
     pub const NAMES: [&'static str; 4] = ["valid", "test", "test-dev", "test-challenge"];
     /// The splits whose answers are hidden.
     pub const HIDDEN: [&'static str; 2] = [Self::NAMES[2], Self::NAMES[3]];
+
+    /// Keeps the queries that `keeps` accepts with their answers, as the same share of the whole split.
+    pub fn retain(&mut self, keeps: impl Fn(&Query, u32) -> bool) {
+        fn pick<T>(all: &mut Vec<T>, flags: &[bool]) {
+            let mut flags = flags.iter();
+            all.retain(|_| flags.next() == Some(&true));
+        }
+        let both = self.queries.iter().zip(&self.answers);
+        let flags = Vec::from_iter(both.map(|(query, &answer)| keeps(query, answer)));
+        pick(&mut self.queries, &flags);
+        pick(&mut self.answers, &flags);
+        pick(&mut self.negatives, &flags);
+        self.total = self.total * self.queries.len() / flags.len();
+    }
 }
 
 impl Graph {
@@ -53,10 +67,16 @@ impl Graph {
         if matches!(self.protocol, Protocol::TopTails { .. }) { "valid" } else { "test" }
     }
 
-    /// The queries of the split `name`. `sample` keeps at most so many triples, chosen by a key.
-    pub fn query_set(
+    /// All queries of the split `name`.
+    pub fn query_set(&self, name: &str) -> Result<QuerySet<'_>, String> {
+        self.queries_about(name, &Focus::default(), None)
+    }
+
+    /// The queries of the split `name` that are in `focus`. `sample` keeps at most so many triples, chosen by a key.
+    pub fn queries_about(
         &self,
         name: &str,
+        focus: &Focus,
         sample: Option<(usize, Key)>,
     ) -> Result<QuerySet<'_>, String> {
         let index = QuerySet::NAMES.iter().position(|&known| known == name);
@@ -77,13 +97,19 @@ impl Graph {
             _ => return Err(format!("the data has no {name} queries")),
         };
         let triples = self.triples(split);
-        let positions: Vec<_> = match (triples.len(), sample) {
-            (0, _) => return Err(format!("the data has no {name} triples")),
-            (len, Some((most, key))) if most < len => {
-                (0..most as u64).map(|index| key.shuffled(index, len as u64) as usize).collect()
-            }
-            (len, _) => (0..len).collect(),
+        let asked = triples.iter().enumerate().filter(|(_, triple)| focus.has_relation(triple[1]));
+        let mut positions = Vec::from_iter(asked.map(|(position, _)| position));
+        let count = positions.len();
+        let lack = || match focus.describe(self).filter(|_| !triples.is_empty()) {
+            Some(question) => format!("the data has no {name} queries for {question}"),
+            None => format!("the data has no {name} triples"),
         };
+        if count == 0 {
+            return Err(lack());
+        } else if let Some((most, key)) = sample.filter(|&(most, _)| most < count) {
+            let drawn = (0..most as u64).map(|index| key.shuffled(index, count as u64) as usize);
+            positions = drawn.map(|at| positions[at]).collect();
+        }
         let picked = triples.pick(positions.iter().copied());
         let (queries, answers) =
             picked.into_iter().flat_map(|triple| Query::of(triple).into_iter().take(ends)).unzip();
@@ -93,6 +119,8 @@ impl Graph {
             let of = |at: usize| ids.each_ref().map(|ids| &ids[at * width..][..*width]);
             negatives.extend(positions.into_iter().flat_map(of));
         }
-        Ok(QuerySet { queries, answers, negatives, total: ends * triples.len() })
+        let mut query_set = QuerySet { queries, answers, negatives, total: ends * count };
+        query_set.retain(|query, _| focus.has(query));
+        if query_set.queries.is_empty() { Err(lack()) } else { Ok(query_set) }
     }
 }

@@ -1,6 +1,6 @@
 //! Splits one list of triples by a hash of the seed and the labels.
 
-use super::{Graph, Seen, Split, Triple, Triples};
+use super::{Focus, Graph, Seen, Split, Triple, Triples};
 use crate::random::Key;
 use foldhash::HashSet;
 use rayon::prelude::*;
@@ -79,24 +79,46 @@ impl Splitter {
     }
 
     pub(super) fn split(&self, graph: &Graph, triples: Vec<Triple>) -> [Triples; 3] {
-        self.split_around(graph, triples, |_| None)
+        self.split_around(graph, triples, &Focus::default(), |_| None)
     }
 
-    /// Splits `triples`, where a pair keeps the side that is `settled` for its triples, if any is.
+    /// A splitter for `count` triples that are asked about, which holds out enough of them to judge by, as
+    /// far as training can spare them.
+    fn widened(&self, count: usize) -> Self {
+        /// With so many triples, the interval of an MRR reaches about 0.03 to either side.
+        const ENOUGH: f64 = 500.0;
+        let widened = |share: f64, most: f64| {
+            if share > 0.0 { share.max((ENOUGH / count as f64).min(most)) } else { 0.0 }
+        };
+        let [valid_fraction, test_fraction] =
+            [widened(self.valid_fraction, 0.15), widened(self.test_fraction, 0.2)];
+        if valid_fraction + test_fraction < 1.0 {
+            Self { valid_fraction, test_fraction, ..*self }
+        } else {
+            *self
+        }
+    }
+
+    /// Splits `triples`, with a larger held-out share for the relations in `focus` if they are rare. A pair keeps the side that is `settled` for its triples, if any is.
     pub fn split_around(
         &self,
         graph: &Graph,
         triples: Vec<Triple>,
+        focus: &Focus,
         settled: impl Fn(Triple) -> Option<Split> + Sync,
     ) -> [Triples; 3] {
-        let side = |&triple: &Triple| {
-            let [head, _, tail] = graph.labels(triple);
-            settled(triple).unwrap_or_else(|| self.side(&head, &tail))
+        let pair = |&[head, _, tail]: &Triple| [head.min(tail), head.max(tail)];
+        let asked = triples.iter().filter(|triple| focus.relations.contains(&triple[1]));
+        let asked = HashSet::from_iter(asked.map(pair));
+        let widened = self.widened(asked.len());
+        let side = |triple: &Triple| {
+            let [head, _, tail] = graph.labels(*triple);
+            let splitter = if asked.contains(&pair(triple)) { &widened } else { self };
+            settled(*triple).unwrap_or_else(|| splitter.side(&head, &tail))
         };
         let sides: Vec<_> = triples.par_iter().map(side).collect();
         let training = triples.iter().zip(&sides).filter(|(_, side)| **side == Split::Train);
         let seen = Seen::in_triples(graph, training.map(|(&triple, _)| triple));
-        let pair = |&[head, _, tail]: &Triple| [head.min(tail), head.max(tail)];
         let needed =
             HashSet::from_iter(triples.iter().filter(|triple| !seen.covers(triple)).map(pair));
         let mut splits: [Vec<Triple>; 3] = Default::default();

@@ -1,6 +1,6 @@
 //! What a network reads: one graph, many side by side, or a sampled neighbourhood.
 
-use super::pass::Mask;
+use super::{Relations, pass::Mask};
 use burn::tensor::Tensor;
 use graphburn_kernels::{Adjacency, Place, RowIds, dropout, dropout_by};
 
@@ -104,6 +104,8 @@ pub struct Block {
     pub weights: Option<Tensor<2>>,
     /// `[kinds, features]`, if edges have features.
     pub kinds: Option<Input>,
+    /// The edges by their relations, if the layer [needs](super::Needs::relations) that.
+    pub relations: Option<Relations>,
     /// The ids by which dropout treats a sampled node alike wherever it stands.
     pub identities: Option<Identities>,
 }
@@ -150,7 +152,7 @@ impl GraphBatch {
         members: Adjacency,
     ) -> Self {
         Self {
-            blocks: vec![Block { edges, weights, kinds, identities: None }],
+            blocks: vec![Block { edges, weights, kinds, relations: None, identities: None }],
             members,
             input_ids: None,
         }

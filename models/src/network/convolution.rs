@@ -54,6 +54,8 @@ pub struct Needs {
     pub self_loops: bool,
     /// [`Block::kinds`] has the features of the edges, if the data has any.
     pub edge_features: bool,
+    /// [`Block::relations`] has the edges by their types. Such a layer learns the labels of one graph's nodes.
+    pub relations: bool,
     /// What [`Block::weights`] has for each edge.
     pub weighting: Weighting,
     /// Dropout acts on edges, so a sampled edge must be known by its ends.

@@ -70,8 +70,13 @@ pub struct Linear {
 
 impl Linear {
     /// Declares its `bias` and its `weight` in `scope`.
-    pub fn new(mut scope: Scope, inputs: usize, outputs: usize) -> Self {
-        let bias = scope.row("bias", outputs, 0.0);
+    pub fn new(scope: Scope, inputs: usize, outputs: usize) -> Self {
+        Self::around(scope, inputs, outputs, 0.0)
+    }
+
+    /// The same, with a bias that starts at `start`.
+    pub fn around(mut scope: Scope, inputs: usize, outputs: usize, start: f32) -> Self {
+        let bias = scope.row("bias", outputs, start);
         Self { projection: Projection::new(scope, inputs, outputs), bias }
     }
 

@@ -9,6 +9,7 @@ pub mod layers;
 mod parameters;
 mod pass;
 mod recurrent;
+mod relations;
 mod stack;
 
 pub use batch::{Block, GraphBatch, Identities, Input, Weighting, Width};
@@ -17,6 +18,7 @@ pub use dense::{BatchNorm, Linear, Mlp, Projection};
 pub use parameters::{Param, Parameter, Scope};
 pub use pass::{Pass, Rows, Training};
 pub use recurrent::{Cell, Filtered, Recurrent, RecurrentConfig, RecurrentOutput, RecurrentPass};
+pub use relations::Relations;
 pub use stack::{Embeddings, Layer, LayerShape, Sequential, Stack};
 
 use burn::tensor::Tensor;
@@ -47,6 +49,10 @@ pub struct NetworkConfig {
     pub dropout: f32,
     /// The dropout rate of the nodes' features.
     pub input_dropout: f32,
+    /// Whether each layer also maps a node's own row, and starts out with little heed of its neighbours.
+    pub has_own_path: bool,
+    /// What the result starts around.
+    pub output_bias: f32,
 }
 
 impl NetworkConfig {
@@ -55,8 +61,9 @@ impl NetworkConfig {
         let mut parameters = Vec::new();
         let mut scope = Scope::root(&mut parameters);
         let stack = self.convolution.clone().stack(&mut scope, &self);
-        let head =
-            stack.head_inputs().map(|width| Linear::new(scope.at("head"), width, self.outputs));
+        let head = stack
+            .head_inputs()
+            .map(|width| Linear::around(scope.at("head"), width, self.outputs, self.output_bias));
         Network { config: self, parameters, stack, head }
     }
 

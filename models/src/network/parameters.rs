@@ -33,22 +33,39 @@ impl Param {
 pub struct Scope<'a> {
     parameters: &'a mut Vec<Parameter>,
     prefix: String,
+    /// A factor on the values that its matrices start with.
+    gain: f32,
 }
 
 impl<'a> Scope<'a> {
     /// The scope of a whole network, which collects into `parameters`.
     pub fn root(parameters: &'a mut Vec<Parameter>) -> Self {
-        Self { parameters, prefix: String::new() }
+        Self { parameters, prefix: String::new(), gain: 1.0 }
     }
 
     /// The scope of the part `name`.
     pub fn at(&mut self, name: impl std::fmt::Display) -> Scope<'_> {
-        Scope { parameters: self.parameters, prefix: format!("{}{name}.", self.prefix) }
+        Scope {
+            parameters: self.parameters,
+            prefix: format!("{}{name}.", self.prefix),
+            gain: self.gain,
+        }
+    }
+
+    /// The same scope, with matrices that start `gain` times as large.
+    pub fn with_gain(self, gain: f32) -> Self {
+        Self { gain: self.gain * gain, ..self }
     }
 
     /// Declares a matrix that starts as Glorot and Bengio (2010) advise.
     pub fn matrix(&mut self, name: &str, shape: [usize; 2]) -> Param {
-        let spread = (6.0 / (shape[0] + shape[1]) as f32).sqrt();
+        self.matrices(name, 1, shape)
+    }
+
+    /// Declares so many such matrices, one below another.
+    pub fn matrices(&mut self, name: &str, count: usize, [rows, width]: [usize; 2]) -> Param {
+        let spread = self.gain * (6.0 / (rows + width) as f32).sqrt();
+        let shape = [count * rows, width];
         self.declare(Parameter { name: name.into(), shape, mean: 0.0, spread, learns: true })
     }
 

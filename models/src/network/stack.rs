@@ -1,9 +1,14 @@
 //! Layers one after another, from a batch's features to a row for each node.
 
-use super::{BatchNorm, Block, GraphBatch, Input, NetworkConfig, Param, Pass, Rows, Scope, Width};
+use super::{
+    BatchNorm, Block, GraphBatch, Input, NetworkConfig, Param, Pass, Projection, Rows, Scope, Width,
+};
 use burn::tensor::Tensor;
 use graphburn_kernels::{Activation, add_bias};
 use std::fmt::Debug;
+
+/// Beside a path of its own, a node's messages start this weak. They then grow only as far as they help.
+const MESSAGE_GAIN: f32 = 0.01;
 
 /// All layers of a network.
 pub trait Stack: Debug + Send + Sync {
@@ -42,6 +47,8 @@ pub struct LayerShape {
     pub outputs: usize,
     /// Whether no layer follows it.
     pub is_last: bool,
+    /// Whether the stack maps each node's own row, so that the layer need not.
+    pub has_own_path: bool,
 }
 
 /// Layers with a bias or a batch norm after each, and a ReLU and dropout between them.
@@ -56,6 +63,7 @@ pub struct Sequential<L> {
 #[derive(Debug)]
 struct Stage<L> {
     layer: L,
+    own: Option<Projection>,
     norm: Option<BatchNorm>,
     bias: Option<Param>,
 }
@@ -75,8 +83,17 @@ impl<L> Sequential<L> {
             let outputs = if is_last { head_inputs.unwrap_or(config.outputs) } else { config.dim };
             let norm = config.norm(Rows::Nodes).filter(|_| !is_last);
             let norm = norm.map(|rows| BatchNorm::new(scope.at("norm"), outputs, rows));
-            let bias = norm.is_none().then(|| scope.row("bias", outputs, 0.0));
-            Stage { layer: layer(scope, LayerShape { inputs, outputs, is_last }), norm, bias }
+            let start = if is_last && head_inputs.is_none() { config.output_bias } else { 0.0 };
+            let bias = norm.is_none().then(|| scope.row("bias", outputs, start));
+            let has_own_path = config.has_own_path;
+            let own = has_own_path.then(|| Projection::new(scope.at("own"), inputs, outputs));
+            let scope = scope.with_gain(if has_own_path { MESSAGE_GAIN } else { 1.0 });
+            Stage {
+                layer: layer(scope, LayerShape { inputs, outputs, is_last, has_own_path }),
+                own,
+                norm,
+                bias,
+            }
         };
         let stages = (0..config.layers).map(stage).collect();
         Self { stages, head_inputs, dropout: config.dropout }
@@ -93,9 +110,10 @@ impl<L: Layer> Stack for Sequential<L> {
     }
 
     fn layer(&self, index: usize, nodes: Input, block: &Block, pass: &mut Pass) -> Tensor<2> {
-        let Stage { layer, norm, bias } = &self.stages[index];
+        let Stage { layer, own, norm, bias } = &self.stages[index];
         pass.layer = index;
-        let mut rows = layer.forward(nodes, block, pass);
+        let own = own.as_ref().map(|own| own.of_receivers(nodes.clone(), block, pass));
+        let mut rows = own.into_iter().fold(layer.forward(nodes, block, pass), Tensor::add);
         if let Some(norm) = norm {
             rows = norm.forward(rows, Activation::Identity, pass);
         }

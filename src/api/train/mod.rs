@@ -14,6 +14,7 @@ use super::Engine;
 use super::spec::Spec;
 use crate::cluster::{Worker, Workers};
 use crate::error::Result;
+use crate::eval::Metrics;
 use crate::observer::Event;
 use crate::run::{Checkpoints, LockedRun, Results, Run};
 use crate::store::{Inheritance, Weights};
@@ -153,7 +154,7 @@ impl Training<'_> {
         } else {
             Results { steps, ..Results::default() }
         };
-        let whole = validation.filter(|metrics| metrics.sample.is_none());
+        let whole = validation.filter(Metrics::is_final);
         known.valid = whole.map(Into::into).or(known.valid);
         let [valid, test] = results::finish(objective, config, worker, &start.folder, known)?;
         Ok(TrainingReport {

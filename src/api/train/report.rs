@@ -60,7 +60,7 @@ impl fmt::Display for TrainingReport {
         )?;
         write!(f, "{stopped_by}")?;
         for (split, metrics) in self.splits() {
-            write!(f, "\n{}", metrics.line(&format!("{split:5}")))?;
+            write!(f, "\n{}", metrics.text(&format!("{split:5}")))?;
         }
         if let Some(Usage { hit_rate, optimal_hit_rate, bytes_moved }) = self.cache {
             let [own, best] = [hit_rate, optimal_hit_rate].map(|rate| 100.0 * rate);

@@ -32,7 +32,10 @@ pub fn labels<'a>(
             .chain(listed.iter().map(|&class| format!("p({})", classes[class])))
             .collect(),
     };
-    let mut table = Answer::new(["id".into()].into_iter().chain(names));
+    let threshold = calibration.threshold();
+    let mut table = Answer::new(
+        ["id".into()].into_iter().chain(names).chain(threshold.map(|_| "flagged".into())),
+    );
     for (at, &example) in examples.iter().enumerate() {
         let row = rows.row(at);
         let cells = &mut table.cells;
@@ -47,6 +50,7 @@ pub fn labels<'a>(
             let sum: f32 = (0..logits.len()).map(power).sum();
             cells.extend([Cell::Text(classes[best].as_str().into()), Cell::Number(1.0 / sum)]);
             cells.extend(listed.iter().map(|&class| Cell::Number(power(class) / sum)));
+            cells.extend(threshold.map(|threshold| Cell::Flag(row[0] >= threshold)));
             continue;
         }
         for (index, (output, &value)) in outputs.iter().zip(row).enumerate() {

@@ -11,12 +11,15 @@ const NODES: &str = "model.layers=3 model.dim=256 model.dropout=0.5 task.target=
     train.optimizer=adam train.learning_rate=0.001";
 const GRAPHS: &str = "model.layers=5 model.dim=300 model.dropout=0.5 model.batch_norm=true \
     train.batch_size=32 train.optimizer=adam train.learning_rate=0.001";
+const TYPED: &str = "model.kind=rgcn model.layers=3 model.dim=64 model.dropout=0.5 model.init_scale=0.17 \
+    train.optimizer=adam train.learning_rate=0.005";
 const SAMPLING: &str = "sample-neighbours";
 
 pub const WORKLOADS: &[Workload] = &[
     Workload::new("node-gcn", &[NODES, "model.kind=gcn"]),
     Workload::new("node-sage", &[NODES, "model.kind=sage"]),
     Workload::new("node-gat", &[NODES, "model.kind=gat model.heads=4 model.attention_dropout=0.5"]),
+    Workload { keys_for_data: "data.features=none", ..Workload::new("typed-sage", &[TYPED]) },
     Workload::new("graph-gin", &[GRAPHS, "model.kind=gin"]),
     Workload::new(
         SAMPLING,

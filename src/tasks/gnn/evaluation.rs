@@ -3,11 +3,15 @@
 use super::feed::Inference;
 use super::{Examples, GnnModel};
 use crate::error::{Error, Result};
-use crate::eval::{Metrics, Outcome, Outcomes, Outputs, Stage, best_class};
+use crate::eval::{Metrics, Outcome, Outcomes, Outputs, Stage, Unit, best_class};
 use crate::observer::Watch;
 use crate::store::Weights;
 use graphburn_data::graphs::{Links, Target};
 use graphburn_data::{random::Key, triples::Split};
+use rayon::prelude::*;
+
+/// A class with at most this share of the training examples is rare.
+const RARE_SHARE: f64 = 0.25;
 
 impl GnnModel {
     pub fn all_examples(&self) -> Vec<u32> {
@@ -58,9 +62,13 @@ impl GnnModel {
                 rows.link([source, first_target + target])
             }));
         }
-        let targets = self.data.targets().expect("these are no links");
         let examples = self.labelled(split)?;
-        let outputs = self.outputs(weights, Stage::Result, examples, watch)?;
+        Ok(self.outcomes_of(examples, &self.outputs(weights, Stage::Result, examples, watch)?))
+    }
+
+    /// The labels of `examples`, beside a row of logits or scaled numbers for each.
+    pub(super) fn outcomes_of(&self, examples: &[u32], outputs: &Outputs) -> Outcomes {
+        let targets = self.data.targets().expect("these are no links");
         let outcomes = self.label_outcomes(examples, |at, column| {
             let row = outputs.row(at);
             match targets.outputs[column].scale {
@@ -69,22 +77,22 @@ impl GnnModel {
             }
         });
         if targets.kind != Target::MultiClass {
-            return Ok(outcomes);
+            return outcomes;
         }
         let rows = examples
             .iter()
             .enumerate()
             .filter(|&(_, &example)| !self.data.labels(example)[0].is_nan());
         let values = rows.flat_map(|(at, _)| outputs.row(at)).copied().collect();
-        Ok(Outcomes { logits: Some(Outputs { values, width: outputs.width }), ..outcomes })
+        Outcomes { logits: Some(Outputs { values, width: outputs.width }), ..outcomes }
     }
 
     /// Each linked pair, and as many that are not; or the pairs that the data gives.
-    fn link_outcomes(
+    pub(super) fn link_outcomes(
         &self,
         links: &Links,
         split: Split,
-        logit: impl Fn([u32; 2]) -> f32,
+        logit: impl Fn([u32; 2]) -> f32 + Sync,
     ) -> Outcomes {
         let (linked, others) = match links.given.as_ref().filter(|_| split != Split::Train) {
             Some(given) => {
@@ -99,13 +107,12 @@ impl GnnModel {
             }
         };
         let pairs = linked
-            .iter()
+            .par_iter()
             .map(|&pair| (1.0, pair))
-            .chain(others.into_iter().map(|pair| (0.0, pair)));
-        Outcomes::of_one_output(
-            Target::Binary,
-            pairs.map(|(label, pair)| (label, logit(pair))).collect(),
-        )
+            .chain(others.into_par_iter().map(|pair| (0.0, pair)));
+        let outcome =
+            |(label, pair)| Outcome { label, prediction: logit(pair), unit: Unit::of_pair(pair) };
+        Outcomes::of_one_output(Target::Binary, pairs.map(outcome).collect())
     }
 
     /// `prediction` takes a position among `examples`, and an output.
@@ -116,15 +123,24 @@ impl GnnModel {
     ) -> Outcomes {
         let targets = self.data.targets().expect("these are no links");
         let column = |column: usize| -> Vec<Outcome> {
-            let outcome = |(at, &example): (usize, &u32)| {
-                (self.data.labels(example)[column], prediction(at, column))
+            let outcome = |(at, &example): (usize, &u32)| Outcome {
+                label: self.data.labels(example)[column],
+                prediction: prediction(at, column),
+                unit: Unit::new(example.into()),
             };
-            examples.iter().enumerate().map(outcome).filter(|(label, _)| !label.is_nan()).collect()
+            examples
+                .iter()
+                .enumerate()
+                .map(outcome)
+                .filter(|outcome| !outcome.label.is_nan())
+                .collect()
         };
         Outcomes {
             kind: targets.kind,
             columns: (0..targets.outputs.len()).map(column).collect(),
+            examples: examples.len(),
             logits: None,
+            is_rare: self.data.positive_share().is_some_and(|share| share <= RARE_SHARE),
         }
     }
 
@@ -147,7 +163,9 @@ impl GnnModel {
 
     pub fn evaluate(&self, weights: &Weights, split: Split, watch: impl Watch) -> Result<Metrics> {
         let metric = self.data.signature.metric;
-        let metrics = self.outcomes(weights, split, watch)?.metrics(metric, &weights.calibration);
+        let own = self.outcomes(weights, split, watch)?;
+        let baselines = if own.examples > 0 { self.baselines(split)? } else { Vec::new() };
+        let metrics = own.beside(metric, &weights.calibration, baselines);
         let Some((first, _)) = metrics.values.first() else {
             let cause = format!("there are no labelled {} examples", split.name());
             return Err(self.data.fault(cause));

@@ -1,5 +1,7 @@
 //! The two ways that graphs reach a network: whole, or as sampled neighbourhoods.
 
+use super::{GnnData, Store, sampled::Sampled, whole::Whole};
+use crate::cluster::Worker;
 use crate::config::Policy;
 use crate::error::Result;
 use crate::eval::{Outputs, Stage};
@@ -7,10 +9,11 @@ use crate::observer::Watch;
 use crate::store::{Caching, Popularity, Weights};
 use crate::train::Supervision;
 use burn::tensor::Tensor;
-use graphburn_data::graphs::Size;
+use graphburn_data::graphs::{Matrix, Size};
 use graphburn_models::network::{GraphBatch, Input, Network, Pass, Training, Width};
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub struct Step {
     pub nodes: Nodes,
     pub graphs: GraphBatch,
@@ -19,6 +22,7 @@ pub struct Step {
 }
 
 /// What the first layer reads.
+#[derive(Clone)]
 #[allow(clippy::large_enum_variant)]
 pub enum Nodes {
     Features(Input),
@@ -50,6 +54,14 @@ impl Inference<'_> {
     }
 }
 
+/// One worker's feed of `data`.
+pub fn open(data: &Arc<GnnData>, worker: &Worker) -> Result<Box<dyn Feed>> {
+    Ok(match &data.graphs {
+        Store::Whole(graphs) => Box::new(Whole::new(data, graphs, worker)?),
+        Store::Parts(graph) => Box::new(Sampled::new(data, graph, worker)?),
+    })
+}
+
 pub trait Feed: Send + Sync {
     /// The features of a node. If there are none, each node has a learned row.
     fn node_input(&self) -> Option<Width>;
@@ -70,6 +82,13 @@ pub trait Feed: Send + Sync {
         examples: &[u32],
         watch: &mut dyn Watch,
     ) -> Result<(Vec<u32>, Outputs)>;
+
+    /// The features of these nodes, or the sums of those of these graphs. All workers ask alike.
+    fn columns(&self, examples: &[u32]) -> Result<Matrix>;
+
+    /// Each edge that reaches one of these distinct `nodes`: its sender, and the place of that node. All
+    /// workers ask alike.
+    fn incoming(&self, nodes: &[u32]) -> Result<Vec<[u32; 2]>>;
 
     /// The share of the node slots that are padding, if batches are padded.
     fn padding(&self) -> Option<f64> {

@@ -1,6 +1,7 @@
 //! Message-passing networks: predict the labels of nodes or of graphs, or the links of one graph.
 
 mod answers;
+mod baselines;
 mod batch;
 mod bench;
 mod dataset;
@@ -49,6 +50,11 @@ impl Task for Settings {
     fn read(&self, reading: Reading) -> Result<Box<dyn Dataset>> {
         let data = GnnData::open(self, reading.reopening(), reading.workers)?;
         tracing::info!("task: {}", data.describe());
+        if data.signature.encoding.is_tabular {
+            tracing::info!(
+                "the nodes have a few columns, so heavy tails are tamed and degrees are added"
+            );
+        }
         let is_one_whole = data.level() != Level::Graph && matches!(data.graphs, Store::Whole(_));
         if is_one_whole && reading.workers.count() > 1 {
             tracing::warn!(
@@ -63,7 +69,7 @@ impl Task for Settings {
         let data = GnnData::open(self, Some(reopening), reopening.workers)?;
         data.require_own_nodes()?;
         data.origin.warn(reopening.purpose);
-        Ok(Box::new(data))
+        Ok(Box::new(data.with_trained(reopening)))
     }
 
     fn data_files(&self) -> Result<Vec<PathBuf>> {

@@ -1,8 +1,7 @@
 //! The network of one worker, and the steps that train it.
 
-use super::feed::{Feed, Nodes, Step};
-use super::sampled::Sampled;
-use super::whole::Whole;
+use super::baselines::Fitted;
+use super::feed::{self, Feed, Nodes, Step};
 use super::{GnnData, Settings, Store};
 use crate::cluster::Worker;
 use crate::config::Policy;
@@ -15,22 +14,24 @@ use crate::train::{Batch, Objective, Parameters, Tape};
 use graphburn_data::{graphs::Level, triples::Split};
 use graphburn_kernels::LossSum;
 use graphburn_models::network::{Footprint, Input, Network, NetworkConfig, Pass};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub struct GnnModel {
     pub(super) data: Arc<GnnData>,
     pub(super) worker: Worker,
     pub(super) network: Network,
     pub(super) feed: Box<dyn Feed>,
+    /// The baselines of labels, once an evaluation has fitted them.
+    pub(super) fitted: OnceLock<Fitted>,
 }
 
 impl GnnModel {
     pub fn new(data: Arc<GnnData>, worker: &Worker) -> Result<Self> {
-        let feed: Box<dyn Feed> = match &data.graphs {
-            Store::Whole(graphs) => Box::new(Whole::new(&data, graphs, worker)?),
-            Store::Parts(graph) => Box::new(Sampled::new(&data, graph, worker)?),
-        };
+        let feed = feed::open(&data, worker)?;
         let Settings { config, model, .. } = &data.settings;
+        let is_tabular = data.signature.encoding.is_tabular;
+        // A network that must first learn that a class is rare spends its best steps on that.
+        let share = data.positive_share().filter(|&share| is_tabular && share > 0.0 && share < 1.0);
         let network = NetworkConfig {
             convolution: model.convolution.clone(),
             layers: model.layers,
@@ -43,9 +44,18 @@ impl GnnModel {
             readout: (data.level() == Level::Graph).then_some(model.readout),
             batch_norm: model.batch_norm,
             dropout: model.dropout as f32,
-            input_dropout: model.feature_dropout as f32,
+            input_dropout: if is_tabular { model.column_dropout } else { model.feature_dropout }
+                as f32,
+            has_own_path: is_tabular,
+            output_bias: share.map_or(0.0, |share| (share / (1.0 - share)).ln() as f32),
         };
-        let model = Self { data, worker: worker.clone(), network: network.init(), feed };
+        let model = Self {
+            data,
+            worker: worker.clone(),
+            network: network.init(),
+            feed,
+            fitted: OnceLock::new(),
+        };
         model.check_step_size().map(|()| model)
     }
 

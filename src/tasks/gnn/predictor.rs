@@ -94,9 +94,7 @@ impl GnnPredictor {
         let watch = self.model.worker.monitor.watch("evaluating");
         let outcomes = self.model.outcomes(&self.weights, split, watch)?;
         let class = |prediction| outcomes.class(&self.weights.calibration, 0, prediction) as usize;
-        let pairs = outcomes.columns[0]
-            .iter()
-            .map(|&(label, prediction)| [label as usize, class(prediction)]);
+        let pairs = outcomes.columns[0].iter().map(|it| [it.label as usize, class(it.prediction)]);
         Ok(Confusion::new(classes, pairs.filter(|&[label, _]| label < classes.len())))
     }
 
@@ -172,6 +170,10 @@ impl Predictor for GnnPredictor {
             ));
         }
         sections.push(Section::new("Map", self.map(names)?));
-        Ok(Findings { metrics: evaluate_splits(self, splits)?, sections })
+        Ok(Findings {
+            question: Some(self.model.data.question()),
+            metrics: evaluate_splits(self, splits)?,
+            sections,
+        })
     }
 }

@@ -269,6 +269,20 @@ impl Feed for Whole {
         self.worker.group.agree(work).map(|()| (ids, Outputs { width, values }))
     }
 
+    fn columns(&self, examples: &[u32]) -> Result<Matrix> {
+        Ok(match self.has_graphs() {
+            true => self.graphs.pooled(examples),
+            false => self.graphs.nodes.select(examples.iter().map(|&node| node as usize)),
+        })
+    }
+
+    fn incoming(&self, nodes: &[u32]) -> Result<Vec<[u32; 2]>> {
+        let edges = |(place, &node): (u32, &u32)| {
+            self.graphs.incoming(node).iter().map(move |edge| [edge[0], place])
+        };
+        Ok((0..).zip(nodes).flat_map(edges).collect())
+    }
+
     /// The share of the node slots in the first epoch that are padding.
     fn padding(&self) -> Option<f64> {
         let steps = self.steps_of(0);

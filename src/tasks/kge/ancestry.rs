@@ -4,7 +4,7 @@ use super::{Settings, inheritance::parent, store::Stored};
 use crate::config::Config;
 use crate::error::Result;
 use crate::run::Run;
-use graphburn_data::triples::{Graph, Hashes, Protocol, Split, Triples};
+use graphburn_data::triples::{Focus, Graph, Hashes, Protocol, Split, Triples};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -54,7 +54,7 @@ impl Ancestry {
 
     /// Splits `graph` anew, so that each pair which an ancestor trained on trains, and each other
     /// pair of the parent's keeps its side. The user's own split stays, and is warned of.
-    pub fn split(&self, graph: &mut Graph, config: &Config) {
+    pub fn split(&self, graph: &mut Graph, focus: &Focus, config: &Config) {
         if graph.has_own_split {
             return self.warn_of_leaks(graph);
         }
@@ -69,7 +69,7 @@ impl Ancestry {
         let sides: HashMap<_, _> = test.chain(valid).chain(trained).collect();
         let triples = graph.splits.iter().flat_map(Triples::iter).collect();
         let settled = |triple| sides.get(&graph.hashes(triple).pair).copied();
-        graph.splits = config.splitter().split_around(graph, triples, settled);
+        graph.splits = config.splitter().split_around(graph, triples, focus, settled);
     }
 
     fn warn_of_leaks(&self, graph: &Graph) {

@@ -2,8 +2,8 @@
 
 use super::predictor::KgePredictor;
 use crate::error::{Error, Result};
-use crate::eval::Scored;
-use crate::task::{Answer, Cell, Known, Question, Ranker};
+use crate::eval::{Scored, Wanted};
+use crate::task::{Answer, Cell, Chosen, Known, Question, Ranker};
 use graphburn_data::triples::{Asked, Graph, KnownAnswers, Query, QuerySet, Triple};
 
 impl KgePredictor {
@@ -11,26 +11,35 @@ impl KgePredictor {
         let graph = self.graph();
         let format = || question.format(&self.model.settings.config);
         let asked = Asked { graph, metagraphs: self.model.metagraphs.as_deref() };
-        let queries = match question {
-            Question { near: Some(label), .. } => return self.neighbours(label, question.top),
-            Question { score: Some(path), .. } => {
-                return self.scores(&asked.read_triples(path, &format()?)?);
+        // A run that was asked about one relation needs no other word for it.
+        let usual =
+            Vec::from_iter(self.model.focus.relations.iter().map(|&id| graph.relations.label(id)));
+        let has_end = question.head.is_some() || question.tail.is_some();
+        let relation = question.relation.as_deref().or(match &usual[..] {
+            [only] if has_end => Some(only),
+            _ => None,
+        });
+        let scores =
+            |triples: &[Triple]| question.refuse_candidates().and_then(|()| self.scores(triples));
+        let queries = match (question, relation) {
+            (Question { near: Some(label), .. }, _) => return self.neighbours(label, question),
+            (Question { score: Some(path), .. }, _) => {
+                return scores(&asked.read_triples(path, &format()?)?);
             }
-            Question { triples, .. } if !triples.is_empty() => {
+            (Question { triples, .. }, _) if !triples.is_empty() => {
                 let ids =
                     |labels: &[String; 3]| asked.triple(labels.each_ref().map(String::as_str));
                 let triples = triples.iter().map(ids).collect::<Result<Vec<_>, _>>();
-                return self.scores(&triples.map_err(Error::input)?);
+                return scores(&triples.map_err(Error::input)?);
             }
-            Question { head: Some(head), relation: Some(relation), tail: Some(tail), .. } => {
-                return self
-                    .scores(&[asked.triple([head, relation, tail]).map_err(Error::input)?]);
+            (Question { head: Some(head), tail: Some(tail), .. }, Some(relation)) => {
+                return scores(&[asked.triple([head, relation, tail]).map_err(Error::input)?]);
             }
-            Question { queries: Some(path), .. } => asked.read_queries(path, &format()?)?,
-            Question { split: Some(split), .. } => {
-                graph.query_set(split, None).map_err(Error::input)?.queries
+            (Question { queries: Some(path), .. }, _) => asked.read_queries(path, &format()?)?,
+            (Question { split: Some(split), .. }, _) => {
+                graph.queries_about(split, &self.model.focus, None).map_err(Error::input)?.queries
             }
-            Question { relation: Some(relation), head, tail, .. } => {
+            (Question { head, tail, .. }, Some(relation)) => {
                 vec![
                     asked
                         .query(head.as_deref(), relation, tail.as_deref())
@@ -44,7 +53,11 @@ impl KgePredictor {
             }
         };
         let known = Known::included_if(question.include_known);
-        Ok(completions(graph, &queries, self.complete(&queries, question.top, known)?))
+        let chosen = self.model.chosen(question.candidates.as_ref(), &queries)?;
+        let watch = self.model.worker.monitor.watch("predicting");
+        let best =
+            self.model.predict(&self.weights, &queries, question.top, known, &chosen, watch)?;
+        Ok(completions(graph, &queries, best).among(&chosen))
     }
 
     /// The score that each triple has as the answer to its tail query.
@@ -53,29 +66,39 @@ impl KgePredictor {
         let (queries, answers) = triples.iter().map(|&triple| Query::of(triple)[0]).unzip();
         let query_set = QuerySet { queries, answers, ..QuerySet::default() };
         let scores = self.model.score_answers(&self.weights, &query_set)?;
-        let KnownAnswers { ids, spans } = KnownAnswers::collect(&query_set.queries, graph.known());
+        let known = KnownAnswers::collect(&query_set.queries, graph.known());
         let mut answer = Answer::new(["head", "relation", "tail", "score", "known"]);
         answer.shown = vec![3, 4, 0, 1, 2];
-        for ((&triple, score), span) in triples.iter().zip(scores).zip(spans) {
-            let is_known =
-                ids[span.start as usize..span.end as usize].binary_search(&triple[2]).is_ok();
+        for (at, (&triple, score)) in triples.iter().zip(scores).enumerate() {
+            let is_known = known.of(at).binary_search(&triple[2]).is_ok();
             answer.cells.extend(graph.labels(triple).map(Cell::Text));
             answer.cells.extend([Cell::Number(score), Cell::Flag(is_known)]);
         }
         Ok(answer)
     }
 
-    fn neighbours(&self, label: &str, top: usize) -> Result<Answer<'_>> {
+    fn neighbours(&self, label: &str, question: &Question) -> Result<Answer<'_>> {
         let entities = &self.graph().entities;
         let entity =
             entities.find_asked("entity", label, &Default::default()).map_err(Error::input)?;
         let watch = self.model.worker.monitor.watch("searching");
-        let nearest = self.model.nearest(&self.weights, entity, top, watch)?;
-        let row = |(rank, (entity, cosine))| {
-            [Cell::Text(entities.label(entity)), Cell::Number(cosine), Cell::Count(rank)]
+        let asked = question.candidates.as_ref().map(|own| self.model.chosen(Some(own), &[]));
+        let wanted = match (asked.transpose()?, entities.kinds()) {
+            (None | Some(Chosen::All), _) => None,
+            (Some(Chosen::Listed(ids)), _) => Some(ids),
+            (Some(Chosen::Typed), Some(kinds)) => {
+                Some(kinds.nodes(&[kinds.of[entity as usize]].into()))
+            }
+            (Some(Chosen::Typed), None) => {
+                return Err(Error::input(
+                    "--candidates typed needs a relation or kinds of entity, and --near has neither here",
+                ));
+            }
         };
-        let cells = (1..).zip(nearest).flat_map(row).collect();
-        Ok(Answer { cells, shown: vec![2, 1, 0], ..Answer::new(["entity", "cosine", "rank"]) })
+        let wanted = wanted.map(|ids| Wanted::alike(ids, 1));
+        let nearest =
+            self.model.nearest(&self.weights, entity, question.top, wanted.as_ref(), watch)?;
+        Ok(Answer::nearest("entity", entities, nearest))
     }
 }
 
@@ -85,7 +108,7 @@ fn completions<'a>(graph: &'a Graph, queries: &[Query], answers: Vec<Scored>) ->
     for ((number, query), answers) in (1..).zip(queries).zip(answers) {
         if answers.is_empty() {
             tracing::warn!(
-                "every entity is a known answer of query {number}; --include-known shows them"
+                "every candidate is a known answer of query {number}; --include-known shows them"
             );
         }
         for (rank, (entity, score)) in (1..).zip(answers) {

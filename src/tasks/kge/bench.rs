@@ -42,7 +42,7 @@ pub fn run(settings: &Settings, bench: &Bench, name: &str) -> Result<Measurement
             .map_err(|error| Error::writing(&folder, error))?;
         settings.config.data.path = folder;
     }
-    let data = KgeData::new(settings.clone(), source::read(&settings)?);
+    let data = KgeData::new(settings.clone(), source::read(&settings)?)?;
     bench.workers.run(|worker| {
         let model = KgeModel::new(&data, worker);
         model.check_step_size()?;
@@ -51,8 +51,10 @@ pub fn run(settings: &Settings, bench: &Bench, name: &str) -> Result<Measurement
             return Ok(bench.train(&model, worker, STEPS_PER_ROUND)?.told_as(figure));
         }
         let weights = bench.weights(&model, worker)?;
-        let query_set = model.query_set(data.graph.last_answered(), Some(settings.max_triples))?;
-        let rank = || model.evaluate(&weights, &query_set, Known::Excluded, |_| Ok(())).map(drop);
+        let split = data.graph.last_answered();
+        let query_set = model.query_set(split, &data.focus, Some(settings.max_triples))?;
+        let exam = model.exam(&query_set, None, Known::Excluded)?;
+        let rank = || model.own_ranks(&weights, &exam, |_| Ok(())).map(drop);
         let figure = Figure::Rate { items: query_set.queries.len() as f64, unit: "queries/s" };
         Ok(measure(worker, 1, rank)?.told_as(figure))
     })

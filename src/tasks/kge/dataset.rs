@@ -10,7 +10,7 @@ use crate::store::Inheritance;
 use crate::task::{Dataset, Origin, Predictor, Reading, SavedModel, Suggestion};
 use crate::train::Objective;
 use graphburn_data::Labels;
-use graphburn_data::triples::{Graph, Hashes, Metagraphs, Protocol, Triples};
+use graphburn_data::triples::{Focus, Graph, Hashes, Metagraphs, Protocol, Triples};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,37 +19,38 @@ pub struct KgeData {
     pub graph: Arc<Graph>,
     /// The kinds that each relation joins, if entities have kinds.
     pub metagraphs: Option<Arc<Metagraphs>>,
+    /// The queries that the user asks about.
+    pub focus: Focus,
     pub origin: Origin,
     /// The triples that a new run's ancestors trained on and it does not.
     inherited: Vec<Hashes>,
 }
 
 impl KgeData {
-    pub fn new(settings: Settings, graph: Graph) -> Self {
-        Self {
+    pub fn new(settings: Settings, graph: Graph) -> Result<Self> {
+        Ok(Self {
+            focus: settings.focus(&graph)?,
             settings,
             metagraphs: graph.metagraphs().map(Arc::new),
             graph: graph.into(),
             origin: Origin::Same,
             inherited: Vec::new(),
-        }
+        })
     }
 
     /// The `given` graph, or else the one that `settings` name, split as this run must have it.
     pub fn to_train(settings: &Settings, given: Option<Graph>, reading: Reading) -> Result<Self> {
         if let Some((run, trained)) = reading.earlier {
-            return Ok(Self::new(
-                settings.clone(),
-                source::resumed(run, trained, settings, given)?,
-            ));
+            return Self::new(settings.clone(), source::resumed(run, trained, settings, given)?);
         }
         let mut graph = given.map_or_else(|| source::read(settings), Ok)?;
         let mut inherited = Vec::new();
         if let Some(ancestry) = Ancestry::of(settings)? {
-            ancestry.split(&mut graph, &settings.config);
+            let focus = settings.focus(&graph)?;
+            ancestry.split(&mut graph, &focus, &settings.config);
             inherited = ancestry.beyond(&graph);
         }
-        Ok(Self { inherited, ..Self::new(settings.clone(), graph) })
+        Ok(Self { inherited, ..Self::new(settings.clone(), graph)? })
     }
 
     pub fn with_origin(self, origin: Origin) -> Self {
@@ -126,6 +127,6 @@ impl Dataset for KgeData {
     }
 
     fn suggestion(&self) -> Option<Suggestion> {
-        suggestion::for_graph(&self.graph)
+        suggestion::for_graph(&self.graph, &self.focus)
     }
 }

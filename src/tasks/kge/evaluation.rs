@@ -2,12 +2,12 @@
 
 use super::KgeModel;
 use crate::error::{Error, Result};
-use crate::eval::{Metrics, Ranks, SHORTLIST, Scored, ids};
+use crate::eval::{Metrics, Ranks, Rule, SHORTLIST, Scored, Wanted, ids};
 use crate::observer::Watch;
 use crate::store::Weights;
-use crate::task::Known;
+use crate::task::{Candidates, Chosen, Known};
 use graphburn_data::random::Key;
-use graphburn_data::triples::Triples;
+use graphburn_data::triples::{Focus, KnownAnswers, Triples};
 use graphburn_data::triples::{Missing, Protocol, Queries, Query, QuerySet, wikikg};
 
 /// The multiplications that the final evaluation may spend on a split, which take two cores about
@@ -16,11 +16,34 @@ const FINAL_WORK: u64 = 1 << 42;
 /// What it costs to count one score into a rank, in multiplications.
 const RANKING_WORK: u64 = 32;
 
+/// Held-out queries with all that ranking them takes, which is the same for a model and its baseline.
+pub struct Exam<'a> {
+    pub query_set: QuerySet<'a>,
+    pub method: Method,
+    chosen: Chosen,
+    pub wanted: Option<Wanted>,
+    /// For each query, the entities to pass over.
+    pub skipped: KnownAnswers,
+}
+
+/// How an answer gets its rank. [`Protocol`] tells of each.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    Filtered,
+    Negatives,
+    TopTails,
+}
+
 impl KgeModel {
-    /// The queries of a split, or of at most `sample` of its triples, which the seed chooses.
-    pub fn query_set(&self, split: &str, sample: Option<usize>) -> Result<QuerySet<'_>> {
+    /// The queries of a split that are in `focus`, or of at most `sample` of those triples, which the seed chooses.
+    pub fn query_set(
+        &self,
+        split: &str,
+        focus: &Focus,
+        sample: Option<usize>,
+    ) -> Result<QuerySet<'_>> {
         let key = Key::new(self.settings.config.seed).named("validation");
-        self.graph.query_set(split, sample.map(|most| (most, key))).map_err(Error::input)
+        self.graph.queries_about(split, focus, sample.map(|most| (most, key))).map_err(Error::input)
     }
 
     /// How many triples of a split the final evaluation ranks. That is never less than validation does.
@@ -32,39 +55,96 @@ impl KgeModel {
         affordable_triples(negatives, self.settings.config.dim).max(self.settings.max_triples)
     }
 
-    /// MRR and Hits@k.
+    /// Prepares to rank the answers of `query_set` among `candidates`, or else by the data set's own rule.
+    pub fn exam<'a>(
+        &self,
+        query_set: &QuerySet<'a>,
+        candidates: Option<&Candidates>,
+        known: Known,
+    ) -> Result<Exam<'a>> {
+        let method = match self.graph.protocol {
+            Protocol::Negatives(_) if candidates.is_none() => Method::Negatives,
+            Protocol::TopTails { .. } if candidates.is_none() => Method::TopTails,
+            _ => Method::Filtered,
+        };
+        require_rule(method == Method::TopTails, known)?;
+        let mut query_set = query_set.clone();
+        let chosen = match method {
+            Method::Filtered => self.chosen(candidates, &query_set.queries)?,
+            _ => Chosen::All,
+        };
+        if let Chosen::Listed(ids) = &chosen {
+            let before = query_set.queries.len();
+            query_set.retain(|_, answer| ids.binary_search(&answer).is_ok());
+            match query_set.queries.len() {
+                0 => {
+                    return Err(Error::input(
+                        "no query has its answer among the listed candidates",
+                    ));
+                }
+                kept if kept == before => {}
+                kept => tracing::warn!(
+                    "{kept} of {before} queries have their answer among the listed candidates, and only those count"
+                ),
+            }
+        }
+        let known = match method {
+            Method::Filtered => &self.graph.splits,
+            Method::Negatives => &[][..],
+            Method::TopTails => self.skipped(known),
+        };
+        Ok(Exam {
+            // A held-out triple must not make its own answer a candidate.
+            wanted: self.wanted(&query_set.queries, &chosen, &self.graph.splits[..1]),
+            skipped: KnownAnswers::collect(&query_set.queries, known),
+            query_set,
+            method,
+            chosen,
+        })
+    }
+
+    /// The metrics of the queries of a split that are in `focus`, by the data set's own rule.
     pub fn evaluate(
         &self,
         weights: &Weights,
         query_set: &QuerySet,
-        known: Known,
+        focus: &Focus,
         watch: impl Watch,
     ) -> Result<Metrics> {
-        self.ranks(weights, query_set, known, watch).map(|ranks| ranks.metrics(query_set))
+        let exam = self.exam(query_set, None, Known::Excluded)?;
+        let metrics = self.ranks(weights, &exam, watch)?.metrics(query_set);
+        Ok(Metrics { question: focus.describe(&self.graph), ..metrics })
     }
 
-    pub fn ranks(
-        &self,
-        weights: &Weights,
-        query_set: &QuerySet,
-        known: Known,
-        watch: impl Watch,
-    ) -> Result<Ranks> {
-        self.require_rule(known)?;
-        let (rule, ranks) = match self.graph.protocol {
-            Protocol::TopTails { .. } => {
-                let best = self.predict(weights, &query_set.queries, wikikg::TOP, known, watch)?;
+    /// The ranks that the model and its baseline give.
+    pub fn ranks(&self, weights: &Weights, exam: &Exam, watch: impl Watch) -> Result<Ranks> {
+        Ok(Ranks {
+            baseline: Some(self.baseline_ranks(exam)),
+            ..self.own_ranks(weights, exam, watch)?
+        })
+    }
+
+    /// The ranks that the model gives.
+    pub fn own_ranks(&self, weights: &Weights, exam: &Exam, watch: impl Watch) -> Result<Ranks> {
+        let Exam { query_set, method, chosen, skipped, .. } = exam;
+        let (name, candidates, ranks) = match method {
+            Method::TopTails => {
+                let best =
+                    self.best(weights, &query_set.queries, wikikg::TOP, skipped, None, watch)?;
                 return Ok(Ranks::in_lists(&self.graph.protocol, query_set, &ids(best)));
             }
-            Protocol::Filtered => {
-                let rule = if self.metagraphs.is_some() { "filtered, typed" } else { "filtered" };
-                (rule, self.filtered_ranks(weights, query_set, watch)?)
-            }
-            Protocol::Negatives(_) => {
-                ("given-negatives", self.among_negatives(weights, query_set, watch, rank_of_last)?)
-            }
+            Method::Filtered => (
+                chosen.qualify("filtered"),
+                chosen.name(),
+                self.filtered_ranks(weights, exam, watch)?,
+            ),
+            Method::Negatives => (
+                "given-negatives".into(),
+                "given",
+                self.among_negatives(weights, query_set, watch, rank_of_last)?,
+            ),
         };
-        Ok(Ranks { rule, ranks })
+        Ok(Ranks { rule: Rule { name, candidates }, ranks, baseline: None })
     }
 
     /// The best `top` entities of each query with their scores, best first.
@@ -74,27 +154,21 @@ impl KgeModel {
         queries: &[Query],
         top: usize,
         known: Known,
+        chosen: &Chosen,
         watch: impl Watch,
     ) -> Result<Vec<Scored>> {
         let asks_heads = queries.iter().any(|query| query.missing == Missing::Head);
         if asks_heads && self.settings.queries == Queries::Tails {
             tracing::warn!("the run trained only on tails, so its heads may be poor");
         }
-        self.best(weights, queries, top, self.skipped(known), watch)
+        let skipped = KnownAnswers::collect(queries, self.skipped(known));
+        let wanted = self.wanted(queries, chosen, &self.graph.splits);
+        self.best(weights, queries, top, &skipped, wanted.as_ref(), watch)
     }
 
     /// The triples whose answers a ranking passes over.
     fn skipped(&self, known: Known) -> &[Triples] {
         if known == Known::Excluded { self.graph.known() } else { &[] }
-    }
-
-    /// Refuses to measure with known answers included, unless the data set's rule allows it.
-    fn require_rule(&self, known: Known) -> Result<()> {
-        match self.graph.protocol {
-            Protocol::TopTails { .. } => Ok(()),
-            _ if known == Known::Excluded => Ok(()),
-            _ => Err(Error::input("--include-known is for WikiKG90Mv2's top 10 only")),
-        }
     }
 
     /// The best candidates of each query: its answer and the negatives that the data set's rule allows.
@@ -105,7 +179,7 @@ impl KgeModel {
         known: Known,
         watch: impl Watch,
     ) -> Result<Vec<Vec<u32>>> {
-        self.require_rule(known)?;
+        require_rule(matches!(self.graph.protocol, Protocol::TopTails { .. }), known)?;
         // The sort is stable, so an answer that comes last loses its ties.
         let cut = |mut scored: Scored| {
             scored.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -114,8 +188,14 @@ impl KgeModel {
         if let Protocol::Negatives(_) = self.graph.protocol {
             return self.among_negatives(weights, query_set, watch, cut);
         }
-        let mut best =
-            self.best(weights, &query_set.queries, SHORTLIST, self.skipped(known), watch)?;
+        let mut best = self.predict(
+            weights,
+            &query_set.queries,
+            SHORTLIST,
+            known,
+            &Chosen::usual(&self.graph.entities),
+            watch,
+        )?;
         if self.graph.protocol == Protocol::Filtered {
             let answers =
                 query_set.answers.iter().copied().zip(self.score_answers(weights, query_set)?);
@@ -125,8 +205,16 @@ impl KgeModel {
     }
 }
 
+/// Refuses to measure with known answers included, unless the rule `allows` it.
+fn require_rule(allows: bool, known: Known) -> Result<()> {
+    match allows || known == Known::Excluded {
+        true => Ok(()),
+        false => Err(Error::input("--include-known is for WikiKG90Mv2's top 10 only")),
+    }
+}
+
 /// The rank of the last candidate, with ties at their mean rank.
-fn rank_of_last(mut scored: Scored) -> f64 {
+pub fn rank_of_last(mut scored: Scored) -> f64 {
     let (_, own) = scored.pop().expect("the answer is there");
     let ahead = |&(_, score): &(u32, f32)| f64::from(score > own) + f64::from(score == own) / 2.0;
     1.0 + scored.iter().map(ahead).sum::<f64>()

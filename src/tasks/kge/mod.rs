@@ -2,7 +2,9 @@
 
 mod ancestry;
 mod answers;
+mod baseline;
 mod bench;
+mod candidates;
 mod dataset;
 mod entities;
 mod evaluation;
@@ -74,6 +76,7 @@ impl Task for Settings {
         reading: Reading,
     ) -> Result<Box<dyn Dataset>> {
         let graph = Graph::from_labels(triples, &self.config.splitter()).map_err(Error::input)?;
+        let graph = source::split_for_question(graph, self)?;
         Ok(Box::new(KgeData::to_train(self, Some(graph), reading)?))
     }
 

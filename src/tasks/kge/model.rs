@@ -1,28 +1,33 @@
 //! The model of one worker, and the steps that train it.
 
+use super::candidates::End;
 use super::entities::{Entities, Role};
 use super::settings::{LossKind, Projection};
 use super::{ENTITIES, KgeData, RELATIONS, Settings};
 use crate::cluster::Worker;
 use crate::config::Policy;
 use crate::error::{Error, Result};
-use crate::eval::{Calibration, Metrics, Validation};
+use crate::eval::{Calibration, Counts, Metrics, Validation};
 use crate::observer::Watch;
 use crate::store::{Caching, Popularity, TableSpec, Weights, require_tensor};
-use crate::task::Known;
+
 use crate::train::{Batch, Objective, Tape, split_rows};
 use burn::tensor::{Bool, Tensor, TensorData};
 use graphburn_data::random::Key;
 use graphburn_data::triples::{
-    self, Graph, Metagraphs, Missing, Query, Sampler, SamplerConfig, Split,
+    self, Focus, Graph, Metagraphs, Missing, Query, Sampler, SamplerConfig, Split,
 };
 use graphburn_kernels::{Loss, LossSum};
 use graphburn_models::{DropoutKeys, LinkBatch, LinkModel, Regularization};
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 pub struct KgeModel {
     pub(super) graph: Arc<Graph>,
     pub(super) metagraphs: Option<Arc<Metagraphs>>,
+    pub(super) focus: Focus,
+    /// How often training has each answer, for the ends of relations that were evaluated.
+    pub(super) answer_counts: Mutex<BTreeMap<End, Counts>>,
     pub(super) settings: Settings,
     pub(super) worker: Worker,
     pub(super) entities: Entities,
@@ -46,7 +51,10 @@ struct Step {
 }
 
 impl KgeModel {
-    pub fn new(KgeData { settings, graph, metagraphs, .. }: &KgeData, worker: &Worker) -> Self {
+    pub fn new(
+        KgeData { settings, graph, metagraphs, focus, .. }: &KgeData,
+        worker: &Worker,
+    ) -> Self {
         let Settings { config, model, loss, .. } = settings;
         let entities = graph.entities.count();
         let margin = loss.margin as f32;
@@ -80,6 +88,8 @@ impl KgeModel {
         Self {
             graph: graph.clone(),
             metagraphs: metagraphs.clone(),
+            focus: focus.clone(),
+            answer_counts: Mutex::default(),
             settings: settings.clone(),
             worker: worker.clone(),
             entities: Entities::new(graph, settings, &worker.processor),
@@ -312,15 +322,16 @@ impl Objective for KgeModel {
         let cause = "the valid split is empty; fill or remove its file or mask, or set eval.enabled = false";
         match split == Split::Valid && self.graph.declares_valid && !self.can_validate() {
             true => Err(Error::in_file(&self.settings.config.data.path, cause)),
-            false => Ok(()),
+            false if self.graph.triples(split).is_empty() => Ok(()),
+            false => self.query_set(split.name(), &self.focus, Some(1)).map(drop),
         }
     }
 
     /// Ranks the same sample of the validation triples every time.
     fn validate(&self, weights: &Weights, watch: &mut dyn Watch) -> Result<Validation> {
-        let query_set = self.query_set("valid", Some(self.settings.max_triples))?;
+        let query_set = self.query_set("valid", &self.focus, Some(self.settings.max_triples))?;
         Ok(Validation {
-            metrics: self.evaluate(weights, &query_set, Known::Excluded, watch)?,
+            metrics: self.evaluate(weights, &query_set, &self.focus, watch)?,
             loss: self.held_out_loss(weights, &query_set)?,
             calibration: Calibration::default(),
         })
@@ -332,10 +343,15 @@ impl Objective for KgeModel {
         split: Split,
         watch: &mut dyn Watch,
     ) -> Result<Option<Metrics>> {
-        let evaluate = || {
-            let query_set = self.query_set(split.name(), Some(self.most_final_triples()))?;
-            self.evaluate(weights, &query_set, Known::Excluded, watch)
+        if self.graph.triples(split).is_empty() {
+            return Ok(None);
+        }
+        let mut evaluate = |focus: &Focus| {
+            let query_set = self.query_set(split.name(), focus, Some(self.most_final_triples()))?;
+            self.evaluate(weights, &query_set, focus, &mut *watch)
         };
-        (!self.graph.triples(split).is_empty()).then(evaluate).transpose()
+        let own = evaluate(&self.focus)?;
+        let overall = own.question.is_some().then(|| evaluate(&Focus::default()).map(Box::new));
+        Ok(Some(Metrics { overall: overall.transpose()?, ..own }))
     }
 }

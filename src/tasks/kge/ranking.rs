@@ -1,6 +1,7 @@
 //! Scores queries against every entity, a block at a time, or against candidates of their own.
 
 use super::entities::Role;
+use super::evaluation::Exam;
 use super::model::anchors;
 use super::{ENTITIES, KgeModel, RELATIONS};
 use crate::cluster::Share;
@@ -9,7 +10,7 @@ use crate::eval::{self, Ranking, Scored, Scorer, Wanted, softmax_loss};
 use crate::observer::Watch;
 use crate::store::Weights;
 use burn::tensor::Tensor;
-use graphburn_data::triples::{KnownAnswers, Query, QuerySet, Triples};
+use graphburn_data::triples::{KnownAnswers, Query, QuerySet};
 use graphburn_data::{blocks, random::Key};
 use graphburn_kernels::{Metric, device::Backend};
 
@@ -84,52 +85,50 @@ impl KgeModel {
         self.entities.encode(weights, Role::Candidate, ids)
     }
 
-    /// The kinds of entity that can answer each of `queries`, if entities have kinds.
-    fn wanted(&self, queries: &[Query]) -> Option<Wanted<'_>> {
-        let (kinds, metagraphs) = self.graph.entities.kinds().zip(self.metagraphs.as_ref())?;
-        Some(Wanted {
-            kinds,
-            sets: queries.iter().map(|query| metagraphs.answers(query)).collect(),
-        })
-    }
-
-    /// The rank of each answer among the entities that it could be, but the other known answers, with
-    /// ties at their mean rank. The answers must be among the graph's.
+    /// The rank of each answer among its candidates, but the other known answers, with ties at their mean
+    /// rank. One that is no candidate has no rank. The answers must be among the graph's.
     pub(super) fn filtered_ranks(
         &self,
         weights: &Weights,
-        query_set: &QuerySet,
+        exam: &Exam,
         watch: impl Watch,
     ) -> Result<Vec<f64>> {
+        let Exam { query_set: QuerySet { queries, answers, .. }, wanted, skipped, .. } = exam;
         let ranking = Ranking {
-            scorer: &EntityScorer {
-                model: self,
-                weights,
-                probe: Probe::Queries(&query_set.queries),
-            },
-            skipped: &KnownAnswers::collect(&query_set.queries, &self.graph.splits),
-            wanted: self.wanted(&query_set.queries),
+            scorer: &EntityScorer { model: self, weights, probe: Probe::Queries(queries) },
+            skipped,
+            wanted: wanted.as_ref(),
             worker: &self.worker,
         };
-        ranking.ranks(
-            |positions| self.embeddings(weights, &picked(&query_set.answers, positions)),
-            watch,
-        )
+        let mut ranks = ranking
+            .ranks(|positions| self.embeddings(weights, &picked(answers, positions)), watch)?;
+        let is_out =
+            |&at: &usize| wanted.as_ref().is_some_and(|wanted| !wanted.has(at, answers[at]));
+        let missed = Vec::from_iter((0..ranks.len()).filter(is_out));
+        missed.iter().for_each(|&at| ranks[at] = f64::INFINITY);
+        if !missed.is_empty() {
+            tracing::warn!(
+                "{} answers never stand at that end in training, and so count as missed",
+                missed.len()
+            );
+        }
+        Ok(ranks)
     }
 
-    /// The best `top` entities of each query, best first, without the answers that `known` holds.
+    /// The best `top` entities of each query, best first, without the `skipped`.
     pub(super) fn best(
         &self,
         weights: &Weights,
         queries: &[Query],
         top: usize,
-        known: &[Triples],
+        skipped: &KnownAnswers,
+        wanted: Option<&Wanted>,
         watch: impl Watch,
     ) -> Result<Vec<Scored>> {
         let ranking = Ranking {
             scorer: &EntityScorer { model: self, weights, probe: Probe::Queries(queries) },
-            skipped: &KnownAnswers::collect(queries, known),
-            wanted: self.wanted(queries),
+            skipped,
+            wanted,
             worker: &self.worker,
         };
         ranking.top_k(top, watch)
@@ -141,12 +140,13 @@ impl KgeModel {
         weights: &Weights,
         entity: u32,
         top: usize,
+        wanted: Option<&Wanted>,
         watch: impl Watch,
     ) -> Result<Scored> {
         let ranking = Ranking {
             scorer: &EntityScorer { model: self, weights, probe: Probe::Entity(entity) },
-            skipped: &KnownAnswers { ids: vec![entity], spans: std::iter::once(0..1).collect() },
-            wanted: None,
+            skipped: &KnownAnswers::listed([[entity]]),
+            wanted,
             worker: &self.worker,
         };
         Ok(ranking.top_k(top, watch)?.concat())

@@ -19,7 +19,7 @@ impl KgeData {
         }
         if !(reopening.is_given && stored.is_copy()) {
             let graph = stored.into_graph(&settings)?;
-            return Ok(Self::new(settings, graph));
+            return Self::new(settings, graph);
         }
         // Other triples may come without the features, which then are where they were.
         let mut graph = match source::features(&settings) {
@@ -31,6 +31,8 @@ impl KgeData {
         let mut plain = settings.clone().without_features();
         // The run knows its entities' kinds.
         plain.kinds = plain.kinds.map(|_| "none".into());
+        // Other triples may lack the relations that the run was asked about.
+        plain.relations.clear();
         let mut other = source::read(&plain)?;
         let has_same_triples = graph.has_triples_of(&other);
         // A run of format 1 has not read the split in its file.
@@ -39,7 +41,7 @@ impl KgeData {
             adopt(&mut graph, &other, has_same_triples, reopening.purpose).map_err(|cause| {
                 Error::in_file(path, format!("the run was trained on other data: {cause}"))
             })?;
-        Ok(Self::new(settings, graph).with_origin(origin))
+        Ok(Self::new(settings, graph)?.with_origin(origin))
     }
 }
 

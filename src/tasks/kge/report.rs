@@ -17,13 +17,16 @@ const MAX_TRIPLES: usize = 1 << 24;
 impl KgePredictor {
     pub(super) fn report(&self, splits: &[Split], names: &Names) -> Result<Findings> {
         let sample = (MAX_PAIRS / self.model.graph.entities.count()).max(LEAST_SAMPLE);
-        let mut findings = Findings { metrics: Vec::new(), sections: Vec::new() };
+        let asked = self.model.focus.describe(&self.model.graph);
+        let asked = asked.unwrap_or("the missing ends of triples".into());
+        let question = Some(format!("Which entities are {asked}?"));
+        let mut findings = Findings { question, metrics: Vec::new(), sections: Vec::new() };
         for split in splits {
             let evaluation = self.evaluate(&EvaluationRequest {
                 split: Some(split.name().into()),
                 sample: sample.try_into().ok(),
-                include_known: false,
                 by_relation: findings.metrics.is_empty(),
+                ..EvaluationRequest::default()
             })?;
             if !evaluation.relations.is_empty() {
                 let table = WorstRelations { relations: &evaluation.relations, names };

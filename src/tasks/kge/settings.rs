@@ -1,10 +1,11 @@
 //! The keys of knowledge-graph embeddings.
 
-use crate::config::{Config, Keys, MAX_BATCH, MAX_COUNT, Plugin, Plugins, TableSize, read_truth};
-use crate::error::Result;
+use crate::config::{Config, Keys, MAX_BATCH, MAX_COUNT, Plugin, Plugins, TableSize};
+use crate::config::{OneOrMore, Word, read_truth};
+use crate::error::{Error, Result};
 use crate::run::Run;
 use graphburn_data::table::Column;
-use graphburn_data::triples::{Queries, Sampling};
+use graphburn_data::triples::{Focus, Graph, Queries, Sampling, Side};
 use graphburn_kernels::Metric;
 use graphburn_models::Roles;
 use graphburn_models::scores::{BUILT_IN, Norm, Score};
@@ -26,6 +27,9 @@ pub struct Settings {
     pub sampling: Sampling,
     /// Factors on the learning rate of the entities, the relations and the projection.
     pub rate_factors: [f64; 3],
+    /// The labels of the relations that the user asks about, or none for all.
+    pub relations: Vec<String>,
+    pub side: Side,
     pub init_from: Option<PathBuf>,
     /// The most triples that a validation ranks.
     pub max_triples: usize,
@@ -39,7 +43,16 @@ impl Settings {
         let about_queries =
             "both, or tails to train only for those, with model.reciprocal = false.";
         let rule = "would leave the rows for head queries untrained; set model.reciprocal = false";
+        let about_relations =
+            "The relations that you ask about, which pick the model and head its results.";
+        let relations =
+            keys.key("task.relations", OneOrMore::<Word>::default(), about_relations).read();
+        let side = keys
+            .key("task.side", Side::Both, "The end of those that you ask for: head, tail or both.")
+            .read();
         Self {
+            relations: relations.0.into_iter().map(|Word(label)| label).collect(),
+            side,
             features: config.data.read_features(keys),
             truth: read_truth(keys, &config.data.format),
             kinds: config.data.read_file_name(
@@ -51,6 +64,10 @@ impl Settings {
             queries: keys
                 .key("train.queries", Queries::Both, about_queries)
                 .require(|&queries| queries == Queries::Both || !model.reciprocal, rule)
+                .require(
+                    |&queries| queries == Queries::Both || side != Side::Head,
+                    "task.side asks for heads",
+                )
                 .read(),
             sampling: keys
                 .key(
@@ -98,6 +115,13 @@ impl Settings {
         keys.finish()?;
         run.recognise(&mut settings.config.data);
         Ok(settings)
+    }
+
+    /// The queries of `graph` that the user asks about.
+    pub fn focus(&self, graph: &Graph) -> Result<Focus> {
+        let fault =
+            |cause| Error::in_file(&self.config.data.path, format!("task.relations: {cause}"));
+        Focus::new(graph, &self.relations, self.side).map_err(fault)
     }
 
     pub fn refuses_features(&self) -> bool {

@@ -5,11 +5,26 @@ use super::store::{self, Stored};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::run::Run;
-use graphburn_data::triples::{Graph, Reading};
+use graphburn_data::triples::{Graph, Reading, Triples};
 use graphburn_data::{Features, table::Format};
 use std::path::PathBuf;
 
 pub fn read(settings: &Settings) -> Result<Graph> {
+    split_for_question(read_as_it_is(settings)?, settings)
+}
+
+/// Holds out enough of the relations that the user asks about, unless the files have split the triples.
+pub fn split_for_question(mut graph: Graph, settings: &Settings) -> Result<Graph> {
+    let focus = settings.focus(&graph)?;
+    let is_copy = settings.config.data.path.ends_with(store::TRIPLES);
+    if !(focus.relations.is_empty() || graph.has_own_split || is_copy) {
+        let triples = graph.splits.iter().flat_map(Triples::iter).collect();
+        graph.splits = settings.config.splitter().split_around(&graph, triples, &focus, |_| None);
+    }
+    Ok(graph)
+}
+
+fn read_as_it_is(settings: &Settings) -> Result<Graph> {
     let data = &settings.config.data;
     let splitter = settings.config.splitter();
     if data.is_sample() {

@@ -2,26 +2,43 @@
 
 use super::{Problem, TemporalModel};
 use crate::error::{Error, Result};
-use crate::eval::{Calibration, Metrics, Outcome, Outcomes, Outputs, Stage};
+use crate::eval::{Calibration, Metrics, Outcome, Outcomes, Outputs, Resampling, Stage, Unit};
 use crate::observer::Watch;
 use crate::store::Weights;
 use graphburn_data::temporal::{Forecast, FutureLinks};
-use graphburn_data::{random::Key, triples::Split};
+use graphburn_data::{graphs::Metric, random::Key, triples::Split};
 
 use std::ops::Range;
 
-/// A model's predictions for a split, and what is reported beside their metrics.
+/// A model's predictions for a split, and those that are reported beside them.
 pub(super) struct Predictions {
     pub own: Outcomes,
-    beside: Metrics,
+    baselines: Vec<(&'static str, Outcomes)>,
+    /// For links, those of the model and of its baseline against pairs that had an event before.
+    historical: Option<[Outcomes; 2]>,
 }
 
 impl Predictions {
-    /// Adds what is reported beside them to the `own` metrics of these predictions.
-    pub fn beside(self, mut own: Metrics) -> Metrics {
-        own.values.extend(self.beside.values);
-        Metrics { baselines: self.beside.baselines, ..own }
+    /// Adds what is reported beside them to the `own` metrics of these predictions, which were resampled so.
+    pub fn beside(self, mut own: Metrics, first: Metric, resampling: Resampling) -> Metrics {
+        let of_baselines =
+            if resampling == Resampling::None { resampling } else { Resampling::Baseline };
+        let measure =
+            |own: &Outcomes, resampling| own.metrics(first, &Calibration::default(), resampling);
+        let mut baselines = Vec::from_iter(
+            self.baselines.iter().map(|(name, own)| (*name, measure(own, of_baselines))),
+        );
+        if let Some([model, memory]) = &self.historical {
+            own.extend(measure(model, resampling), historical_name);
+            baselines[0].1.extend(measure(memory, of_baselines), historical_name);
+        }
+        own.beside(baselines)
     }
+}
+
+/// Accuracy would only tell how many negatives there are.
+fn historical_name(name: &str) -> Option<String> {
+    (name != Metric::Accuracy.name()).then(|| format!("historical_{name}"))
 }
 
 /// The next links against one kind of negatives.
@@ -76,8 +93,9 @@ impl TemporalModel {
     /// The metrics of all examples of a split together.
     pub fn evaluate(&self, weights: &Weights, split: Split, watch: impl Watch) -> Result<Metrics> {
         let predictions = self.predict_split(weights, split, watch)?;
-        let own = predictions.own.metrics(self.data.metric, &weights.calibration);
-        Ok(predictions.beside(own))
+        let own =
+            predictions.own.metrics(self.data.metric, &weights.calibration, Resampling::Model);
+        Ok(predictions.beside(own, self.data.metric, Resampling::Model))
     }
 
     pub(super) fn predict_split(
@@ -151,10 +169,6 @@ impl TemporalModel {
         Outcomes::of_one_output(self.data.problem.target(), outcomes)
     }
 
-    fn measure(&self, outcomes: Vec<Outcome>) -> Metrics {
-        self.outcomes(outcomes).metrics(self.data.metric, &Calibration::default())
-    }
-
     fn predict_forecasts(
         &self,
         forecast: &Forecast,
@@ -162,20 +176,25 @@ impl TemporalModel {
         snapshots: Range<usize>,
         watch: impl Watch,
     ) -> Result<Predictions> {
+        // The errors of one period rise and fall together, so it is one unit, unless there is no other.
+        let unit = |snapshot: usize, node| {
+            Unit::new(if snapshots.len() > 1 { snapshot as u64 } else { node })
+        };
         let outcomes = |snapshot, values: Vec<f32>| {
-            forecast
-                .targets(snapshot)
-                .iter()
-                .copied()
-                .zip(values)
-                .filter(|(target, _)| !target.is_nan())
+            let both = (0..).zip(forecast.targets(snapshot).iter().copied().zip(values));
+            let outcome = move |(node, (label, prediction))| Outcome {
+                label,
+                prediction,
+                unit: unit(snapshot, node),
+            };
+            both.map(outcome).filter(|outcome| !outcome.label.is_nan())
         };
         let mut own = Vec::new();
         self.replay(weights, Stage::Result, snapshots.clone(), watch, |snapshot, rows| {
             own.extend(outcomes(snapshot, forecast.undo(rows.values)))
         })?;
         let baseline = |weights: Vec<f32>| {
-            self.measure(
+            self.outcomes(
                 snapshots
                     .clone()
                     .flat_map(|snapshot| {
@@ -184,11 +203,11 @@ impl TemporalModel {
                     .collect(),
             )
         };
-        let baselines =
-            Forecast::BASELINES.map(Into::into).into_iter().zip(forecast.baselines().map(baseline));
+        let baselines = Forecast::BASELINES.into_iter().zip(forecast.baselines().map(baseline));
         Ok(Predictions {
             own: self.outcomes(own),
-            beside: Metrics { baselines: baselines.collect(), ..Metrics::default() },
+            baselines: baselines.collect(),
+            historical: None,
         })
     }
 
@@ -210,26 +229,22 @@ impl TemporalModel {
                 for (label, [source, target]) in
                     linked.chain(negatives.into_iter().map(|pair| (0.0, pair)))
                 {
-                    outcomes.model.push((label, rows.link([source, nodes + target])));
+                    // A source's events repeat, and so are one unit.
+                    let outcome =
+                        |prediction| Outcome { label, prediction, unit: Unit::new(source.into()) };
+                    outcomes.model.push(outcome(rows.link([source, nodes + target])));
                     outcomes
                         .memory
-                        .push((label, f32::from(links.remembers(snapshot, [source, target]))));
+                        .push(outcome(links.remembers(snapshot, [source, target]).into()));
                 }
             };
             add(&mut random, links.random_negatives(snapshot, &positives, key));
             add(&mut earlier, links.historical_negatives(snapshot, &positives, key));
         })?;
-        let historical = |outcomes| {
-            let values =
-                self.measure(outcomes).values.into_iter().filter(|(name, _)| name != "accuracy");
-            Vec::from_iter(values.map(|(name, value)| (format!("historical_{name}"), value)))
-        };
-        let mut memory = self.measure(random.memory);
-        memory.values.extend(historical(earlier.memory));
-        let baselines = vec![("memory".into(), memory)];
         Ok(Predictions {
             own: self.outcomes(random.model),
-            beside: Metrics { values: historical(earlier.model), baselines, ..Metrics::default() },
+            baselines: vec![("memory", self.outcomes(random.memory))],
+            historical: Some([earlier.model, earlier.memory].map(|own| self.outcomes(own))),
         })
     }
 }

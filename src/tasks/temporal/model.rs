@@ -7,7 +7,7 @@ use super::store::Store;
 use super::{Problem, Settings, TemporalData};
 use crate::cluster::Worker;
 use crate::error::Result;
-use crate::eval::{Metrics, Validation};
+use crate::eval::{Metrics, Resampling, Validation};
 use crate::observer::Watch;
 use crate::store::{TableSpec, Tier, Weights, matrix, require_tensor, spare_memory};
 use crate::train::{Batch, Objective, Parameters, Supervision, Tape};
@@ -299,7 +299,8 @@ impl Objective for TemporalModel {
     fn validate(&self, weights: &Weights, watch: &mut dyn Watch) -> Result<Validation> {
         let predictions = self.predict_split(weights, Split::Valid, watch)?;
         let validation = predictions.own.validation(self.data.metric);
-        Ok(Validation { metrics: predictions.beside(validation.metrics), ..validation })
+        let metrics = predictions.beside(validation.metrics, self.data.metric, Resampling::None);
+        Ok(Validation { metrics, ..validation })
     }
 
     fn assess(

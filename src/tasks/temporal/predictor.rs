@@ -89,7 +89,12 @@ impl Predictor for TemporalPredictor {
         let ids = Map::chosen(labels);
         let rows = self.latest(Stage::Embedding, "mapping")?.select(ids.iter().copied());
         let map = Map::new(rows, &ids, labels, names, "", |_| None);
+        let question = match self.model.data.problem {
+            Problem::Links(_) => "Which pairs of nodes have an event next?",
+            Problem::Forecast(_) => "What is each node's next value?",
+        };
         Ok(Findings {
+            question: Some(question.into()),
             metrics: evaluate_splits(self, splits)?,
             sections: vec![Section::new("Map", map)],
         })

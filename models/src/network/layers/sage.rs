@@ -21,14 +21,15 @@ impl Convolution for Sage {
 
 #[derive(Debug)]
 struct SageLayer {
-    own: Projection,
+    /// There is none if the stack has it.
+    own: Option<Projection>,
     neighbours: Projection,
 }
 
 impl SageLayer {
-    fn new(mut scope: Scope, LayerShape { inputs, outputs, .. }: LayerShape) -> Self {
+    fn new(mut scope: Scope, LayerShape { inputs, outputs, has_own_path, .. }: LayerShape) -> Self {
         Self {
-            own: Projection::new(scope.at("own"), inputs, outputs),
+            own: (!has_own_path).then(|| Projection::new(scope.at("own"), inputs, outputs)),
             neighbours: Projection::new(scope.at("neighbours"), inputs, outputs),
         }
     }
@@ -40,7 +41,7 @@ impl Layer for SageLayer {
             Some(shares) => block.edges.weighted_sum(rows, shares.clone()),
             None => block.edges.aggregate(Reduction::Mean, rows, Sender, Receiver),
         };
-        let own = self.own.of_receivers(nodes.clone(), block, pass);
-        own + self.neighbours.around(nodes, block, pass, mean)
+        let own = self.own.as_ref().map(|own| own.of_receivers(nodes.clone(), block, pass));
+        own.into_iter().fold(self.neighbours.around(nodes, block, pass, mean), Tensor::add)
     }
 }

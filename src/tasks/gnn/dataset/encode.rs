@@ -23,7 +23,7 @@ impl GnnData {
         tracing::info!("data: {}{}", origin.unwrap_or_default(), graphs.inspect());
         let fault = |cause: String| Error::in_file(&config.data.path, cause);
         let level = settings.problem.level.unwrap_or(graphs.level);
-        let Needs { edge_features, weighting, .. } = settings.model.convolution.needs();
+        let Needs { edge_features, weighting, relations, .. } = settings.model.convolution.needs();
         if let (false, names @ [_, ..]) = (edge_features, &graphs.edge_feature_names()[..]) {
             tracing::warn!(
                 "the edges have features, which only gin and graphnet read: {}",
@@ -31,7 +31,7 @@ impl GnnData {
             );
         }
         let is_weighted = graphs.weights.iter().flatten().any(|&weight| weight != 1.0);
-        if is_weighted && !edge_features && weighting == Weighting::None {
+        if is_weighted && !edge_features && !relations && weighting == Weighting::None {
             tracing::warn!("the edges have weights, which this layer does not read");
         }
         if !settings.is_sampled {
@@ -39,6 +39,10 @@ impl GnnData {
             graphs.weights.take_if(|_| weighting == Weighting::None);
         }
         let is_directed = settings.tables.is_directed(graphs.is_directed);
+        if settings.model.tabular && level == Level::Node && graphs.is_tabular() {
+            let stated = settings.tables.directed.or(graphs.is_directed).map(|_| is_directed);
+            graphs.add_degrees(stated, None);
+        }
         graphs.is_directed = Some(is_directed);
         // Where nothing is inferred, only messages have a direction.
         let has_direction = is_directed && config.data.format.infers;
@@ -54,7 +58,7 @@ impl GnnData {
             }
             _ => {}
         }
-        prepare(&mut graphs, level, settings).map_err(fault)?;
+        prepare(&mut graphs, level, settings, None).map_err(fault)?;
         let contents = if level == Level::Link { Vec::new() } else { graphs.content_hashes() };
         let (targets, examples, visible) = if level == Level::Link {
             let links = Links::new(&graphs, has_direction, &config.splitter());
@@ -125,6 +129,7 @@ impl GnnData {
             origin: Origin::Same,
             is_format_1: false,
             partition_keys: Default::default(),
+            trained: None,
         })
     }
 }
@@ -195,8 +200,15 @@ pub(super) fn prepare(
     graphs: &mut Graphs,
     level: Level,
     settings: &Settings,
+    run: Option<&Encoding>,
 ) -> Result<(), String> {
-    if !settings.is_sampled {
+    let has_relations =
+        run.map_or(settings.model.convolution.needs().relations, |run| !run.relations().is_empty());
+    if has_relations && (level, graphs.level) != (Level::Node, Level::Node) {
+        return Err("rgcn learns only the labels of one graph's nodes".into());
+    } else if has_relations {
+        graphs.relate(run)?;
+    } else if !settings.is_sampled {
         graphs.ensure_attributes();
     } else if level != Level::Node {
         return Err(

@@ -12,12 +12,12 @@ pub use stored::FILE;
 use super::Settings;
 use crate::cluster::Workers;
 use crate::error::{Error, Result};
-use crate::task::{Origin, Reopening};
+use crate::task::{Origin, Purpose, Reopening};
 use crate::train::Supervision;
 use burn::tensor::Device;
 use graphburn_data::graphs::partition::Partition;
 use graphburn_data::graphs::{
-    self, Encoded, Graphs, Level, Links, Options, Signature, SplitTable, Targets,
+    self, Encoded, Graphs, Level, Links, Options, Signature, SplitTable, Target, Targets,
 };
 use graphburn_data::{Labels, table::Format, triples::Split};
 use graphburn_models::network::Needs;
@@ -44,6 +44,8 @@ pub struct GnnData {
     is_of_tables: bool,
     /// For a partition, the `data` keys that it was made with.
     partition_keys: BTreeMap<String, serde_json::Value>,
+    /// The run's own data, if this has no training examples to fit baselines on.
+    pub trained: Option<Arc<Self>>,
 }
 
 pub enum Store {
@@ -132,6 +134,30 @@ impl GnnData {
         if settings.is_sampled { data.into_parts(workers) } else { Ok(data) }
     }
 
+    /// Adds the data that the run was trained on, if baselines need it and it is still there.
+    pub fn with_trained(self, reopening: Reopening) -> Self {
+        let is_needed = self.counts()[0] == 0 && self.held_out().next().is_some();
+        if !is_needed || reopening.purpose != Purpose::Evaluate {
+            return self;
+        }
+        let settings = Settings { config: reopening.trained.clone(), ..self.settings.clone() };
+        let own = Reopening { is_given: false, is_elsewhere: false, ..reopening };
+        let trained = Self::open(&settings, Some(own), reopening.workers)
+            .ok()
+            .filter(|it| it.origin == Origin::Same);
+        // Ranks must agree on whether they fit any.
+        let is_everywhere =
+            reopening.workers.peers.group.all_gather(vec![u8::from(trained.is_some())]);
+        let trained =
+            trained.filter(|_| is_everywhere.is_ok_and(|flags| !flags.concat().contains(&0)));
+        if trained.is_none() {
+            tracing::warn!(
+                "there are no baselines, since the data that the run was trained on has moved or changed"
+            );
+        }
+        Self { trained: trained.map(Arc::new), ..self }
+    }
+
     /// Fails if the model has learned a row for each node, and these are other nodes.
     pub fn require_own_nodes(&self) -> Result<()> {
         match self.signature.encoding.has_features() || self.origin == Origin::Same {
@@ -195,6 +221,34 @@ impl GnnData {
         let Examples::Labelled { values, .. } = &self.examples else { return &[] };
         let width = values.len() / self.ids.count();
         &values[example as usize * width..][..width]
+    }
+
+    /// The share of the training examples that are positive, if the label has two classes.
+    pub fn positive_share(&self) -> Option<f64> {
+        let train = self.trained.as_deref().unwrap_or(self);
+        let positives =
+            train.train().iter().filter(|&&example| train.labels(example)[0] == 1.0).count();
+        let is_binary = self.targets()?.kind == Target::Binary && !train.train().is_empty();
+        is_binary.then(|| positives as f64 / train.train().len() as f64)
+    }
+
+    /// What its model is asked, in a sentence.
+    pub fn question(&self) -> String {
+        let Some(targets) = self.targets() else {
+            return "Which pairs of nodes are linked?".into();
+        };
+        let example = match &self.signature.encoding.labelled_kinds[..] {
+            [kind] => kind,
+            _ if self.level() == Level::Graph => "graph",
+            _ => "node",
+        };
+        match &targets.outputs[..] {
+            [own] if targets.has_positives() => {
+                format!("Is the `{}` of each {example} `{}`?", own.name, own.classes[1])
+            }
+            [own] => format!("What is the `{}` of each {example}?", own.name),
+            all => format!("What are the {} labels of each {example}?", all.len()),
+        }
     }
 
     /// The examples in each split.

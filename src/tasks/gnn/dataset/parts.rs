@@ -87,6 +87,13 @@ impl GnnData {
                 "a partition serves only the task that it was made for; give the original data",
             ));
         }
+        if settings.model.convolution.needs().relations && signature.encoding.relations().is_empty()
+        {
+            return Err(Error::in_file(
+                path,
+                "its edges have no relations; partition the data with --config hetero.toml",
+            ));
+        }
         if let (Some(targets), Some(positive)) = (&signature.encoding.targets, &problem.positive) {
             let advice = |cause| {
                 Error::in_file(path, format!("{cause}; `data partition` takes that key too"))
@@ -126,6 +133,7 @@ impl GnnData {
             is_format_1: false,
             has_own_split: false,
             is_of_tables: true,
+            trained: None,
         };
         if let Some((stored, reopening)) =
             run.filter(|(stored, _)| stored.signature != data.signature)
@@ -198,6 +206,7 @@ impl GnnData {
             is_format_1,
             has_own_split,
             is_of_tables,
+            trained: None,
         })
     }
 }

@@ -31,7 +31,10 @@ impl GnnData {
         let stated =
             graphs.is_directed.filter(|&stated| !stated).or(encoding.is_directed.then_some(true));
         graphs.is_directed = Some(settings.tables.is_directed(stated));
-        prepare(&mut graphs, encoding.level, settings)
+        if encoding.is_tabular {
+            graphs.add_degrees(None, Some(encoding));
+        }
+        prepare(&mut graphs, encoding.level, settings, Some(encoding))
             .map_err(|cause| Error::in_file(&config.data.path, cause))?;
         let encode =
             |examples| Self::new(&graphs, stored.signature.clone(), examples, Vec::new(), settings);

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::store::{Rows, Source, map_rows, matrix};
 use crate::tasks::gnn::batch;
 use burn::tensor::{Device, Tensor};
+use graphburn_data::graphs::Matrix;
 use graphburn_data::graphs::partition::{Packing, Side, Source as _};
 use graphburn_kernels::{Dtype, Pages, RowFormat, device::Processor};
 use graphburn_models::network::Input;
@@ -54,6 +55,11 @@ impl Features {
             sampler.in_parallel(|| map_rows(ids, self.packing.width(), fill))
         };
         self.group.fetch(ids, |id| sampler.owner(&self.group, *side, id), read)
+    }
+
+    /// Some rows, on the host.
+    pub fn matrix(&self, ids: &[u32]) -> Result<Matrix> {
+        self.fetch(ids).map(|values| self.packing.unpack(values))
     }
 
     /// What a layer reads, from rows that were pulled from here or from a cache of here.

@@ -17,8 +17,8 @@ use crate::eval::Outputs;
 use crate::observer::Watch;
 use crate::store::{Cached, Caching, Popularity, Rows};
 use features::Features;
-use graphburn_data::graphs::Size;
 use graphburn_data::graphs::partition::{Fanout, Partition, Side, Source};
+use graphburn_data::graphs::{Matrix, Size};
 use graphburn_data::random::Key;
 use graphburn_kernels::{Adjacency, Place, Population, RowIds};
 use graphburn_models::network::{GraphBatch, Input, Training, Width};
@@ -37,6 +37,10 @@ pub struct Sampled {
     /// The seeds of a step, on all workers.
     batch_size: usize,
     cached: OnceLock<Cached<Features>>,
+    /// For each kind of node, the relation in which it reads its own row, if the run knows that kind.
+    own_relations: Vec<Option<u32>>,
+    /// Where nothing is sampled, all steps are this one but for their dropout.
+    only: OnceLock<Step>,
 }
 
 impl Sampled {
@@ -62,15 +66,15 @@ impl Sampled {
                 config.train.batch_size.min(all)
             },
             cached: OnceLock::new(),
+            own_relations: blocks::own_relations(data),
+            only: OnceLock::new(),
         })
     }
 
     fn features(&self, side: Side, group: &Group) -> Option<Features> {
-        let packing = self
-            .sampler
-            .graph
-            .packing(side)
-            .filter(|_| side == Side::Nodes || self.data.needs().edge_features)?;
+        let packing = self.sampler.graph.packing(side).filter(|_| {
+            side == Side::Nodes || self.data.needs().edge_features || self.data.needs().relations
+        })?;
         Some(Features::new(self.sampler.clone(), side, packing, group, &self.worker.processor))
     }
 
@@ -95,6 +99,29 @@ impl Sampled {
                 .filter(|&node| self.sampler.owner(group, Side::Nodes, node) == group.rank),
         );
         self.sampler.sample(group, &own, &self.fanouts, key.at(step)).map(|sample| (seeds, sample))
+    }
+
+    /// All of a step but the key of its dropout.
+    fn prepare(&self, step: u64) -> Result<Step> {
+        let (seeds, sample) = self.sample("sampling", step)?;
+        let (nodes, identities) = self.nodes(&sample.nodes)?;
+        let populations = self.populations(&sample)?;
+        let kinds = self.features(Side::Kinds, &self.worker.ahead);
+        let own = sample.blocks[sample.blocks.len() - 1].receivers;
+        let blocks = sample.blocks.into_iter().map(|block| {
+            let senders = &sample.nodes[..block.senders];
+            self.block(block, senders, kinds.as_ref())
+        });
+        let graphs = GraphBatch {
+            blocks: blocks.collect::<Result<_>>()?,
+            members: Adjacency::new([], [1, 1]),
+            input_ids: Some(identities),
+        };
+        let examples = (0..).zip(sample.nodes[..own].iter().copied());
+        let supervision =
+            self.data.supervision(&seeds, examples, own.max(1), own, &self.worker.processor.device);
+        let training = Training { key: 0, nodes: populations, edges: None, graphs: None };
+        Ok(Step { nodes, graphs, supervision, training })
     }
 
     /// What the first layer reads for these nodes, and the ids by which its dropout knows the rows.
@@ -170,30 +197,29 @@ impl Feed for Sampled {
     }
 
     fn step(&self, step: u64) -> Result<Step> {
-        let (seeds, sample) = self.sample("sampling", step)?;
-        let (nodes, identities) = self.nodes(&sample.nodes)?;
-        let populations = self.populations(&sample)?;
-        let kinds = self.features(Side::Kinds, &self.worker.ahead);
-        let own = sample.blocks[sample.blocks.len() - 1].receivers;
-        let blocks = sample.blocks.into_iter().map(|block| {
-            let senders = &sample.nodes[..block.senders];
-            self.block(block, senders, kinds.as_ref())
-        });
-        let graphs = GraphBatch {
-            blocks: blocks.collect::<Result<_>>()?,
-            members: Adjacency::new([], [1, 1]),
-            input_ids: Some(identities),
+        let mut own = match self.only.get() {
+            Some(only) => only.clone(),
+            None if self.data.settings.sampling.fanouts.is_empty() => {
+                let first = self.prepare(0)?;
+                self.only.get_or_init(|| first).clone()
+            }
+            None => self.prepare(step)?,
         };
-        let examples = (0..).zip(sample.nodes[..own].iter().copied());
-        let supervision =
-            self.data.supervision(&seeds, examples, own.max(1), own, &self.worker.processor.device);
-        let key = self.key.named("dropout").at(step).bits();
-        Ok(Step {
-            nodes,
-            graphs,
-            supervision,
-            training: Training { key, nodes: populations, edges: None, graphs: None },
-        })
+        own.training.key = self.key.named("dropout").at(step).bits();
+        Ok(own)
+    }
+
+    fn columns(&self, examples: &[u32]) -> Result<Matrix> {
+        self.features(Side::Nodes, &self.worker.group)
+            .expect("the nodes have features")
+            .matrix(examples)
+    }
+
+    fn incoming(&self, nodes: &[u32]) -> Result<Vec<[u32; 2]>> {
+        let mut sample =
+            self.sampler.sample(&self.worker.group, nodes, &[Fanout::All], self.key)?;
+        let edges = sample.blocks.remove(0).edges.into_iter();
+        Ok(edges.map(|[sender, place]| [sample.nodes[sender as usize], place]).collect())
     }
 
     fn outputs(

@@ -33,7 +33,9 @@ impl Settings {
         let layers =
             keys.key("model.layers", 2, "The layers that pass messages.").count(MAX_LAYERS).read();
         let sampling = Sampling::read(keys, layers);
-        let is_sampled = is_partition(&config) || !sampling.fanouts.is_empty();
+        // Relations leave most of a graph out of reach of its labels, and a sampler passes that over.
+        let is_sampled =
+            config.kind == "rgcn" || is_partition(&config) || !sampling.fanouts.is_empty();
         config.read_storage(keys, if is_sampled { TableSize::Large } else { TableSize::Small });
         Self {
             tables: Tables::read(keys, &config),

@@ -4,18 +4,19 @@ use super::{FOR_LEARNED_ROWS, FOR_MANY_GRAPHS};
 use crate::config::{Config, Keys, Plugin};
 use graphburn_kernels::Reduction;
 use graphburn_models::network::Convolution;
-use graphburn_models::network::layers::{Gat, Gcn, Gin, GraphNetwork, Sage};
+use graphburn_models::network::layers::{Gat, Gcn, Gin, GraphNetwork, Rgcn, Sage};
 use std::sync::Arc;
 
 type Constructor = fn(&LayerKeys) -> Arc<dyn Convolution>;
 
 /// The layers that `model.kind` can name.
-pub const LAYERS: [(&str, Constructor); 5] = [
+pub const LAYERS: [(&str, Constructor); 6] = [
     ("gcn", |_| Arc::new(Gcn)),
     ("sage", |_| Arc::new(Sage)),
     ("gat", |keys| Arc::new(Gat { heads: keys.heads, dropout: keys.attention_dropout as f32 })),
     ("gin", |keys| Arc::new(Gin { virtual_node: keys.virtual_node })),
     ("graphnet", |_| Arc::new(GraphNetwork)),
+    ("rgcn", |_| Arc::new(Rgcn)),
 ];
 
 /// The keys that only one kind of layer has.
@@ -64,6 +65,10 @@ pub struct Model {
     pub readout: Reduction,
     pub dropout: f64,
     pub feature_dropout: f64,
+    /// Whether nodes that have a few columns are treated as the rows of a table.
+    pub tabular: bool,
+    /// What such columns have in place of `feature_dropout`.
+    pub column_dropout: f64,
     /// The spread of the rows that sampled nodes with no features learn.
     pub init_scale: f64,
 }
@@ -80,6 +85,13 @@ impl Model {
         let layer = LayerKeys::read(keys, config);
         let named = LAYERS.into_iter().find(|(name, _)| *name == config.kind);
         let (_, built_in) = named.unwrap_or(LAYERS[0]);
+        let feature_dropout = keys
+            .key("model.feature_dropout", 0.0, "The dropout rate of the nodes' features.")
+            .fraction()
+            .read();
+        // A preset's rate is for long vectors, but the user's own holds for any features.
+        let column_dropout =
+            if keys.is_users("model.feature_dropout") { feature_dropout } else { 0.0 };
         Self {
             convolution: code.unwrap_or_else(|| built_in(&layer)),
             plugin,
@@ -87,6 +99,7 @@ impl Model {
             layers,
             batch_norm: keys
                 .key("model.batch_norm", false, "Whether layers normalise by the batch.")
+                .only_if(config.kind != "rgcn", "layers other than rgcn")
                 .read(),
             readout: keys
                 .key(
@@ -100,8 +113,12 @@ impl Model {
                 .key("model.dropout", 0.0, "The dropout rate between layers.")
                 .fraction()
                 .read(),
-            feature_dropout: keys
-                .key("model.feature_dropout", 0.0, "The dropout rate of the nodes' features.")
+            feature_dropout,
+            tabular: keys
+                .key("model.tabular", false, "Where nodes have a few columns: tames their tails, adds degrees, and gives them a path of their own.")
+                .read(),
+            column_dropout: keys
+                .key("model.column_dropout", column_dropout, "The dropout rate of such columns. Unset, it is 0, or a model.feature_dropout that you set.")
                 .fraction()
                 .read(),
             init_scale: keys

@@ -1,5 +1,7 @@
 //! Each network against the same formulas on dense matrices, in value and gradient.
 
+mod kinds;
+
 use burn::tensor::activation::{leaky_relu, relu, softmax};
 use burn::tensor::{Device, Tensor, TensorData};
 use graphburn_kernels::{Adjacency, Population, Reduction, device::Backend};
@@ -186,7 +188,8 @@ impl Formulas<'_> {
                     nodes * self.get(&format!("{name}.own")) + summed(receivers, &messages),
                 )
             } else {
-                self.finish(&name, self.convolve(&name, nodes, index == last))
+                let own = config.has_own_path.then(|| self.project(&format!("{name}.own"), nodes.clone()));
+                self.finish(&name, own.into_iter().fold(self.convolve(&name, nodes, index == last), Tensor::add))
             };
             nodes = if index < last { relu(nodes) } else { nodes };
         }
@@ -274,6 +277,7 @@ fn differentiate(
 fn match_their_formulas(backend: Backend) {
     use Reduction::*;
     let device = backend.devices().unwrap().remove(0);
+    kinds::match_their_formulas(&device);
     let cpu = Device::flex();
     // The layer, its readout, and whether it has sparse features, batch norm, and every extra.
     for (layer, readout, [is_sparse, batch_norm, extras]) in [
@@ -304,6 +308,8 @@ fn match_their_formulas(backend: Backend) {
             readout,
             batch_norm,
             dropout: 0.0,
+            has_own_path: extras && matches!(layer, Layer::Gcn | Layer::Gat),
+            output_bias: 0.0,
             input_dropout: 0.0,
             convolution,
         };

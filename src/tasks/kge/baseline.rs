@@ -1,0 +1,54 @@
+//! What a model is compared with: for each relation, the answers that training has most often.
+
+use super::KgeModel;
+use super::candidates::{End, answer_counts, end_of};
+use super::evaluation::{Exam, Method, rank_of_last};
+use crate::eval::Counts;
+use graphburn_data::triples::{Split, wikikg};
+use std::collections::{BTreeMap, BTreeSet};
+
+impl KgeModel {
+    /// The rank of each answer of `exam` by how often training has it for that relation, under the same rule.
+    pub(super) fn baseline_ranks(&self, exam: &Exam) -> Vec<f64> {
+        let Exam { query_set, method, wanted, skipped, .. } = exam;
+        let mut counts = self.answer_counts.lock().expect("no holder panics");
+        let ends = query_set.queries.iter().map(end_of);
+        let uncounted = BTreeSet::from_iter(ends.filter(|end| !counts.contains_key(end)));
+        if !uncounted.is_empty() {
+            counts.extend(answer_counts(self.graph.triples(Split::Train), &uncounted));
+        }
+        // Queries for the same end of a relation have the same candidates.
+        let mut narrowed = BTreeMap::<End, Counts>::new();
+        let rank = |(at, &answer): (usize, &u32)| {
+            let end = end_of(&query_set.queries[at]);
+            let counts = &counts[&end];
+            let others = skipped.of(at).iter().copied().filter(|&id| id != answer);
+            match (method, wanted) {
+                (Method::Negatives, _) => {
+                    let ids = query_set.negatives[at].iter().chain([&answer]);
+                    rank_of_last(ids.map(|&id| (id, counts.of(id) as f32)).collect())
+                }
+                (Method::TopTails, _) => {
+                    let place = counts
+                        .top(wikikg::TOP, skipped.of(at))
+                        .iter()
+                        .position(|&(id, _)| id == answer);
+                    place.map_or(f64::INFINITY, |place| place as f64 + 1.0)
+                }
+                (Method::Filtered, None) => {
+                    counts.rank(answer, self.graph.entities.count(), others)
+                }
+                (Method::Filtered, Some(wanted)) if !wanted.has(at, answer) => f64::INFINITY,
+                (Method::Filtered, Some(wanted)) => {
+                    let counts = narrowed.entry(end).or_insert_with(|| counts.among(wanted.of(at)));
+                    counts.rank(
+                        answer,
+                        wanted.of(at).len(),
+                        others.filter(|&id| wanted.has(at, id)),
+                    )
+                }
+            }
+        };
+        query_set.answers.iter().enumerate().map(rank).collect()
+    }
+}
