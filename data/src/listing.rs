@@ -1,7 +1,7 @@
 //! Reads a list of labels, such as the candidates for an answer.
 
 use crate::Error;
-use crate::table::{Format, Schema, Source};
+use crate::table::{Format, Schema, Separator, Source, Table};
 use std::path::Path;
 
 const LIST: Schema = Schema::open(&[&["id", "candidate", "entity", "node", "item", "user"]]);
@@ -12,9 +12,13 @@ pub fn read_labels(
     path: &Path,
     find: impl Fn(&str) -> Result<u32, String>,
 ) -> Result<Vec<u32>, Error> {
-    let table =
-        Source::at(path).read(&LIST, &Format { header: Some(false), ..Format::default() })?;
-    if table.len() == 0 {
+    let read = |separator| {
+        Source::at(path).read(&LIST, &Format { header: Some(false), separator, ..Format::default() })
+    };
+    // Labels may hold spaces and commas, so lines that are labels as they stand are not split.
+    let is_plain = |lines: &Table| (0..lines.len().min(3)).any(|row| find(&lines.cell(row, 0)).is_ok());
+    let table = read(Some(Separator::Tab)).ok().filter(is_plain).map_or_else(|| read(None), Ok)?;
+if table.len() == 0 {
         return Err(Error::in_file(path, "the file has no labels"));
     }
     let first = Vec::from_iter((0..table.columns.len()).map(|column| table.cell(0, column)));

@@ -43,7 +43,6 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "a process has one")]
 enum Command {
     Train(train::Args),
     Evaluate(evaluate::Args),

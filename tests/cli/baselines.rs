@@ -18,10 +18,15 @@ pub fn write_accounts(scratch: &Scratch) {
         let [size, age] = [0, 1].map(|field| Key::new(field).at(at).unit());
         let label = if size < 0.15 && age < 0.8 || at % 50 == 0 { "fraud" } else { "legit" };
         let split = ["train", "valid", "test"][at as usize % 3];
-        format!("a{at},{:.1},{:.1},{label},{split}", (10.0 * size.powi(2) + 6.0 * size).exp(), 90.0 * age)
+        format!(
+            "a{at},{:.1},{:.1},{label},{split}",
+            (10.0 * size.powi(2) + 6.0 * size).exp(),
+            90.0 * age
+        )
     };
     scratch.write("g/nodes.csv", lines("id,turnover,age,label,split", ACCOUNTS, node));
-    let edge = |at| [2, 3].map(|end| format!("a{}", Key::new(end).at(at).below(ACCOUNTS))).join(",");
+    let edge =
+        |at| [2, 3].map(|end| format!("a{}", Key::new(end).at(at).below(ACCOUNTS))).join(",");
     scratch.write("g/edges.csv", lines("source,target", 5 * ACCOUNTS, edge));
 }
 
@@ -31,7 +36,8 @@ fn a_column_with_a_heavy_tail_is_learned_despite_random_edges_and_flags_a_rare_c
     write_accounts(&scratch);
     for preset in ["gcn", "sage"] {
         let keys = set("train.epochs=60 model.dim=16");
-        let test = &scratch.json(&format!("train --config {preset} --data g --out {preset} {keys}"))["test"];
+        let test = &scratch
+            .json(&format!("train --config {preset} --data g --out {preset} {keys}"))["test"];
         assert!(number(&test["average_precision"]) > 0.8, "{test}");
 
         let nodes = scratch.read("g/nodes.csv");
@@ -92,7 +98,8 @@ fn the_majority_the_mean_and_the_neighbours_know_only_training() {
 #[test]
 fn links_are_compared_with_popularity_and_common_neighbours() {
     let scratch = Scratch::new();
-    let splits = [("train", "ab ac ad bc be ef"), ("valid", "af bf cf"), ("test", "bd cd ae ce de")];
+    let splits =
+        [("train", "ab ac ad bc be ef"), ("valid", "af bf cf"), ("test", "bd cd ae ce de")];
     let rows = splits.iter().flat_map(|(split, pairs)| {
         pairs.split(' ').map(move |pair| format!("{},{},{split}\n", &pair[..1], &pair[1..]))
     });
@@ -107,7 +114,17 @@ fn links_are_compared_with_popularity_and_common_neighbours() {
 #[test]
 fn every_task_says_what_its_figures_are_worth() {
     let scratch = Scratch::new();
-    for preset in ["complex", "gcn", "sage-sampled", "gcn-link", "gin", "hetero", "recommend", "tgcn", "gconvgru"] {
+    for preset in [
+        "complex",
+        "gcn",
+        "sage-sampled",
+        "gcn-link",
+        "gin",
+        "hetero",
+        "recommend",
+        "tgcn",
+        "gconvgru",
+    ] {
         let keys = set("train.steps=2 model.dim=4");
         let report = scratch.json(&format!("train --config {preset} --out {preset} {keys}"));
         for own in [&report["valid"], &report["test"]] {

@@ -68,7 +68,11 @@ impl Export {
     }
 
     /// The triple and score of every entity at position `missing` of `triple`.
-    pub fn candidates<'a>(&'a self, triple: [&'a str; 3], missing: usize) -> Vec<([&'a str; 3], f64)> {
+    pub fn candidates<'a>(
+        &'a self,
+        triple: [&'a str; 3],
+        missing: usize,
+    ) -> Vec<([&'a str; 3], f64)> {
         let anchor =
             &self.entities.iter().find(|(label, _)| label == triple[2 - missing]).unwrap().1;
         let relation = self.relations.iter().position(|label| label == triple[1]).unwrap();

@@ -1,7 +1,7 @@
 //! Several devices compute what one does.
 
-use crate::hetero::write_shop;
 use crate::graph_files::{write_chains, write_people};
+use crate::hetero::write_shop;
 use crate::networks::rows;
 use crate::ogb::FIXTURES;
 use crate::runs::start_and_wait;
@@ -109,9 +109,13 @@ pub fn steps_agree(launch: &str) {
         "small.toml --set train.learning_rate=0.01 --set model.kind=complex --set loss.relation_prediction=1".into(),
         "small.toml --set train.learning_rate=0.01 --data wikikg --set loss.l3=0.01 --set loss.n3=0.1".into(),
     ];
-    
+
     for (index, case) in cases.iter().enumerate() {
-        let dropout = if case.starts_with("recommend") { "" } else { "model.dropout=0 model.feature_dropout=0" };
+        let dropout = if case.starts_with("recommend") {
+            ""
+        } else {
+            "model.dropout=0 model.feature_dropout=0"
+        };
         let plain = set(&format!("model.dim=16 {dropout}"));
         first_steps_agree(
             &scratch,

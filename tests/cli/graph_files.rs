@@ -184,7 +184,10 @@ fn names_are_no_features_and_codes_are_categories() {
     let model: Value = scratch.read("export/model.json").parse().unwrap();
     assert_eq!(
         model["encoding"]["nodes"],
-        json!([{ "name": "zip", "categories": ["00", "01", "02"] }])
+        json!([
+            { "name": "zip", "categories": ["00", "01", "02"] },
+            { "name": "(neighbours)", "numbers": [{ "mean": 0.0, "deviation": 1.0 }] },
+        ])
     );
 }
 

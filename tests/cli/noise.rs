@@ -225,9 +225,17 @@ fn write_task(scratch: &Scratch, task: &str, key: Key, other: Key) {
 
 #[test]
 fn other_test_rows_change_neither_the_weights_nor_validation() {
-    for (seed, task) in
-        (0..).zip(["complex", "gcn", "sage-sampled", "gin", "gcn-link", "tgcn", "gconvgru", "hetero", "recommend"])
-    {
+    for (seed, task) in (0..).zip([
+        "complex",
+        "gcn",
+        "sage-sampled",
+        "gin",
+        "gcn-link",
+        "tgcn",
+        "gconvgru",
+        "hetero",
+        "recommend",
+    ]) {
         let key = Key::new(seed).named("rows");
         let [first, second] = [key, key.named("other")].map(|other| {
             let scratch = Scratch::new();

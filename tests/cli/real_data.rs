@@ -1,10 +1,10 @@
 //! Public data sets, in `$GRAPHBURN_TEST_DATA`.
 
 use crate::baselines::write_accounts;
-use serde_json::Value;
 use crate::devices::first_steps_agree;
 use crate::ogb::FIXTURES;
 use crate::scratch::{Scratch, number, set, text};
+use serde_json::Value;
 use std::{collections::BTreeMap, process::Command};
 
 fn variable(name: &str) -> String {
@@ -81,7 +81,10 @@ fn an_independent_evaluator_agrees() {
 /// What a script in `tests/ogb` prints.
 fn script(scratch: &Scratch, name: &str, arguments: &[&str]) -> Value {
     let mut python = Command::new(variable("GRAPHBURN_TEST_OGB_PYTHON"));
-    python.arg("-I").arg(format!("{}/tests/ogb/{name}", env!("CARGO_MANIFEST_DIR"))).args(arguments);
+    python
+        .arg("-I")
+        .arg(format!("{}/tests/ogb/{name}", env!("CARGO_MANIFEST_DIR")))
+        .args(arguments);
     let output = python.current_dir(scratch.path("")).output().unwrap();
     assert!(output.status.success(), "{}", text(&output.stderr));
     text(&output.stdout).parse().unwrap()
@@ -101,9 +104,14 @@ fn a_rare_class_and_the_linear_baseline_are_those_of_scikit_learn() {
     let test = &scratch.json(&format!("train --config sage --data g --out run {keys}"))["test"];
     scratch.succeeds("predict run --split test --out test.csv");
     let theirs = script(&scratch, "plain.py", &["g/nodes.csv", "test.csv"]);
-    for (name, ours, tolerance) in [("model", test, 1e-6), ("linear", &test["baselines"]["linear"], 1e-3)] {
+    for (name, ours, tolerance) in
+        [("model", test, 1e-6), ("linear", &test["baselines"]["linear"], 1e-3)]
+    {
         for (metric, want) in theirs[name].as_object().unwrap() {
-            assert!((number(&ours[metric]) - number(want)).abs() < tolerance, "{ours} and {theirs}");
+            assert!(
+                (number(&ours[metric]) - number(want)).abs() < tolerance,
+                "{ours} and {theirs}"
+            );
         }
     }
 }
@@ -111,9 +119,13 @@ fn a_rare_class_and_the_linear_baseline_are_those_of_scikit_learn() {
 #[test]
 #[ignore = "needs public data"]
 fn the_presets_for_kinds_beat_their_baselines() {
-    for (preset, path) in [("recommend --set train.epochs=8", "rec/ml-latest-small"), ("hetero", "node/aifb")] {
-        let test = &Scratch::new().json(&format!("train --config {preset} --data '{}'", folder(path)))["test"];
-        let (metric, plain) = if preset == "hetero" { ("accuracy", "majority") } else { ("recall@10", "popularity") };
+    for (preset, path) in
+        [("recommend --set train.epochs=8", "rec/ml-latest-small"), ("hetero", "node/aifb")]
+    {
+        let test = &Scratch::new()
+            .json(&format!("train --config {preset} --data '{}'", folder(path)))["test"];
+        let (metric, plain) =
+            if preset == "hetero" { ("accuracy", "majority") } else { ("recall@10", "popularity") };
         let [own, other] = [test, &test["baselines"][plain]].map(|it| &it["interval"][metric]);
         assert!(number(&own[0]) > number(&other[1]), "{test}");
     }

@@ -3,7 +3,7 @@
 use crate::leakage::stderr;
 use crate::networks::rows;
 use crate::noise::lines;
-use crate::scratch::{Scratch, number, read_npy, set};
+use crate::scratch::{Scratch, number, read_npy};
 use graphburn_data::random::Key;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,7 +31,8 @@ fn items_of(user: u64, splits: &[&str]) -> BTreeSet<u64> {
 
 fn trained() -> (Scratch, Value) {
     let scratch = Scratch::new();
-    let rows = interactions().into_iter().map(|(user, item, split)| format!("{user},{item},{split}\n"));
+    let rows =
+        interactions().into_iter().map(|(user, item, split)| format!("{user},{item},{split}\n"));
     scratch.write("seen.csv", "userId,movieId,split\n".to_owned() + &String::from_iter(rows));
     let report = scratch.json(&format!("{QUICK} --data seen.csv --out run"));
     (scratch, report)
@@ -45,14 +46,16 @@ fn items(answers: &Value) -> Vec<u64> {
 fn metrics_baselines_and_answers_are_those_of_brute_force() {
     let (scratch, report) = trained();
     scratch.succeeds("export run --out export");
-    let (_, values) = read_npy::<f32>(std::fs::File::open(scratch.path("export/embeddings.npy")).unwrap());
+    let (_, values) =
+        read_npy::<f32>(std::fs::File::open(scratch.path("export/embeddings.npy")).unwrap());
     let ids = scratch.read("export/ids.txt");
     let embeddings = BTreeMap::from_iter(ids.lines().zip(values.chunks(8)));
     let dot = |a: &str, b: &str| -> f64 {
         embeddings[a].iter().zip(embeddings[b]).map(|(a, b)| f64::from(a * b)).sum()
     };
     // Of equal items, that comes first which the file has first.
-    let order = Vec::from_iter(ids.lines().filter_map(|id| id.strip_prefix("movie:")?.parse().ok()));
+    let order =
+        Vec::from_iter(ids.lines().filter_map(|id| id.strip_prefix("movie:")?.parse().ok()));
     let best = |skipped: &BTreeSet<u64>, score: &dyn Fn(u64) -> f64| {
         let mut open = Vec::from_iter(order.iter().copied().filter(|item| !skipped.contains(item)));
         open.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
@@ -80,7 +83,8 @@ fn metrics_baselines_and_answers_are_those_of_brute_force() {
             let list = best(&train[*user as usize], &|item| score(*user, item));
             let hits = Vec::from_iter((0..top).filter(|&place| wanted.contains(&list[place])));
             sums[0] += hits.len() as f64 / wanted.len() as f64;
-            sums[1] += hits.into_iter().map(gain).sum::<f64>() / (0..wanted.len().min(top)).map(gain).sum::<f64>();
+            sums[1] += hits.into_iter().map(gain).sum::<f64>()
+                / (0..wanted.len().min(top)).map(gain).sum::<f64>();
         }
         for (name, sum) in ["recall", "ndcg"].into_iter().zip(sums) {
             let got = number(&metrics[format!("{name}@{top}")]);
@@ -103,7 +107,10 @@ fn metrics_baselines_and_answers_are_those_of_brute_force() {
         let label = format!("movie:{item}");
         dot("movie:3", &label) / dot(&label, &label).sqrt()
     };
-    assert_eq!(items(&scratch.json("predict run --near 3 --top 5")), best(&[3].into(), &cosine)[..5]);
+    assert_eq!(
+        items(&scratch.json("predict run --near 3 --top 5")),
+        best(&[3].into(), &cosine)[..5]
+    );
 }
 
 #[test]
@@ -117,7 +124,8 @@ fn a_run_answers_without_its_data_and_among_listed_items() {
     scratch.succeeds("train --out run --resume --set train.epochs=21");
 
     scratch.write("stock.csv", "movieId\n1\n2\n4\n");
-    let offered = items(&scratch.json("predict run --user 0 --candidates stock.csv --include-known"));
+    let offered =
+        items(&scratch.json("predict run --user 0 --candidates stock.csv --include-known"));
     assert_eq!(BTreeSet::from_iter(offered), [1, 2, 4].into());
     assert_eq!(scratch.json("evaluate run --candidates stock.csv")["recall@10"], 1.0);
     scratch.fails("predict run --near 99", 2, "99");
@@ -128,7 +136,9 @@ fn a_run_answers_without_its_data_and_among_listed_items() {
 #[test]
 fn random_interactions_score_as_chance_within_each_user_and_by_time() {
     let scratch = Scratch::new();
-    let row = |at: u64| format!("u{},i{},{}", at % 200, Key::new(3).at(at).below(210), 1_700_000_000 + at);
+    let row = |at: u64| {
+        format!("u{},i{},{}", at % 200, Key::new(3).at(at).below(210), 1_700_000_000 + at)
+    };
     // Each pair comes twice.
     scratch.write("log.csv", lines("user,item,timestamp", 6000, |at| row(at / 2)));
     for keys in ["", "--set data.split_by=time"] {

@@ -27,23 +27,26 @@ impl Graphs {
             Some(run) => run.reads(Attribute::SENT),
             None => stated.unwrap_or_else(|| self.lists_directions()),
         };
-        let degrees = |name, ends: &mut dyn Iterator<Item = u32>| {
-            let mut counts = vec![0u32; self.nodes()];
-            ends.for_each(|node| counts[node as usize] += 1);
-            Attribute::numbers(name, 1, counts.into_iter().map(|count| count as f32).collect())
+        let degrees = |name, ends: &mut dyn Iterator<Item = (u32, f32)>| {
+            let mut sums = vec![0.0; self.nodes()];
+            ends.for_each(|(node, weight)| sums[node as usize] += f64::from(weight));
+            Attribute::numbers(name, 1, sums.into_iter().map(|sum| sum as f32).collect())
         };
-        let at = |end: usize| self.edges.iter().map(move |edge| edge[end]);
+        let weight = |at: usize| self.weights.as_ref().map_or(1.0, |weights| weights[at]);
+        let edges = || self.edges.iter().enumerate().map(|(at, &edge)| (edge, weight(at)));
+        let at = |end: usize| edges().map(move |(edge, weight)| (edge[end], weight));
         let attributes = match has_direction {
             true => {
                 vec![degrees(Attribute::SENT, &mut at(0)), degrees(Attribute::RECEIVED, &mut at(1))]
             }
             false => {
-                let mut ends =
-                    distinct_pairs(&self.edges).into_iter().filter(|[a, b]| a != b).flatten();
+                let links = edges().filter(|&([a, b], weight)| a != b && weight > 0.0);
+                let pairs = distinct_pairs(&Vec::from_iter(links.map(|(edge, _)| edge)));
+                let mut ends = pairs.into_iter().flatten().map(|node| (node, 1.0));
                 vec![degrees(Attribute::NEIGHBOURS, &mut ends)]
             }
         };
-        self.node_attributes.extend(attributes);
+self.node_attributes.extend(attributes);
     }
 
     /// Whether some edges have their reverse listed and others do not. A file of edges with no direction lists

@@ -65,9 +65,8 @@ fn relations_match(device: &Device) {
 fn light_gcn_matches(device: &Device) {
     let pairs = [[0, 3], [0, 4], [0, 5], [1, 3], [2, 3], [2, 6]];
     let cpu = Device::flex();
-    let linked = matrix([8, 8], &cpu, |a, b| {
-        f32::from(pairs.contains(&[a.min(b) as u32, a.max(b) as u32]))
-    });
+    let linked =
+        matrix([8, 8], &cpu, |a, b| f32::from(pairs.contains(&[a.min(b) as u32, a.max(b) as u32])));
     let degrees = linked.clone().sum_dim(1).clamp_min(1.0);
     for config in [
         LightGcnConfig { layers: 2, normalizes: false, powers: [0.5, 0.5], own_share: 1.0 / 3.0 },

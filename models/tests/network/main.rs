@@ -188,8 +188,13 @@ impl Formulas<'_> {
                     nodes * self.get(&format!("{name}.own")) + summed(receivers, &messages),
                 )
             } else {
-                let own = config.has_own_path.then(|| self.project(&format!("{name}.own"), nodes.clone()));
-                self.finish(&name, own.into_iter().fold(self.convolve(&name, nodes, index == last), Tensor::add))
+                let own = config
+                    .has_own_path
+                    .then(|| self.project(&format!("{name}.own"), nodes.clone()));
+                self.finish(
+                    &name,
+                    own.into_iter().fold(self.convolve(&name, nodes, index == last), Tensor::add),
+                )
             };
             nodes = if index < last { relu(nodes) } else { nodes };
         }

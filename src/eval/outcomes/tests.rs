@@ -92,7 +92,7 @@ fn equally_good_methods_are_seldom_told_apart() {
         let metrics = own.beside(Metric::RocAuc, &Calibration::default(), vec![("other", other)]);
         metrics.verdict.unwrap().standing
     };
-    let method = |trial, scores| two_classes(Key::new(trial), Key::new(trial).named(scores), 100);
+    let method = |trial, scores| two_classes(Key::new(trial), Key::new(trial).named(scores), 400);
     let standings = (0..TRIALS).map(|trial| standing(method(trial, "a"), method(trial, "b")));
     let told = standings.filter(|&standing| standing != Standing::Undecided).count() as u64;
     assert!((1..=8).contains(&(100 * told / TRIALS)), "{told}");

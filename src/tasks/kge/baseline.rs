@@ -4,7 +4,7 @@ use super::KgeModel;
 use super::candidates::{End, answer_counts, end_of};
 use super::evaluation::{Exam, Method, rank_of_last};
 use crate::eval::Counts;
-use graphburn_data::triples::{Split, wikikg};
+use graphburn_data::triples::wikikg;
 use std::collections::{BTreeMap, BTreeSet};
 
 impl KgeModel {
@@ -15,7 +15,7 @@ impl KgeModel {
         let ends = query_set.queries.iter().map(end_of);
         let uncounted = BTreeSet::from_iter(ends.filter(|end| !counts.contains_key(end)));
         if !uncounted.is_empty() {
-            counts.extend(answer_counts(self.graph.triples(Split::Train), &uncounted));
+            counts.extend(answer_counts(self.trained(), &uncounted));
         }
         // Queries for the same end of a relation have the same candidates.
         let mut narrowed = BTreeMap::<End, Counts>::new();

@@ -22,6 +22,8 @@ pub struct KgeData {
     /// The queries that the user asks about.
     pub focus: Focus,
     pub origin: Origin,
+    /// The triples that the run was trained on, if `graph` has been given others.
+    pub trained: Option<Arc<Triples>>,
     /// The triples that a new run's ancestors trained on and it does not.
     inherited: Vec<Hashes>,
 }
@@ -34,6 +36,7 @@ impl KgeData {
             metagraphs: graph.metagraphs().map(Arc::new),
             graph: graph.into(),
             origin: Origin::Same,
+trained: None,
             inherited: Vec::new(),
         })
     }
@@ -53,8 +56,9 @@ impl KgeData {
         Ok(Self { inherited, ..Self::new(settings.clone(), graph)? })
     }
 
-    pub fn with_origin(self, origin: Origin) -> Self {
-        Self { origin, ..self }
+    /// The same for a run on the `trained` triples that is asked about data of this `origin`.
+    pub fn with_origin(self, origin: Origin, trained: Triples) -> Self {
+        Self { origin, trained: Some(trained.into()), ..self }
     }
 }
 

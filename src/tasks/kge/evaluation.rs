@@ -95,7 +95,7 @@ impl KgeModel {
         };
         Ok(Exam {
             // A held-out triple must not make its own answer a candidate.
-            wanted: self.wanted(&query_set.queries, &chosen, &self.graph.splits[..1]),
+            wanted: self.wanted(&query_set.queries, &chosen, std::slice::from_ref(self.trained())),
             skipped: KnownAnswers::collect(&query_set.queries, known),
             query_set,
             method,

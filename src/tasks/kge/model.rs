@@ -1,5 +1,6 @@
 //! The model of one worker, and the steps that train it.
 
+use graphburn_data::triples::Triples;
 use super::candidates::End;
 use super::entities::{Entities, Role};
 use super::settings::{LossKind, Projection};
@@ -26,6 +27,7 @@ pub struct KgeModel {
     pub(super) graph: Arc<Graph>,
     pub(super) metagraphs: Option<Arc<Metagraphs>>,
     pub(super) focus: Focus,
+    trained: Option<Arc<Triples>>,
     /// How often training has each answer, for the ends of relations that were evaluated.
     pub(super) answer_counts: Mutex<BTreeMap<End, Counts>>,
     pub(super) settings: Settings,
@@ -51,8 +53,13 @@ struct Step {
 }
 
 impl KgeModel {
+    /// The triples that it has learned from.
+    pub(super) fn trained(&self) -> &Triples {
+        self.trained.as_deref().unwrap_or(self.graph.triples(Split::Train))
+    }
+
     pub fn new(
-        KgeData { settings, graph, metagraphs, focus, .. }: &KgeData,
+        KgeData { settings, graph, metagraphs, focus, trained, .. }: &KgeData,
         worker: &Worker,
     ) -> Self {
         let Settings { config, model, loss, .. } = settings;
@@ -88,7 +95,7 @@ impl KgeModel {
         Self {
             graph: graph.clone(),
             metagraphs: metagraphs.clone(),
-            focus: focus.clone(),
+            focus: focus.clone(), trained: trained.clone(),
             answer_counts: Mutex::default(),
             settings: settings.clone(),
             worker: worker.clone(),

@@ -37,11 +37,12 @@ impl KgeData {
         let has_same_triples = graph.has_triples_of(&other);
         // A run of format 1 has not read the split in its file.
         other.has_own_split &= graph.has_own_split || path.is_dir() || !has_same_triples;
-        let origin =
+        let trained = graph.triples(Split::Train).clone();
+let origin =
             adopt(&mut graph, &other, has_same_triples, reopening.purpose).map_err(|cause| {
                 Error::in_file(path, format!("the run was trained on other data: {cause}"))
             })?;
-        Ok(Self::new(settings, graph)?.with_origin(origin))
+        Ok(Self::new(settings, graph)?.with_origin(origin, trained))
     }
 }
 

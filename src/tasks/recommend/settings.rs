@@ -36,14 +36,8 @@ pub enum LossKind {
 impl Settings {
     pub fn read(keys: &mut Keys) -> Self {
         let mut config = Config::read(keys);
-        let bipartite = &mut config.data.format.bipartite;
-        keys.require(
-            "data.bipartite",
-            *bipartite != Some(false),
-            "a recommender's users and items are two kinds",
-        );
-        *bipartite = Some(true);
-        let loss =
+        config.data.format.bipartite.get_or_insert(true);
+let loss =
             keys.key("loss.kind", LossKind::SampledSoftmax, "sampled-softmax or bpr.").read();
         Self {
             edges: keys

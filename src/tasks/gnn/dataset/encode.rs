@@ -30,18 +30,18 @@ impl GnnData {
                 names.join(", ")
             );
         }
-        let is_weighted = graphs.weights.iter().flatten().any(|&weight| weight != 1.0);
+        let is_directed = settings.tables.is_directed(graphs.is_directed);
+        if settings.model.tabular && level == Level::Node && graphs.is_tabular() {
+            let stated = settings.tables.directed.or(graphs.is_directed).map(|_| is_directed);
+            graphs.add_degrees(stated, None);
+        }
+let is_weighted = graphs.weights.iter().flatten().any(|&weight| weight != 1.0);
         if is_weighted && !edge_features && !relations && weighting == Weighting::None {
             tracing::warn!("the edges have weights, which this layer does not read");
         }
         if !settings.is_sampled {
             graphs.edge_attributes.retain(|_| edge_features);
             graphs.weights.take_if(|_| weighting == Weighting::None);
-        }
-        let is_directed = settings.tables.is_directed(graphs.is_directed);
-        if settings.model.tabular && level == Level::Node && graphs.is_tabular() {
-            let stated = settings.tables.directed.or(graphs.is_directed).map(|_| is_directed);
-            graphs.add_degrees(stated, None);
         }
         graphs.is_directed = Some(is_directed);
         // Where nothing is inferred, only messages have a direction.
