@@ -5,8 +5,8 @@ use crate::eval::Metrics;
 use maud::{Markup, html};
 
 /// The layout of the chart, in its own units.
-const LABEL_WIDTH: f64 = 150.0;
-const BAR_WIDTH: f64 = 340.0;
+const LABEL_WIDTH: f64 = 170.0;
+const BAR_WIDTH: f64 = 320.0;
 const VALUE_WIDTH: f64 = 70.0;
 const ROW_HEIGHT: f64 = 28.0;
 

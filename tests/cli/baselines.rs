@@ -6,7 +6,7 @@ use crate::scratch::{Scratch, number, set};
 use graphburn_data::random::Key;
 use serde_json::Value;
 
-const ACCOUNTS: u64 = 900;
+const ACCOUNTS: u64 = 1800;
 
 fn close(got: &Value, want: f64) -> bool {
     (number(got) - want).abs() < 1e-6
@@ -35,17 +35,19 @@ fn a_column_with_a_heavy_tail_is_learned_despite_random_edges_and_flags_a_rare_c
     let scratch = Scratch::new();
     write_accounts(&scratch);
     for preset in ["gcn", "sage"] {
-        let keys = set("train.epochs=60 model.dim=16");
-        let test = &scratch
-            .json(&format!("train --config {preset} --data g --out {preset} {keys}"))["test"];
-        assert!(number(&test["average_precision"]) > 0.8, "{test}");
+        let [test, plain] = [("table", ""), ("plain", "--set model.tabular=false")].map(|(run, keys)| {
+            let line = format!("train --config {preset} --data g --out {run}-{preset} --set train.epochs=60 {keys}");
+            scratch.json(&line)["test"].clone()
+        });
+        let [own, plain] = [&test, &plain].map(|it| number(&it["average_precision"]));
+        assert!(own > 0.7 && own > 2.0 * plain, "{preset}: {own} and {plain}");
 
         let nodes = scratch.read("g/nodes.csv");
         let is_fraud = |row: &Value| {
             let number: usize = row["id"].as_str().unwrap()[1..].parse().unwrap();
             nodes.lines().nth(number + 1).unwrap().contains("fraud")
         };
-        let answers = scratch.json(&format!("predict {preset} --split test"));
+        let answers = scratch.json(&format!("predict table-{preset} --split test"));
         let flagged = Vec::from_iter(rows(&answers).iter().filter(|row| row["flagged"] == true));
         let likely = |row: &&Value| number(&row["p(fraud)"]) >= number(&test["threshold"]);
         assert_eq!(flagged, Vec::from_iter(rows(&answers).iter().filter(likely)));

@@ -84,7 +84,7 @@ fn format_1_reads_its_tables_as_it_did() {
 }
 
 /// Each task again, on the data of format 1. The run on triples has ancestors, and its file is gone.
-/// The sampled one is on a partition with kinds and weights.
+/// The sampled one is on a partition with kinds and weights. The last three are on a generated shop, with a rare class.
 #[test]
 fn format_2() {
     let scratch = with("format-1-networks");
@@ -97,6 +97,9 @@ fn format_2() {
         ("sampled-2", "average_precision", 0.664_444, Some(0.702_395), 1.717_582),
         ("events-2", "average_precision", 0.394_643, Some(0.599_074), 0.721_457),
         ("signals-2", "mse", 4.588_191, None, 1.961_526),
+        ("table-2", "precision", 0.2, Some(0.800_069), 0.500_316),
+        ("kinds-2", "roc_auc", 0.5625, Some(0.805_813), 0.490_549),
+        ("items-2", "ndcg@10", 0.701_161, None, 1.597_243),
     ] {
         if let Some(probability) = probability {
             let first = &scratch.json(&format!("predict old/{run}"))["predictions"][0];

@@ -13,18 +13,22 @@ pub fn rows(report: &Value) -> &[Value] {
 fn every_preset_learns_its_sample() {
     let scratch = Scratch::new();
     for (preset, epochs, metric, floor) in [
-        ("gcn", 30, "accuracy", 0.9),
-        ("sage", 30, "accuracy", 0.9),
-        ("gat", 30, "accuracy", 0.9),
+        ("gcn --set model.tabular=false", 30, "accuracy", 0.9),
+        ("sage --set model.tabular=false", 30, "accuracy", 0.9),
+        ("gat --set model.tabular=false", 30, "accuracy", 0.9),
+        // Beside a path for the nodes' own columns, messages take some epochs to grow.
+        ("gcn", 70, "accuracy", 0.9),
+        ("sage", 70, "accuracy", 0.9),
+        ("gat", 70, "accuracy", 0.9),
         ("gcn-link", 30, "roc_auc", 0.8),
         ("gin", 15, "roc_auc", 0.9),
         ("graphnet", 15, "roc_auc", 0.9),
     ] {
         let report = scratch.json(&format!(
-            "train --config {preset} --out {preset} --set train.epochs={epochs} --set model.dim=32"
+            "train --config {preset} --out '{preset}' --set train.epochs={epochs} --set model.dim=32"
         ));
         assert!(number(&report["test"][metric]) > floor, "{preset}: {report}");
-        assert_eq!(scratch.metrics(preset), report["test"]);
+        assert_eq!(scratch.metrics(&format!("'{preset}'")), report["test"]);
         assert_eq!(report.get("padding").is_some(), epochs == 15);
     }
 }

@@ -129,8 +129,12 @@ fn a_run_answers_without_its_data_and_among_listed_items() {
     assert_eq!(BTreeSet::from_iter(offered), [1, 2, 4].into());
     assert_eq!(scratch.json("evaluate run --candidates stock.csv")["recall@10"], 1.0);
     scratch.fails("predict run --near 99", 2, "99");
+    scratch.write("stock.csv", "Stock in May\n\nshelf;item\na;1.0\nb;2.0\n");
+    let offered =
+        items(&scratch.json("predict run --user 0 --candidates stock.csv --include-known"));
+    assert_eq!(BTreeSet::from_iter(offered), [1, 2].into());
     scratch.succeeds("report run --backend cpu");
-    assert!(scratch.read("report.html").contains("Which items (movie) does each user"));
+    assert!(scratch.read("report.html").contains("Which new `movie` suits each `user`?"));
 }
 
 #[test]

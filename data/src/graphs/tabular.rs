@@ -46,7 +46,7 @@ impl Graphs {
                 vec![degrees(Attribute::NEIGHBOURS, &mut ends)]
             }
         };
-self.node_attributes.extend(attributes);
+        self.node_attributes.extend(attributes);
     }
 
     /// Whether some edges have their reverse listed and others do not. A file of edges with no direction lists

@@ -36,7 +36,7 @@ impl KgeData {
             metagraphs: graph.metagraphs().map(Arc::new),
             graph: graph.into(),
             origin: Origin::Same,
-trained: None,
+            trained: None,
             inherited: Vec::new(),
         })
     }

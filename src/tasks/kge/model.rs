@@ -1,6 +1,5 @@
 //! The model of one worker, and the steps that train it.
 
-use graphburn_data::triples::Triples;
 use super::candidates::End;
 use super::entities::{Entities, Role};
 use super::settings::{LossKind, Projection};
@@ -11,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::eval::{Calibration, Counts, Metrics, Validation};
 use crate::observer::Watch;
 use crate::store::{Caching, Popularity, TableSpec, Weights, require_tensor};
+use graphburn_data::triples::Triples;
 
 use crate::train::{Batch, Objective, Tape, split_rows};
 use burn::tensor::{Bool, Tensor, TensorData};
@@ -95,7 +95,8 @@ impl KgeModel {
         Self {
             graph: graph.clone(),
             metagraphs: metagraphs.clone(),
-            focus: focus.clone(), trained: trained.clone(),
+            focus: focus.clone(),
+            trained: trained.clone(),
             answer_counts: Mutex::default(),
             settings: settings.clone(),
             worker: worker.clone(),

@@ -38,7 +38,7 @@ impl KgeData {
         // A run of format 1 has not read the split in its file.
         other.has_own_split &= graph.has_own_split || path.is_dir() || !has_same_triples;
         let trained = graph.triples(Split::Train).clone();
-let origin =
+        let origin =
             adopt(&mut graph, &other, has_same_triples, reopening.purpose).map_err(|cause| {
                 Error::in_file(path, format!("the run was trained on other data: {cause}"))
             })?;

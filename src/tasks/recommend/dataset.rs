@@ -39,7 +39,9 @@ pub fn files(settings: &Settings) -> Result<Vec<PathBuf>> {
 
 pub fn read_graph(settings: &Settings) -> Result<Graphs> {
     if settings.config.data.format.bipartite == Some(false) {
-        return Err(Error::input("data.bipartite is false, but a recommender's users and items are two kinds"));
+        return Err(Error::input(
+            "data.bipartite is false, but a recommender's users and items are two kinds",
+        ));
     }
     Ok(graphs::read(&settings.config.data.location(), &options(settings))?)
 }

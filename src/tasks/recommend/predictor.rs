@@ -79,7 +79,7 @@ impl Predictor for RecommendPredictor {
         };
         let map = Map::new(rows, &ids, items, names, "its users in training", audience);
         Ok(Findings {
-            question: Some(format!("Which items ({item}) does each user ({user}) have next?")),
+            question: Some(format!("Which new `{item}` suits each `{user}`?")),
             metrics: evaluate_splits(self, splits)?,
             sections: vec![Section::new("Map of the items", map)],
         })

@@ -37,7 +37,7 @@ impl Settings {
     pub fn read(keys: &mut Keys) -> Self {
         let mut config = Config::read(keys);
         config.data.format.bipartite.get_or_insert(true);
-let loss =
+        let loss =
             keys.key("loss.kind", LossKind::SampledSoftmax, "sampled-softmax or bpr.").read();
         Self {
             edges: keys

@@ -35,7 +35,7 @@ impl GnnData {
             let stated = settings.tables.directed.or(graphs.is_directed).map(|_| is_directed);
             graphs.add_degrees(stated, None);
         }
-let is_weighted = graphs.weights.iter().flatten().any(|&weight| weight != 1.0);
+        let is_weighted = graphs.weights.iter().flatten().any(|&weight| weight != 1.0);
         if is_weighted && !edge_features && !relations && weighting == Weighting::None {
             tracing::warn!("the edges have weights, which this layer does not read");
         }
