@@ -9,6 +9,7 @@ use burn::backend::autodiff::{
 use burn::backend::{Autodiff, Backend, DispatchKindConversion, DispatchTensor};
 use burn::tensor::Tensor;
 use std::fmt;
+use std::sync::{Arc, Mutex};
 
 /// Turns the gradient of a result into that of each input which is wanted.
 pub trait Backprop<const N: usize>:
@@ -30,6 +31,40 @@ pub fn differentiable<const N: usize, S: Backprop<N>>(
         return forward(inputs).0;
     }
     on_backend!(inputs[0].device(), B => track::<B, N, S>(inputs, forward))
+}
+
+/// [`differentiable`] for an operation with several results. The gradient of one that nothing has used is `None`.
+///
+/// A node of autodiff has one result. So each of these is a node that only leaves its gradient for a joint one.
+pub fn differentiable_parts<const N: usize, const M: usize, S>(
+    inputs: [Tensor<2>; N],
+    forward: impl FnOnce([Tensor<2>; N]) -> ([Tensor<2>; M], S),
+) -> [Tensor<2>; M]
+where
+    S: Fn([Option<Tensor<2>>; M]) -> [Option<Tensor<2>>; N] + Clone + Send + Sync + 'static,
+{
+    if !inputs.iter().any(Tensor::is_autodiff) {
+        return forward(inputs).0;
+    }
+    let gradients = Arc::new([(); M].map(|()| Mutex::new(None)));
+    let left = gradients.clone();
+    let mut parts = Vec::new();
+    let joint = differentiable(inputs, |inputs| {
+        let (results, backprop) = forward(inputs);
+        parts.extend(results);
+        (Tensor::zeros([1, 1], &parts[0].device()), move |_, _| {
+            backprop(left.each_ref().map(|part| part.lock().expect("no holder panics").take()))
+        })
+    });
+    std::array::from_fn(|index| {
+        let gradients = gradients.clone();
+        differentiable([joint.clone()], |[token]| {
+            (parts.remove(0), move |gradient, _| {
+                *gradients[index].lock().expect("no holder panics") = Some(gradient);
+                [Some(token.clone())]
+            })
+        })
+    })
 }
 
 fn track<B: Backend, const N: usize, S: Backprop<N>>(

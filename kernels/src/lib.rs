@@ -63,7 +63,7 @@ pub use penalty::Penalty;
 pub use rank::RankCounts;
 pub use residual::add_scaled;
 pub use select::Selection;
-pub use stack::{flattened, stack_rows};
+pub use stack::{flattened, split_rows, stack_rows};
 pub use supervised::Criterion;
 pub use tally::{Skip, Tally};
 pub use top_k::TopK;

@@ -185,8 +185,8 @@ fn the_layers_compile() {
     compile!(bias::cube::fold_rows::FoldRows; m(), m());
     compile!(residual::cube::add_scaled::AddScaled; m(), m(), m(), m());
     compile!(residual::cube::scaled_gradients::ScaledGradients; m(), m(), m(), m(), m());
-    compile!(select::cube::select_rows::SelectRows; m(), buffer(), m());
-    compile!(select::cube::return_rows::ReturnRows; m(), buffer(), buffer(), m());
+    compile!(select::cube::select_rows::SelectRows; m(), buffer(), (), matrices(), m());
+    compile!(select::cube::return_rows::ReturnRows; m(), buffer(), buffer(), (), matrices(), m());
     use normalize::cube::{combine_pieces, gradient_sums, normalize_gradients, piece_moments};
     compile!(piece_moments::PieceMoments; m(), buffer(), m());
     compile!(combine_pieces::CombinePieces; m(), buffer(), m(), ());

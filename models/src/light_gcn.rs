@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 use graphburn_kernels::Place::{Receiver, Sender};
-use graphburn_kernels::{Adjacency, Metric, paired};
+use graphburn_kernels::{Adjacency, Metric, Selection, paired};
 
 /// The shape of a [`LightGcn`].
 #[derive(Clone, Copy, Debug)]
@@ -44,25 +44,16 @@ impl LightGcn {
     ///
     /// # Shapes
     /// - `rows`: `[nodes, dim]`, the learned rows of all
-    /// - `own`: `[picked, dim]`, those that `pick` takes from them
     /// - result: `[picked, dim]`
-    pub fn forward(
-        &self,
-        rows: Tensor<2>,
-        own: Tensor<2>,
-        pick: impl Fn(Tensor<2>) -> Tensor<2>,
-    ) -> Tensor<2> {
+    pub fn forward(&self, rows: Tensor<2>, picked: &Selection) -> Tensor<2> {
         let LightGcnConfig { layers, normalizes, own_share, .. } = self.config;
-        let mut latest = rows;
-        let rounds = (0..layers).map(|_| {
-            let senders = if normalizes { unit_rows(latest.clone()) } else { latest.clone() };
-            latest = self.edges.scaled_sum(senders, Sender, Receiver);
-            pick(latest.clone())
-        });
-        match rounds.reduce(Tensor::add) {
-            Some(sum) => own * own_share + sum * ((1.0 - own_share) / layers as f32),
-            None => own,
-        }
+        let round = |[rows, sum]: [Tensor<2>; 2], _| {
+            let senders = if normalizes { unit_rows(rows) } else { rows };
+            let rows = self.edges.scaled_sum(senders, Sender, Receiver);
+            picked.tap(rows, (1.0 - own_share) / layers as f32, Some(sum))
+        };
+        let [_, sum] = (0..layers).fold(picked.tap(rows, own_share, None), round);
+        sum
     }
 }
 

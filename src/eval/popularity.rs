@@ -37,7 +37,7 @@ impl Counts {
         self.by_id.binary_search_by_key(&id, |&[id, _]| id).map_or(0, |at| self.by_id[at][1])
     }
 
-    /// The rank of `answer` among so many `candidates`, but for the `skipped` ones, which do not include it.
+    /// The rank of `answer` among so many `candidates`, but for the `skipped` ones, which are in order and do not include it.
     /// Ties are at their mean rank.
     pub fn rank(&self, answer: u32, candidates: usize, skipped: impl Iterator<Item = u32>) -> f64 {
         let own = self.of(answer);
@@ -46,7 +46,12 @@ impl Counts {
             0 => candidates,
             _ => self.by_count.partition_point(|&[_, count]| count >= own),
         };
-        let halves = |id| usize::from(self.of(id) > own) + usize::from(self.of(id) >= own);
+        let mut rest = self.by_id.iter().peekable();
+        let halves = |id| {
+            while rest.next_if(|entry| entry[0] < id).is_some() {}
+            let count = rest.peek().filter(|entry| entry[0] == id).map_or(0, |entry| entry[1]);
+            usize::from(count > own) + usize::from(count >= own)
+        };
         (above + level + 1 - skipped.map(halves).sum::<usize>()) as f64 / 2.0
     }
 

@@ -14,4 +14,4 @@ pub use objective::{Batch, Objective};
 pub use parameters::Parameters;
 pub use plan::{Ending, Plan};
 pub use supervision::Supervision;
-pub use tape::{Tape, split_rows};
+pub use tape::Tape;

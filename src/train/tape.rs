@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use crate::store::Weights;
 use burn::tensor::Tensor;
 use graphburn_kernels::{Adjacency, LossSum, Place, Update, WholeGradient};
-use graphburn_kernels::{flattened, stack_rows, update_whole};
+use graphburn_kernels::{flattened, split_rows, stack_rows, update_whole};
 
 /// Pulls rows for a loss, and remembers where their gradients go. Autodiff tracks only these rows,
 /// since the gradient of a whole table would be as large as the table.
@@ -69,15 +69,6 @@ impl Tape<'_> {
     pub fn assign(&mut self, table: usize, values: Tensor<2>) {
         self.assigned.push((table, values));
     }
-}
-
-/// The first so many of `rows`, and then the next so many, for each of `lens`.
-pub fn split_rows<const N: usize>(rows: Tensor<2>, lens: [usize; N]) -> [Tensor<2>; N] {
-    let mut end = 0;
-    lens.map(|len| {
-        end += len;
-        if N == 1 { rows.clone() } else { rows.clone().narrow(0, end - len, len) }
-    })
 }
 
 impl Weights {

@@ -102,6 +102,7 @@ pub fn steps_agree(launch: &str) {
         "hetero --data shop --set data.features=none".into(),
         "recommend".into(),
         "recommend --set loss.kind=bpr --set loss.l2=0.1".into(),
+"recommend --set model.layers=0".into(),
         "small.toml --set train.learning_rate=0.01".into(),
         // A device has no query.
         "small.toml --set train.learning_rate=0.01 --set train.batch_size=2".into(),

@@ -150,7 +150,12 @@ impl Differentiable for Operation {
             Self::Bias => add_bias(input(0), input(1)),
             Self::Grouped(metric) => grouped_pairwise(metric, input(0), input(1), GROUPS),
             Self::Scaled => add_scaled(input(0), input(1), input(2)),
-            Self::Select => Selection::new(picks(&inputs[0])).of(input(0)),
+            Self::Select => {
+                let selection = Selection::new(picks(&inputs[0]));
+                let [rows, sum] = selection.tap(input(0), 0.5, None);
+                let [rows, sum] = selection.tap(rows.square(), 2.0, Some(sum));
+                selection.of(rows.sin()) + sum
+            }
             Self::Gate { blends } => {
                 gate::gated([0, 1].map(input), input(2), blends.then(|| [3, 4].map(input)))
             }
@@ -180,7 +185,8 @@ impl Differentiable for Operation {
             Self::Select => {
                 let picks =
                     Tensor::<1, Int>::from_data(&picks(&inputs[0])[..], &inputs[0].device());
-                input(0).select(0, picks)
+                let rows = input(0).select(0, picks);
+                rows.clone() * 0.5 + rows.clone().square() * 2.0 + rows.square().sin()
             }
             Self::Gate { blends } => {
                 gate::formula([0, 1].map(input), input(2), blends.then(|| [3, 4].map(input)))

@@ -1,10 +1,11 @@
-//! Joins matrices in a few launches, where Burn takes one for each. Nothing here has a gradient.
+//! Joins matrices in a few launches, where Burn takes one for each. Only splitting has a gradient.
 
 pub(crate) mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
 use crate::form::{primitive, primitives};
+use crate::gradient::differentiable_parts;
 use burn::backend::{Backend, tensor::FloatTensor};
 use burn::tensor::Tensor;
 
@@ -22,6 +23,25 @@ pub fn stack_rows(mut parts: Vec<Tensor<2>>) -> Tensor<2> {
     assert!(parts.iter().all(|part| part.dims()[1] == width), "stack: the widths differ");
     let shape = [parts.iter().map(|part| part.dims()[0]).sum(), width];
     concatenate(parts, 1, shape)
+}
+
+/// The first so many of `rows`, and then the next so many, for each of `lens`, which add up to all.
+pub fn split_rows<const N: usize>(rows: Tensor<2>, lens: [usize; N]) -> [Tensor<2>; N] {
+    differentiable_parts([rows], |[rows]| {
+        let width = rows.dims()[1];
+        let device = rows.device();
+        let mut end = 0;
+        let parts = lens.map(|len| {
+            end += len;
+            if N == 1 { rows.clone() } else { rows.clone().narrow(0, end - len, len) }
+        });
+        (parts, move |gradients: [Option<Tensor<2>>; N]| {
+            let whole = |(gradient, len): (Option<_>, _)| {
+                gradient.unwrap_or_else(|| Tensor::zeros([len, width], &device))
+            };
+            [Some(stack_rows(gradients.into_iter().zip(lens).map(whole).collect()))]
+        })
+    })
 }
 
 /// The same rows as `parts`, in so few matrices that any kernel can bind them.

@@ -1,6 +1,7 @@
 //! The sums over edges between kinds of node against the same formulas on dense matrices, in value and gradient.
 
 use burn::tensor::{Device, Tensor, TensorData};
+use graphburn_kernels::Selection;
 
 use graphburn_models::{LightGcnConfig, network::Relations};
 
@@ -73,7 +74,7 @@ fn light_gcn_matches(device: &Device) {
         LightGcnConfig { layers: 3, normalizes: true, powers: [-0.1, 0.6], own_share: 0.2 },
     ] {
         let got = differentiate([[8, 4]], device, |[rows]| {
-            config.init(&pairs, 8).forward(rows.clone(), rows, |rows| rows)
+            config.init(&pairs, 8).forward(rows, &Selection::new((0..8).collect()))
         });
         let [senders, receivers] = config.powers.map(|power| degrees.clone().powf_scalar(power));
         let weights = linked.clone() / senders.transpose() / receivers;

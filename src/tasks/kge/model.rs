@@ -11,8 +11,9 @@ use crate::eval::{Calibration, Counts, Metrics, Validation};
 use crate::observer::Watch;
 use crate::store::{Caching, Popularity, TableSpec, Weights, require_tensor};
 use graphburn_data::triples::Triples;
+use graphburn_kernels::split_rows;
 
-use crate::train::{Batch, Objective, Tape, split_rows};
+use crate::train::{Batch, Objective, Tape};
 use burn::tensor::{Bool, Tensor, TensorData};
 use graphburn_data::random::Key;
 use graphburn_data::triples::{

@@ -8,8 +8,9 @@ use crate::eval::{Calibration, Metrics, Outputs, Resampling, Validation};
 use crate::observer::Watch;
 use crate::store::{TableSpec, Weights, require_tensor};
 use crate::task::Chosen;
-use crate::train::{Batch, Objective, Tape, split_rows};
+use crate::train::{Batch, Objective, Tape};
 use graphburn_data::{random::Key, triples::Split};
+use graphburn_kernels::split_rows;
 use graphburn_kernels::{Loss, LossSum, Metric, Selection, contrastive_loss, paired, pairwise};
 use graphburn_models::LightGcn;
 use std::sync::Arc;
@@ -79,15 +80,20 @@ impl Recommender {
     /// The row of each user and then of each item, whose dot products are their scores.
     pub(super) fn rows(&self, weights: &Weights) -> Result<Outputs> {
         let all = weights.table(NODES).whole()?;
-        Outputs::read(self.network.forward(all.clone(), all, |rows| rows))
+        Outputs::read(
+            self.network.forward(all, &Selection::new((0..self.data.nodes() as u32).collect())),
+        )
     }
 
     fn loss(&self, Step { ids, rows, lens, weight }: Step, tape: &mut Tape) -> Result<LossSum> {
         let settings = &self.data.settings;
-        // Taken from the whole table, these would get a gradient of its size.
-        let own = tape.pull(NODES, &ids)?;
-        let all = if settings.network.layers > 0 { tape.whole(NODES, 0.0)? } else { own.clone() };
-        let results = self.network.forward(all, own.clone(), |all| rows.of(all));
+        let [own, results] = if settings.network.layers == 0 {
+            let own = tape.pull(NODES, &ids)?;
+            [own.clone(), own]
+        } else {
+            let [all, own] = rows.tap(tape.whole(NODES, 0.0)?, 1.0, None);
+            [own, self.network.forward(all, &rows)]
+        };
         let [users, items, negatives] = split_rows(results, lens);
         let positives = paired(Metric::Dot, users.clone(), items);
         let softmax = Loss::SampledSoftmax { correction: 0.0 };

@@ -107,6 +107,6 @@ fn read_network(keys: &mut Keys) -> LightGcnConfig {
             .only_if(layers > 0, for_layers)
             .read(),
         powers: powers.map(|power| power as f32),
-        own_share: own_share.unwrap_or(1.0 / (layers + 1) as f64) as f32,
+        own_share: own_share.filter(|_| layers > 0).unwrap_or(1.0 / (layers + 1) as f64) as f32,
     }
 }
