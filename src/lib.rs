@@ -38,7 +38,8 @@ pub use graphburn_data::triples::Side;
 pub use observer::{Event, Observer, Status};
 pub use store::Usage as CacheUsage;
 pub use task::{
-    Answer, Candidates, Cell, Evaluation, EvaluationRequest, Purpose, Question, Summary,
+    Answer, Candidates, Cell, Evaluation, EvaluationRequest, Explanation, Fact, Purpose, Question,
+    Summary,
 };
 pub use train::Ending;
 

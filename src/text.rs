@@ -2,6 +2,11 @@
 
 /// Rows of text, with their columns lined up.
 pub fn aligned<Row: AsRef<[String]>>(rows: impl IntoIterator<Item = Row>) -> String {
+    aligned_lines(rows).join("\n")
+}
+
+/// Each of some rows of text, with their columns lined up.
+pub fn aligned_lines<Row: AsRef<[String]>>(rows: impl IntoIterator<Item = Row>) -> Vec<String> {
     // Padding to one very long cell would make every row as long.
     const MAX_WIDTH: usize = 100;
     let rows: Vec<_> = rows.into_iter().collect();
@@ -17,5 +22,5 @@ pub fn aligned<Row: AsRef<[String]>>(rows: impl IntoIterator<Item = Row>) -> Str
         let cells = row.as_ref().iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}"));
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    rows.iter().map(line).collect()
 }

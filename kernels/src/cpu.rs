@@ -75,19 +75,26 @@ pub fn fill_together<const N: usize>(
     fill: impl Fn(usize, [&mut [f32]; N]) + Sync,
 ) -> [Vec<f32>; N] {
     assert!(lens.iter().all(|&len| len <= lens[0]));
-    let mut vectors = lens.map(Vec::with_capacity);
-    let mut spares =
-        vectors.iter_mut().zip(lens).map(|(values, len)| &mut values.spare_capacity_mut()[..len]);
-    let mut chunks: [_; N] =
-        std::array::from_fn(|_| spares.next().unwrap_or_default().chunks_mut(task_len));
-    let tasks =
-        Vec::from_iter((0..lens[0]).step_by(task_len).map(|first| {
-            (first, chunks.each_mut().map(|chunks| chunks.next().unwrap_or_default()))
-        }));
+    let part = |first: usize| lens.map(|len| len.saturating_sub(first).min(task_len));
+    let parts = Vec::from_iter((0..lens[0]).step_by(task_len).map(part));
+    fill_parts(&parts, |task, parts| fill(task * task_len, parts))
+}
+
+/// New vectors, made in parallel by `fill(task, parts)` on zeroed parts, whose `lens` each task has.
+pub fn fill_parts<const N: usize>(
+    lens: &[[usize; N]],
+    fill: impl Fn(usize, [&mut [f32]; N]) + Sync,
+) -> [Vec<f32>; N] {
+    let totals: [usize; N] = std::array::from_fn(|at| lens.iter().map(|lens| lens[at]).sum());
+    let mut vectors = totals.map(Vec::with_capacity);
+    let mut spares = vectors.each_mut().map(Vec::spare_capacity_mut);
+    let tasks = Vec::from_iter(lens.iter().map(|lens| -> [_; N] {
+        std::array::from_fn(|at| spares[at].split_off_mut(..lens[at]).expect("there is room"))
+    }));
     // Each task zeroes its own parts, which is parallel and leaves them in its cache.
-    tasks.into_par_iter().for_each(|(first, parts)| {
+    tasks.into_par_iter().enumerate().for_each(|(task, parts)| {
         fill(
-            first,
+            task,
             parts.map(|part| {
                 part.fill(std::mem::MaybeUninit::new(0.0));
                 // SAFETY: the line above initialised them.
@@ -96,7 +103,7 @@ pub fn fill_together<const N: usize>(
         );
     });
     // SAFETY: the tasks cover the first `len` values of each.
-    vectors.iter_mut().zip(lens).for_each(|(values, len)| unsafe { values.set_len(len) });
+    vectors.iter_mut().zip(totals).for_each(|(values, len)| unsafe { values.set_len(len) });
     vectors
 }
 

@@ -23,6 +23,14 @@ macro_rules! on_backend {
 
 pub const ONE_BACKEND: &str = "the tensors of an operation share a backend";
 
+/// Whether a tensor is on the CPU.
+pub fn is_on_cpu(tensor: &Tensor<2>) -> bool {
+    matches!(
+        tensor.device().without_autodiff().as_dispatch(),
+        burn::backend::DispatchDevice::Flex(_)
+    )
+}
+
 /// The backend's own tensor for one that autodiff does not track.
 pub fn primitive<B: Backend>(tensor: Tensor<2>) -> FloatTensor<B>
 where

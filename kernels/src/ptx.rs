@@ -6,7 +6,7 @@ use crate::{Activation, Criterion, Dtype, Metric, Optimizer, Penalty};
 use crate::{
     bias, dropout, gate, gather, loss, messages, normalize, pages, paired, pairwise, penalty,
 };
-use crate::{rank, residual, select, stack, supervised, top_k, total, update};
+use crate::{combine, rank, residual, select, stack, supervised, top_k, total, update};
 use cubecl::cuda::{CudaCompilationOptions, CudaCompiler, install};
 use cubecl::ir::{HardwareProperties, MemoryDeviceProperties};
 use cubecl::{Compiler, prelude::*, profile::TimingMethod};
@@ -86,7 +86,12 @@ fn matrices<T: CubePrimitive>() -> SequenceCompilationArg<Matrix<T>> {
 fn the_scores_compile() {
     use pairwise::cube::{Job, OperandCompilationArg, UNITS, Variant, contract::Contract};
     let m = matrix::<f32>;
-    let parts = || OperandCompilationArg { first: matrix(), last: matrix(), group_stride: () };
+    let parts = || OperandCompilationArg {
+        first: matrix(),
+        last: matrix(),
+        first_stride: (),
+        last_stride: (),
+    };
     for metric in Metric::ALL {
         let shift_derivative = metric.is_projected().then_some(Job::Terms(Sum::ShiftDerivative));
         let jobs = [
@@ -182,6 +187,8 @@ fn the_layers_compile() {
         compile!(gate::cube::forward::Forward; m(), m(), m(), m(), m(), m(), blends);
         compile!(gate::cube::backward::Backward; m(), m(), m(), m(), m(), m(), m(), m(), m(), blends);
     }
+    compile!(combine::cube::normalize_rows::NormalizeRows; m(), m(), m(), m());
+    compile!(combine::cube::row_gradients::RowGradients; m(), m(), m(), m(), m(), m(), m());
     compile!(bias::cube::fold_rows::FoldRows; m(), m());
     compile!(residual::cube::add_scaled::AddScaled; m(), m(), m(), m());
     compile!(residual::cube::scaled_gradients::ScaledGradients; m(), m(), m(), m(), m());

@@ -8,6 +8,7 @@ mod encoder;
 mod light_gcn;
 mod link;
 pub mod network;
+pub mod paths;
 pub mod scores;
 
 pub use encoder::{Encoder, EntityParts, Roles};

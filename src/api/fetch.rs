@@ -58,7 +58,7 @@ impl Engine {
         }
     }
 
-    fn download(&self, set: &DataSet) -> Result<PathBuf> {
+    pub(super) fn download(&self, set: &DataSet) -> Result<PathBuf> {
         if !set.is_present() {
             tracing::info!("fetching {}: {}", set.name, set.about);
         }

@@ -51,6 +51,12 @@ impl Model {
     /// Answers a question, as `graphburn predict` does.
     pub fn predict(&self, question: &Question) -> Result<Answer<'_>> {
         question.check()?;
+        if question.explain && !self.loaded.predictors[0].explains() {
+            let kind = &self.loaded.config.kind;
+            return Err(Error::input(format!(
+                "the model {kind} cannot explain its answers; those of paths.toml and ultra.toml can"
+            )));
+        }
         let answer = self.run(|predictor| predictor.answer(question))?;
         let ids = self.loaded.predictors[0].ids().filter(|ids| ids.kinds().is_some());
         Ok(answer.described(self.loaded.names.as_deref(), ids))

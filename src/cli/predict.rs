@@ -12,6 +12,7 @@ use std::path::PathBuf;
 #[command(group(ArgGroup::new("source").args(["queries", "split", "score", "near"]).conflicts_with_all(["head", "relation", "tail"])))]
 #[command(after_help = "Examples:
   graphburn predict runs/drugs --head aspirin --relation treats
+  graphburn predict runs/paths --head aspirin --relation treats --explain
   graphburn predict runs/drugs --score candidates.csv --out scores.csv
   graphburn predict runs/drugs --near Aspirin --names drug-names.csv
   graphburn predict runs/molecules --data new-molecules --out predictions.csv")]
@@ -21,7 +22,7 @@ pub struct Args {
     #[command(flatten)]
     question: Question,
     /// Write OGB's files for WikiKG90Mv2 into this folder [default --split: both test splits]
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["head", "tail", "relation", "queries", "score", "near", "top", "out"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["head", "tail", "relation", "queries", "score", "near", "top", "explain", "out"])]
     submission: Option<PathBuf>,
     /// Write the answers to a .csv, .tsv or .parquet file
     #[arg(long, value_name = "FILE")]

@@ -165,8 +165,13 @@ impl<T: Serialize> Key<'_, '_, T> {
 impl Key<'_, '_, Option<PathBuf>> {
     /// Makes the path whole, so that it holds from any folder.
     pub fn whole_path(self) -> Self {
-        self.resolved(|path, folder| path.map(|path| absolute(&beside(path, folder))).transpose())
+        self.resolved(|path, folder| path.map(|path| whole_path(path, folder)).transpose())
     }
+}
+
+/// The path that holds from any folder, for one in a config that lies in `folder`.
+pub fn whole_path(path: PathBuf, folder: Option<&Path>) -> Result<PathBuf> {
+    absolute(&beside(path, folder))
 }
 
 /// A config travels with its data, so a path is looked for in the config's `folder` first.

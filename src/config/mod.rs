@@ -17,7 +17,7 @@ mod train;
 
 pub use data::{Data, OneOrMore};
 pub use format::{Word, read_directed, read_truth, read_weight};
-pub use keys::{Keys, MAX_BATCH, MAX_COUNT};
+pub use keys::{Keys, MAX_BATCH, MAX_COUNT, whole_path};
 pub use layers::{Layers, Source};
 pub use plugins::{Plugin, Plugins};
 pub use resolved::{Ineffective, Resolved};

@@ -61,6 +61,20 @@ impl PackedRows {
         }
     }
 
+    /// A table with these values, row by row, and no optimiser's state.
+    pub fn of_values(name: &str, [rows, width]: [usize; 2], values: &[f32]) -> Result<Self> {
+        let mut table = Self::empty(Layout {
+            name: name.into(),
+            rows,
+            width,
+            state: 0,
+            dtype: Default::default(),
+        });
+        let ids = Vec::from_iter(0..rows as u32);
+        table.write(&ids, values.chunks_exact(width).map(bytemuck::cast_slice).collect())?;
+        Ok(table)
+    }
+
     pub fn layout(&self) -> &Layout {
         &self.layout
     }

@@ -20,14 +20,14 @@ pub struct Weights {
     _lock: Option<File>,
 }
 
-/// The tables of an earlier run, from which a new one starts.
+/// The tables of an earlier run, or pretrained ones, from which a new run starts.
 pub struct Inheritance {
     pub tables: Vec<PackedRows>,
     /// For each row of each new table, its row in the earlier one.
     pub sources: Vec<Vec<Option<u32>>>,
     /// Whether the optimiser's state carries over too.
     pub keeps_state: bool,
-    pub _lock: File,
+    pub _lock: Option<File>,
 }
 
 impl Weights {

@@ -1,8 +1,8 @@
 //! Predictions as rows.
 
-use super::Chosen;
+use super::{Chosen, Explanation};
 use crate::eval::Scored;
-use crate::text::aligned;
+use crate::text::aligned_lines;
 pub use graphburn_data::table::Cell;
 use graphburn_data::{Labels, Names};
 use serde::ser::{Serialize, SerializeMap, Serializer};
@@ -23,12 +23,20 @@ pub struct Answer<'a> {
     pub(crate) shown: Vec<usize>,
     /// The name of what its rows were chosen among, if they were chosen.
     pub(crate) candidates: Option<&'static str>,
+    /// The paths of each row, if they were asked for. Once it is described, its last column has them as text.
+    pub(crate) paths: Option<Vec<Vec<Explanation>>>,
 }
 
 impl<'a> Answer<'a> {
     pub(crate) fn new(header: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let header: Vec<_> = header.into_iter().map(Into::into).collect();
-        Self { shown: (0..header.len()).collect(), header, cells: Vec::new(), candidates: None }
+        Self {
+            shown: (0..header.len()).collect(),
+            header,
+            cells: Vec::new(),
+            candidates: None,
+            paths: None,
+        }
     }
 
     /// The `nearest` of some `labels` with their cosines, in a column with this `name`.
@@ -66,6 +74,11 @@ impl<'a> Answer<'a> {
         Some(self.rows().map(move |row| &row[index]))
     }
 
+    /// The best paths to the answer of each row, best first, if the question has asked to `explain`.
+    pub fn paths(&self) -> Option<&[Vec<Explanation>]> {
+        self.paths.as_deref()
+    }
+
     /// Whether a file with this header could hold answers at all, which shows before any are computed.
     pub(crate) fn could_have(header: &[String]) -> bool {
         header.first().is_some_and(|first| {
@@ -73,9 +86,40 @@ impl<'a> Answer<'a> {
         })
     }
 
+    /// The same with its labels as the data has them, and with the columns that tell of those and of its paths.
+    pub(crate) fn described(self, names: Option<&Names>, ids: Option<&Labels>) -> Self {
+        let mut answer = self.with_names(names, ids);
+        let Some(mut paths) = answer.paths.take() else { return answer };
+        let written = |label: &str| {
+            ids.and_then(|ids| Some(ids.written(ids.id(label)?)))
+                .unwrap_or(label.into())
+                .into_owned()
+        };
+        let shown = |label: &str| {
+            names
+                .filter(|names| names.has(label))
+                .map_or_else(|| written(label), |names| names.of(label).into())
+        };
+        let row = |(cells, own): (&[Cell<'a>], &Vec<Explanation>)| {
+            let lines = Vec::from_iter(own.iter().map(|path: &Explanation| path.text(shown)));
+            let text =
+                if lines.is_empty() { "no path reaches it".into() } else { lines.join("\n") };
+            [cells, &[Cell::Text(text.into())]].concat()
+        };
+        answer.cells = answer.rows().zip(&paths).flat_map(row).collect();
+        answer.header.push("paths".into());
+        for [head, _, tail] in
+            paths.iter_mut().flatten().flat_map(|path| &mut path.facts).map(|fact| &mut fact.labels)
+        {
+            *head = written(head);
+            *tail = written(tail);
+        }
+        Self { paths: Some(paths), ..answer }
+    }
+
     /// Adds a column of `names` for each column of labels, which a terminal shows in its place. Where
     /// `ids` have kinds, a label becomes the id that the data has, and its kind gets a column.
-    pub(crate) fn described(self, names: Option<&Names>, ids: Option<&Labels>) -> Self {
+    fn with_names(self, names: Option<&Names>, ids: Option<&Labels>) -> Self {
         if names.is_none() && ids.is_none() {
             return self;
         }
@@ -132,7 +176,7 @@ impl<'a> Answer<'a> {
             )
         };
         let header = [self.header.clone(), added(&named, "name"), added(&typed, "type")].concat();
-        Self { header, cells, shown: shown.collect(), candidates: self.candidates }
+        Self { header, cells, shown: shown.collect(), ..self }
     }
 }
 
@@ -146,19 +190,37 @@ impl fmt::Display for Answer<'_> {
         };
         let header = Vec::from_iter(self.shown.iter().map(|&column| self.header[column].clone()));
         let row = |cells: &[Cell]| self.shown.iter().map(|&column| text(&cells[column])).collect();
-        f.write_str(&aligned([header].into_iter().chain(self.rows().map(row))))
+        let lines = aligned_lines([header].into_iter().chain(self.rows().map(row)));
+        let paths = self.rows().map(|cells| self.paths.as_ref().and(cells.last()?.text()));
+        let with_paths = |(line, paths): (String, Option<&str>)| match paths {
+            Some(paths) => format!("{line}\n      {}", paths.replace('\n', "\n      ")),
+            None => line,
+        };
+        f.write_str(
+            &Vec::from_iter(lines.into_iter().zip([None].into_iter().chain(paths)).map(with_paths))
+                .join("\n"),
+        )
     }
 }
 
 impl Serialize for Answer<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        struct Row<'a>(&'a [String], &'a [Cell<'a>]);
+        struct Row<'a>(&'a [String], &'a [Cell<'a>], Option<&'a [Explanation]>);
         impl Serialize for Row<'_> {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_map(self.0.iter().zip(self.1))
+                let mut map = serializer.serialize_map(None)?;
+                self.0
+                    .iter()
+                    .zip(self.1)
+                    .try_for_each(|(name, cell)| map.serialize_entry(name, cell))?;
+                self.2.iter().try_for_each(|paths| map.serialize_entry("paths", paths))?;
+                map.end()
             }
         }
-        let rows = Vec::from_iter(self.rows().map(|cells| Row(&self.header, cells)));
+        let header = &self.header[..self.header.len() - usize::from(self.paths.is_some())];
+        let row =
+            |(at, cells): (usize, _)| Row(header, cells, self.paths().map(|paths| &paths[at][..]));
+        let rows = Vec::from_iter(self.rows().enumerate().map(row));
         let mut map = serializer.serialize_map(None)?;
         self.candidates.iter().try_for_each(|name| map.serialize_entry("candidates", name))?;
         map.serialize_entry("predictions", &rows)?;

@@ -12,17 +12,20 @@ pub mod bench;
 mod candidates;
 mod dataset;
 mod evaluation;
+mod explanation;
 pub mod export;
 mod links;
 mod predictor;
 mod question;
 mod reopening;
 mod summary;
+pub mod triples;
 
 pub use answer::{Answer, Cell};
 pub use candidates::{Candidates, Chosen};
 pub use dataset::{Dataset, SavedModel, Suggestion};
 pub use evaluation::{Evaluation, EvaluationRequest};
+pub use explanation::{Explanation, Fact};
 pub use links::LinkPredictor;
 pub use predictor::{Known, Predictor, Ranker, evaluate_splits};
 pub use question::Question;
@@ -35,6 +38,7 @@ use crate::error::{Error, Result};
 use crate::run::Run;
 use bench::{Bench, Measurement, Workload};
 use graphburn_data::Content;
+use graphburn_data::fetch::DataSet;
 use graphburn_data::graphs::partition::{Labelling, Source};
 use graphburn_data::triples::Graph;
 use std::path::PathBuf;
@@ -81,6 +85,11 @@ pub trait Task: Send + Sync {
         Ok(vec![self.config().data.path.clone()])
     }
 
+    /// The public weights that a new run starts from, which must be fetched before [`Self::read`].
+    fn public_weights(&self) -> Option<&'static DataSet> {
+        None
+    }
+
     /// Whether `run` can go on without its data.
     fn has_copy(&self, _run: &Run) -> bool {
         false
@@ -103,7 +112,7 @@ pub trait Task: Send + Sync {
 
     /// Takes heads, relations and tails from memory, in place of [`Self::read`].
     fn take_triples(&self, _: Vec<[String; 3]>, _: Reading) -> Result<Box<dyn Dataset>> {
-        Err(Error::input("triples need a model of embeddings, such as complex.toml's"))
+        Err(Error::input("triples need a model of a knowledge graph, such as complex.toml's"))
     }
 
     /// The triples as training would split them, for `graphburn data split`.

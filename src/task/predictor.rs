@@ -19,6 +19,11 @@ pub trait Predictor: Send + Sync {
 
     fn answer(&self, question: &Question) -> Result<Answer<'_>>;
 
+    /// Whether its answers can come with their paths.
+    fn explains(&self) -> bool {
+        false
+    }
+
     /// The labels of the nodes or entities that its answers name.
     fn ids(&self) -> Option<&Labels> {
         None

@@ -66,6 +66,9 @@ pub struct Question {
     /// Also give answers that the data already holds
     #[arg(long)]
     pub include_known: bool,
+    /// Give each answer's best paths, for runs of paths.toml and ultra.toml
+    #[arg(long)]
+    pub explain: bool,
 }
 
 impl Default for Question {
@@ -83,6 +86,7 @@ impl Default for Question {
             candidates: None,
             top: DEFAULT_TOP,
             include_known: false,
+            explain: false,
         }
     }
 }
@@ -109,6 +113,9 @@ impl Question {
     pub(crate) fn check(&self) -> Result<()> {
         if self.top == 0 {
             return Err(Error::input("--top must be at least 1"));
+        }
+        if self.explain && self.near.is_some() {
+            return Err(Error::input("--explain cannot be used with --near"));
         }
         if !self.set.is_empty() && self.tables().next().is_none() {
             return Err(Error::input(

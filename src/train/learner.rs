@@ -218,7 +218,9 @@ impl<'a> Learner<'a> {
         self.read_losses()?;
         let log_bytes = self.log.as_ref().map_or(Ok(0), Log::sync)?;
         self.progress.log_bytes = self.weights.group.broadcast(log_bytes)?;
-        if self.progress != self.saved {
+        // Step 0 is saved only as the end of a run, since its weights can be made again.
+        let is_untrained_end = self.progress.step == 0 && self.plan.is_finished(&self.progress);
+        if self.progress != self.saved || is_untrained_end {
             self.checkpoints.save(&self.progress, &mut self.weights)?;
             self.saved = self.progress.clone();
             self.saved_at = Instant::now();

@@ -20,6 +20,11 @@ pub trait Objective: Send + Sync {
 
     fn steps_per_epoch(&self) -> u64;
 
+    /// Whether its tables start out trained, so that a run with no limit takes no step.
+    fn is_pretrained(&self) -> bool {
+        false
+    }
+
     /// About how many floats a step holds at its peak, where that can be far more than its largest tensor.
     fn step_floats(&self) -> usize {
         0

@@ -45,6 +45,9 @@ impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let key = self.key();
         match self {
+            Self::Epochs(0) => {
+                write!(f, "trained nothing; a limit such as {key} = 1 fine-tunes the weights")
+            }
             Self::Steps(count) | Self::Epochs(count) | Self::UnvalidatedEpochs(count) => {
                 write!(f, "stopped at the limit {key} = {count}")
             }
@@ -83,10 +86,12 @@ impl Plan {
         train.unvalidated_epochs.take_if(|_| objective.can_validate());
         let steps_per_epoch = objective.steps_per_epoch();
         let is_unlimited = train.steps.is_none() && train.max_minutes.is_none();
-        let epochs = train.epochs.or(is_unlimited.then_some(DEFAULT_EPOCHS));
+        if is_unlimited {
+            train.epochs.get_or_insert(if objective.is_pretrained() { 0 } else { DEFAULT_EPOCHS });
+        }
         let in_steps =
             |epochs: Option<u64>| epochs.map(|epochs| epochs.saturating_mul(steps_per_epoch));
-        let limits = [in_steps(epochs), in_steps(train.unvalidated_epochs), train.steps];
+        let limits = [in_steps(train.epochs), in_steps(train.unvalidated_epochs), train.steps];
         let validates = config.eval.enabled && objective.can_validate();
         // Writing takes time for every row and a step only for its own, so large tables save less often.
         let rows: usize = objective.tables().iter().map(|table| table.rows).sum();
@@ -141,7 +146,9 @@ impl Plan {
 
     /// How much of the nearest limit is used up, from 0 to 1.
     pub fn fraction(&self, progress: &Progress) -> f64 {
-        let of_steps = self.last_step.map_or(0.0, |last| progress.step as f64 / last as f64);
+        let of_steps = self.last_step.map_or(0.0, |last| {
+            if progress.step < last { progress.step as f64 / last as f64 } else { 1.0 }
+        });
         let of_time =
             self.train.max_minutes.map_or(0.0, |minutes| progress.seconds / (60.0 * minutes));
         of_steps.max(of_time).min(1.0)
@@ -169,7 +176,7 @@ impl Plan {
                 Some(count) if has_reached(count.saturating_mul(self.steps_per_epoch)) => {
                     Ending::UnvalidatedEpochs(count)
                 }
-                _ => Ending::Epochs(epochs.unwrap_or(DEFAULT_EPOCHS)),
+                _ => Ending::Epochs(epochs.unwrap_or_default()),
             },
         }
     }
@@ -186,7 +193,7 @@ impl Plan {
     pub fn saves(&self, progress: &Progress) -> bool {
         let is_due = progress.step.is_multiple_of(self.checkpoint_every)
             || progress.kept_best() == Some(progress.step);
-        progress.step > 0 && (is_due || self.is_finished(progress))
+        progress.step > 0 && is_due || self.is_finished(progress)
     }
 
     /// The update of the step that follows `progress`.

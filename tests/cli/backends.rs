@@ -131,6 +131,7 @@ fn steps_are_steady(backend: &str) {
 fn wgpu() {
     steps_are_steady("wgpu");
     agrees_with_the_cpu("wgpu");
+    crate::paths::agrees_with_the_cpu("wgpu");
 }
 
 #[test]
@@ -138,4 +139,5 @@ fn wgpu() {
 fn cuda() {
     steps_are_steady("cuda");
     agrees_with_the_cpu("cuda");
+    crate::paths::agrees_with_the_cpu("cuda");
 }

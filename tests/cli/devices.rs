@@ -6,33 +6,32 @@ use crate::networks::rows;
 use crate::ogb::FIXTURES;
 use crate::runs::start_and_wait;
 use crate::scratch::{Scratch, assert_fails, number, set, text};
+use crate::ultra::random_weights;
 use serde_json::Value;
 use std::process::Command;
 
-/// The optimiser's state after one step of Adam: a tenth of the gradient, for each table in turn.
-fn gradient(scratch: &Scratch, run: &str) -> Vec<f32> {
+/// The name and the width of each table of a checkpoint, and its rows, each of which ends in the optimiser's state.
+pub fn tables(scratch: &Scratch, run: &str, step: u64) -> Vec<(String, usize, Vec<Vec<f32>>)> {
     let bytes =
-        std::fs::read(scratch.path(&format!("{run}/checkpoints/step-000000001.ckpt"))).unwrap();
+        std::fs::read(scratch.path(&format!("{run}/checkpoints/step-{step:09}.ckpt"))).unwrap();
     let end = 16 + u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
     let header: Value = serde_json::from_slice(&bytes[16..end]).unwrap();
     let mut values = bytes[end..].as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-    let mut moments = Vec::new();
-    for table in header["tables"].as_array().unwrap() {
+    let table = |table: &Value| {
         let [rows, width, state] =
             ["rows", "width", "state"].map(|field| number(&table[field]) as usize);
-        for _ in 0..rows {
-            moments.extend(
-                values
-                    .by_ref()
-                    .take(width + state)
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .skip(width)
-                    .take(width),
-            );
-        }
-    }
-    moments
+        let rows = (0..rows).map(|_| values.by_ref().take(width + state).collect());
+        (table["name"].as_str().unwrap().into(), width, rows.collect())
+    };
+    header["tables"].as_array().unwrap().iter().map(table).collect()
+}
+
+/// The optimiser's state after one step of Adam: a tenth of the gradient, for each table in turn.
+fn gradient(scratch: &Scratch, run: &str) -> Vec<f32> {
+    let moments = |(_, width, rows): (_, usize, Vec<Vec<f32>>)| {
+        rows.into_iter().flat_map(move |row| row.into_iter().skip(width).take(width))
+    };
+    tables(scratch, run, 1).into_iter().flat_map(moments).collect()
 }
 
 /// `launch` is a backend, or `mpi` for processes on the CPU.
@@ -103,6 +102,8 @@ pub fn steps_agree(launch: &str) {
         "recommend".into(),
         "recommend --set loss.kind=bpr --set loss.l2=0.1".into(),
 "recommend --set model.layers=0".into(),
+        format!("paths --data data {}", set("model.layers=2 model.query_dim=3 loss.negatives=9 train.batch_size=5")),
+        format!("ultra --data data {} --set train.batch_size=2", random_weights()),
         "small.toml --set train.learning_rate=0.01".into(),
         // A device has no query.
         "small.toml --set train.learning_rate=0.01 --set train.batch_size=2".into(),
@@ -112,7 +113,7 @@ pub fn steps_agree(launch: &str) {
     ];
 
     for (index, case) in cases.iter().enumerate() {
-        let dropout = if case.starts_with("recommend") {
+        let dropout = if ["recommend", "paths", "ultra"].iter().any(|name| case.starts_with(name)) {
             ""
         } else {
             "model.dropout=0 model.feature_dropout=0"

@@ -14,7 +14,7 @@ struct Request {
     tag: Option<String>,
 }
 
-struct Server {
+pub struct Server {
     address: String,
     requests: Arc<Mutex<Vec<Request>>>,
 }
@@ -46,7 +46,7 @@ impl Server {
         server
     }
 
-    fn of(file: Vec<u8>) -> Self {
+    pub fn of(file: Vec<u8>) -> Self {
         Self::start(move |request, _| serve(&file, request.from, usize::MAX))
     }
 
@@ -63,7 +63,7 @@ impl Server {
         command
     }
 
-    fn run(&self, scratch: &Scratch, line: &str) -> Output {
+    pub fn run(&self, scratch: &Scratch, line: &str) -> Output {
         self.command(scratch, line).output().unwrap()
     }
 }
@@ -303,4 +303,19 @@ fn missing_certificates_are_a_final_error() {
         .env("SSL_CERT_FILE", scratch.path("none/empty.pem"))
         .env("SSL_CERT_DIR", scratch.path("none"));
     assert_fails(&command.output().unwrap(), 1, "install the system's CA certificates");
+}
+
+#[test]
+fn weights_with_another_hash_are_discarded() {
+    let scratch = Scratch::new();
+    let server = Server::of(b"other weights".into());
+    for _ in 0..2 {
+        let output = server.run(&scratch, "train --config ultra --data data --out run");
+        assert_fails(&output, 1, "and that of ultra_3g is fdedc01b");
+    }
+    assert!(
+        server.requests().len() == 2
+            && server.requests()[0].target.ends_with("/ckpts/ultra_3g.pth")
+    );
+    assert!(!scratch.path("fetched/ultra_3g").exists() && !scratch.path("run").exists());
 }

@@ -16,6 +16,8 @@ pub struct DataSet {
     pub(super) marker: &'static str,
     /// The sizes of the download and of its content, if they are large enough to ask first.
     pub(super) gigabytes: Option<[u64; 2]>,
+    /// The SHA-256 that its marker must have, if that is known.
+    pub(super) sha256: Option<&'static str>,
 }
 
 const fn triples(
@@ -23,7 +25,15 @@ const fn triples(
     about: &'static str,
     addresses: &'static [&'static str],
 ) -> DataSet {
-    DataSet { name, about, folder: name, addresses, marker: "train.txt", gigabytes: None }
+    DataSet {
+        name,
+        about,
+        folder: name,
+        addresses,
+        marker: "train.txt",
+        gigabytes: None,
+        sha256: None,
+    }
 }
 
 macro_rules! codex {
@@ -44,6 +54,7 @@ macro_rules! ogb {
             addresses: &[concat!("http://snap.stanford.edu/ogb/data/", $zip, ".zip")],
             marker: "split",
             gigabytes: None,
+            sha256: None,
         }
     };
 }
@@ -59,7 +70,7 @@ macro_rules! planetoid {
             folder: $name,
             addresses: &[$(concat!("https://github.com/kimiyoung/planetoid/raw/master/data/ind.", $name, ".", $part)),+],
             marker: concat!("ind.", $name, ".graph"),
-            gigabytes: None,
+            gigabytes: None, sha256: None,
         }
     };
 }
@@ -73,6 +84,7 @@ macro_rules! tu {
             addresses: &[concat!("https://www.chrsmrrs.com/graphkerneldatasets/", $files, ".zip")],
             marker: concat!($files, "_A.txt"),
             gigabytes: None,
+            sha256: None,
         }
     };
 }
@@ -85,6 +97,25 @@ macro_rules! single {
             folder: $name,
             addresses: &[concat!($place, $file)],
             marker: $file,
+            gigabytes: None,
+            sha256: None,
+        }
+    };
+}
+
+macro_rules! ultra {
+    ($name:literal, $about:literal, $sha256:literal) => {
+        DataSet {
+            sha256: Some($sha256),
+            name: $name,
+            about: concat!("ULTRA's weights, trained on ", $about, " (Galkin et al. 2024; MIT licence)"),
+            folder: $name,
+            addresses: &[concat!(
+                "https://raw.githubusercontent.com/DeepGraphLearning/ULTRA/427966ad8ed60420eef034063d44f3153addff90/ckpts/",
+                $name,
+                ".pth"
+            )],
+            marker: concat!($name, ".pth"),
             gigabytes: None,
         }
     };
@@ -102,6 +133,7 @@ impl DataSet {
             ],
             marker: "processed/train_hrt.npy",
             gigabytes: Some([89, 159]),
+            sha256: None,
         },
         ogb!("ogbl-wikikg2", "ogbl_wikikg2", "linkproppred/wikikg-v2", "Wikidata, 2.5 M entities"),
         ogb!(
@@ -148,6 +180,7 @@ impl DataSet {
             ],
             marker: "facebook_edges.csv",
             gigabytes: None,
+            sha256: None,
         },
         ogb!("ogbn-arxiv", "ogbn_arxiv", "nodeproppred/arxiv", "169,343 papers in 40 classes"),
         ogb!(
@@ -221,6 +254,25 @@ impl DataSet {
                 "england_covid.json"
             )
         },
+    ];
+
+    /// Pretrained weights, each of which is one file.
+    pub const WEIGHTS: &[Self] = &[
+        ultra!(
+            "ultra_3g",
+            "FB15k-237, WN18RR and CoDEx-M",
+            "fdedc01b0045fc089d2ad5da08569466b7b221691fe978a18e91082bbb133c18"
+        ),
+        ultra!(
+            "ultra_4g",
+            "FB15k-237, WN18RR, CoDEx-M and NELL-995",
+            "48a046e708adf5632d87c30eacae01f5f51466b2301effdc2cb42358d22854e0"
+        ),
+        ultra!(
+            "ultra_50g",
+            "50 graphs",
+            "f1c5377b2cf547aaa67520ffb6fce27b75b6eb3417b86dc9cf9dba89964ed10f"
+        ),
     ];
 
     /// The one with this name or this folder's name, in any letter case.

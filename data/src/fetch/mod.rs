@@ -15,6 +15,7 @@ pub use catalogue::DataSet;
 use crate::Lock;
 use crate::triples::wikikg;
 use etcetera::BaseStrategy;
+use sha2::{Digest, Sha256};
 use std::fmt::Display;
 use std::fs;
 use std::io;
@@ -64,6 +65,24 @@ impl DataSet {
                 Some(parent) => Ok(parent.join(self.folder)),
                 None => Err(Error::Refused("there is no home folder; set GRAPHBURN_DATA".into())),
             },
+        }
+    }
+
+    /// The file of a data set that is one, once it is fetched and has the right SHA-256.
+    pub fn file(&self) -> Result<PathBuf, Error> {
+        let file = self.folder()?.join(self.marker);
+        self.verify(&file, "delete its folder to fetch it again").map(|()| file)
+    }
+
+    fn verify(&self, file: &Path, advice: &str) -> Result<(), Error> {
+        let Some(expected) = self.sha256 else { return Ok(()) };
+        match format!("{:x}", Sha256::digest(fs::read(file).map_err(Error::at(file))?)) {
+            found if found == expected => Ok(()),
+            found => Err(Error::Failed(format!(
+                "{}: its SHA-256 is {found}, and that of {} is {expected}; {advice}",
+                file.display(),
+                self.name
+            ))),
         }
     }
 
@@ -129,6 +148,8 @@ impl DataSet {
                 download::download(&mirrored(address), &stage.join(name), user, approve)?;
                 fs::rename(stage.join(name), &file).map_err(Error::at(&file))?;
             }
+            self.verify(&file, "the download is discarded")
+                .inspect_err(|_| _ = fs::remove_file(&file))?;
             if is_archive {
                 content = unpack::unpack(&file, &stage.join("unpacked"), self.marker, user)?;
             }

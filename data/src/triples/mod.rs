@@ -3,11 +3,13 @@
 mod by_relation;
 mod files;
 mod focus;
+mod frontier;
 mod inspect;
 mod inverses;
 mod kinds;
 mod known;
 mod list;
+mod neighbours;
 pub(crate) mod ogbl;
 mod query_set;
 mod questions;
@@ -15,18 +17,22 @@ mod read;
 mod sample;
 mod sampler;
 mod split;
+mod unrolled;
 pub mod wikikg;
 
 pub use focus::{Focus, Side};
+pub use frontier::{Frontier, Hidden, Negative, Probe, Reach};
 pub use inspect::{Faults, Inspection};
 pub use kinds::Metagraphs;
 pub use known::KnownAnswers;
 pub use list::Triples;
+pub use neighbours::Neighbours;
 pub use query_set::{Negatives, Protocol, QuerySet};
 pub use questions::Asked;
 pub use read::Reading;
 pub use sampler::{Batch, Queries, Sampler, SamplerConfig, Sampling};
 pub use split::{Hashes, Splitter};
+pub use unrolled::{Layer, Unrolled, Walk};
 
 use crate::{Features, Labels, Roles};
 use std::borrow::Cow;
@@ -177,6 +183,20 @@ impl Query {
             (Self { anchor: head, relation, missing: Missing::Tail }, tail),
             (Self { anchor: tail, relation, missing: Missing::Head }, head),
         ]
+    }
+
+    /// The kind of the edge from its anchor to an answer: `2r` along relation `r`, and `2r + 1` against it.
+    pub fn kind(self) -> u32 {
+        2 * self.relation + self.missing as u32
+    }
+
+    /// The query that the edges of this `kind` from `anchor` answer.
+    pub fn along(anchor: u32, kind: u32) -> Self {
+        Self {
+            anchor,
+            relation: kind / 2,
+            missing: [Missing::Tail, Missing::Head][kind as usize % 2],
+        }
     }
 
     /// The triple that `answer` completes.

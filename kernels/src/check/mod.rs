@@ -8,6 +8,7 @@ mod gradients;
 mod graphs;
 mod inputs;
 mod losses;
+mod paths;
 mod ranking;
 mod tables;
 mod training;
@@ -47,6 +48,7 @@ pub fn run(device: &Device) -> impl Iterator<Item = Result<Report, Error>> {
         tables::cases(),
         ranking::cases(),
         graphs::cases(),
+        paths::cases(),
         vec![Box::new(Replay(0))],
     ];
     cases.into_iter().flatten().map(move |case| {

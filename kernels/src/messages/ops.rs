@@ -108,6 +108,19 @@ impl Adjacency {
         })
     }
 
+    /// Sums `sender × kind` at each receiver, for `[senders, dim]` and `[kinds, dim]`.
+    pub(crate) fn product_sum(&self, rows: Tensor<2>, kinds: Tensor<2>) -> Tensor<2> {
+        let edges = self.clone();
+        differentiable([rows, kinds], |[rows, kinds]| {
+            let sums = reduce(self, Term::Product, &[(&rows, Sender), (&kinds, Kind)], Receiver);
+            (sums, move |gradient, _| {
+                [((&kinds, Kind), Sender), ((&rows, Sender), Kind)].map(|(other, to)| {
+                    Some(reduce(&edges, Term::Product, &[other, (&gradient, Receiver)], to))
+                })
+            })
+        })
+    }
+
     /// The softmax of `[edges, heads]` scores over the edges of each receiver.
     pub fn softmax(&self, scores: Tensor<2>) -> Tensor<2> {
         let edges = self.clone();

@@ -17,8 +17,10 @@ use rayon::prelude::*;
 const DOT_ROWS: usize = 6;
 /// Rows of a tile, at most: with twice the registers.
 const TILE: usize = 2 * DOT_ROWS;
-/// Output rows of a task, which all reuse a packed panel while it is in the first-level cache.
-const TASK: usize = 2 * TILE;
+/// Output rows that all reuse a packed panel while it is in the first-level cache.
+const STRIP: usize = 2 * TILE;
+/// The terms of a task, at least: enough to outweigh handing it to a thread, and making its windows.
+const TASK_TERMS: usize = 1 << 19;
 /// Rows of the other side whose gradients are added in one go; this bounds a panel's size.
 const BLOCK: usize = 256;
 /// Columns that are transposed at a time, so that their scattered writes stay in the first-level cache.
@@ -49,12 +51,14 @@ impl Kernels for Flex {
         let pairs = borrow(pairs);
         let panels = transposed_panels(&pairs.candidates);
         let shape = [pairs.queries.height, pairs.candidates.height];
-        let values = fill_rows(shape, TASK, |first, out| {
-            specialized!((pairs.metric, sum), KIND: (Metric, Sum) =
+        let values = fill_rows(shape, task_rows(&pairs.candidates), |first, out| {
+            for (first, out) in (first..).step_by(STRIP).zip(out.chunks_mut(STRIP * shape[1])) {
+                specialized!((pairs.metric, sum), KIND: (Metric, Sum) =
                 (Dot, Score) | (L1, Score) | (L2, Score) | (Modulus, Score)
                 | (ProjectedL1, Score) | (ProjectedL1, ShiftDerivative)
                 | (ProjectedL2, Score) | (ProjectedL2, ShiftDerivative)
-                => vectorized!(|simd| sum_terms(simd, KIND, &pairs, &panels, first, out)))
+                => vectorized!(|simd| sum_terms(simd, KIND, &pairs, &panels, first, out)));
+            }
         });
         tensor(values, shape)
     }
@@ -69,13 +73,16 @@ impl Kernels for Flex {
         let weights = Matrix::of(weights);
         let panels = column_panels(pairs.rows(side.other()), pairs.metric.parts(side.other()));
         let shape = [pairs.rows(side).height, pairs.rows(side).width];
-        let values = fill_rows(shape, TASK, |first, out| {
-            specialized!((pairs.metric, side), KIND: (Metric, Side) =
+        let values = fill_rows(shape, task_rows(pairs.rows(side.other())), |first, out| {
+            let mut windows = [Window::new(), Window::new()];
+            for (first, out) in (first..).step_by(STRIP).zip(out.chunks_mut(STRIP * shape[1])) {
+                specialized!((pairs.metric, side), KIND: (Metric, Side) =
                 (Dot, Queries) | (L1, Queries) | (L2, Queries) | (Modulus, Queries)
                 | (Dot, Candidates) | (L1, Candidates) | (L2, Candidates) | (Modulus, Candidates)
                 | (ProjectedL1, Queries) | (ProjectedL1, Candidates)
                 | (ProjectedL2, Queries) | (ProjectedL2, Candidates)
-                => vectorized!(|simd| sum_gradients(simd, KIND, &pairs, &panels, &weights, first, out)))
+                => vectorized!(|simd| sum_gradients(simd, KIND, &pairs, &panels, (&weights, &mut windows), first, out)));
+            }
         });
         tensor(values, shape)
     }
@@ -93,6 +100,11 @@ impl Kernels for Flex {
             })
         })
     }
+}
+
+/// The output rows of a task, each of which meets all `others`. It stays within a core's own cache.
+fn task_rows(others: &Matrix) -> usize {
+    STRIP * (TASK_TERMS / (STRIP * others.values.len())).clamp(1, 32)
 }
 
 /// Cuts one group's rows out of a matrix.
@@ -236,20 +248,20 @@ fn sum_terms<S: Simd>(
     }
 }
 
-/// [`TASK`] own rows by [`BLOCK`] other rows of a `[batch, candidates]` matrix, copied in the
+/// [`STRIP`] own rows by [`BLOCK`] other rows of a `[batch, candidates]` matrix, copied in the
 /// matrix's orientation, so that both sides read it at small, constant strides.
-struct Window(Box<[f32; TASK * BLOCK]>);
+struct Window(Box<[f32; STRIP * BLOCK]>);
 
 impl Window {
     fn new() -> Self {
-        Self(Box::new([0.0; TASK * BLOCK]))
+        Self(Box::new([0.0; STRIP * BLOCK]))
     }
 
     #[inline(always)]
     fn copy(&mut self, side: Side, matrix: &Matrix, own: usize, other: usize) {
         let (top, left, stride) = match side {
             Side::Queries => (own, other, BLOCK),
-            Side::Candidates => (other, own, TASK),
+            Side::Candidates => (other, own, STRIP),
         };
         let len = stride.min(matrix.width - left);
         for (slots, row) in self.0.chunks_exact_mut(stride).zip(top..matrix.height) {
@@ -258,14 +270,14 @@ impl Window {
     }
 
     /// # Safety
-    /// `own` is below [`TASK`], and `other` below [`BLOCK`].
+    /// `own` is below [`STRIP`], and `other` below [`BLOCK`].
     #[inline(always)]
     unsafe fn get(&self, side: Side, own: usize, other: usize) -> f32 {
         let at = match side {
             Side::Queries => own * BLOCK + other,
-            Side::Candidates => other * TASK + own,
+            Side::Candidates => other * STRIP + own,
         };
-        // SAFETY: the caller's bounds keep it below `TASK * BLOCK`.
+        // SAFETY: the caller's bounds keep it below `STRIP * BLOCK`.
         unsafe { *self.0.get_unchecked(at) }
     }
 }
@@ -277,7 +289,7 @@ fn sum_gradients<S: Simd>(
     kind @ (metric, side): (Metric, Side),
     pairs: &Pairs<Matrix>,
     panels: &[f32],
-    all_weights: &Matrix,
+    (all_weights, [weights, shifts]): (&Matrix, &mut [Window; 2]),
     first: usize,
     out: &mut [f32],
 ) {
@@ -290,8 +302,7 @@ fn sum_gradients<S: Simd>(
     // A distance keeps its own values in registers beside the sums, so fewer rows fit.
     let tile = if matches!(metric, Metric::Dot) { DOT_ROWS } else { 4 / own_parts };
     let zero = Lanes::splat(simd, 0.0);
-    let mut weights = Window::new();
-    let mut shifts = Window::new();
+
     let panels = S::as_simd_f32s(panels).0.as_chunks::<2>().0;
 
     for start in (0..others).step_by(BLOCK) {
@@ -305,7 +316,7 @@ fn sum_gradients<S: Simd>(
             let [low, high] = parts(panel, others);
             let panel = [&low[start..][..len], &high[start..][..len]];
             for top in (0..rows).step_by(tile) {
-                assert!(top + tile <= TASK);
+                assert!(top + tile <= STRIP);
                 let mut own = [[[zero; 2]; 2]; TILE];
                 let mut totals = own;
                 for r in 0..tile {
@@ -317,7 +328,7 @@ fn sum_gradients<S: Simd>(
                 }
                 for j in 0..len {
                     for r in 0..tile {
-                        // SAFETY: `top + tile <= TASK` is asserted, and `j < len <= BLOCK`.
+                        // SAFETY: `top + tile <= STRIP` is asserted, and `j < len <= BLOCK`.
                         let (weight, shift) = unsafe {
                             (weights.get(side, top + r, j), shifts.get(side, top + r, j))
                         };

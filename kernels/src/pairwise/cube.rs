@@ -76,8 +76,9 @@ impl Variant {
 pub struct Operand {
     pub first: Matrix<f32>,
     pub last: Matrix<f32>,
-    /// The values from one group to the next. The matrices are those of the first.
-    pub group_stride: usize,
+    /// The values from one group to the next, in each part. The matrices are those of the first group.
+    pub first_stride: usize,
+    pub last_stride: usize,
 }
 
 /// A quad of a row from `column` on, with zeros outside the matrix.
@@ -89,7 +90,8 @@ fn read_quad(
     row: usize,
     column: usize,
 ) -> Quad {
-    let offset = group * operand.group_stride;
+    let offset =
+        group * if comptime!(part == 0) { operand.first_stride } else { operand.last_stride };
     let mut quad = Quad::new(0.0);
     #[unroll]
     for lane in 0..4usize {
@@ -384,7 +386,7 @@ fn launch(pairs: &Pairs<CubeTensor>, job: Job, operands: [[View; 2]; 3]) -> Cube
     let out = empty(&pairs.queries, [stretches * groups * height, variant.parts()[3] * width]);
     let (cubes, dim) = grid(&out, stretches * tiles(variant.panels), UNITS);
     let [left, right, own] = operands.map(|[first, last]| {
-        OperandLaunch::new(first.launch(1), last.launch(1), first.group_stride)
+        OperandLaunch::new(first.launch(1), last.launch(1), first.group_stride, last.group_stride)
     });
     let steps = depth.div_ceil(stretches * SIDE);
     // SAFETY: the kernel compares every row and column with the shapes, which are those of tensors.

@@ -69,6 +69,11 @@ impl<'a> Scope<'a> {
         self.declare(Parameter { name: name.into(), shape, mean: 0.0, spread, learns: true })
     }
 
+    /// Declares a matrix whose values start uniform within `spread` of `mean`.
+    pub fn uniform(&mut self, name: &str, shape: [usize; 2], mean: f32, spread: f32) -> Param {
+        self.declare(Parameter { name: name.into(), shape, mean, spread, learns: true })
+    }
+
     /// Declares a `[1, width]` row whose values start at `start`.
     pub fn row(&mut self, name: &str, width: usize, start: f32) -> Param {
         self.declare(constant_row(name, width, start))

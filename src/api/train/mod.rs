@@ -100,17 +100,25 @@ impl Training<'_> {
             // Its faults should not wait for the first prediction.
             Names::read(names, &[])?;
         }
+        if let Some(weights) = task.public_weights().filter(|_| earlier.is_none()) {
+            self.in_turn(|| engine.download(weights).map(drop))?;
+        }
         if let Some(triples) = triples {
             return task.take_triples(triples, reading);
         }
         let has_copy = reading
             .earlier
             .is_some_and(|(run, trained)| task.has_copy(run) && data.is_where(&trained.data));
-        let ensure_present = || if has_copy { Ok(()) } else { engine.ensure_present(data) };
-        // The lead downloads first, so that ranks which share its disk find the data there.
-        workers.peers.group.agree(if engine.is_lead() { ensure_present() } else { Ok(()) })?;
-        ensure_present()?;
+        if !has_copy {
+            self.in_turn(|| engine.ensure_present(data))?;
+        }
         task.read(reading)
+    }
+
+    /// The lead downloads first, so that ranks which share its disk find the files there.
+    fn in_turn(&self, download: impl Fn() -> Result<()>) -> Result<()> {
+        self.workers.peers.group.agree(if self.engine.is_lead() { download() } else { Ok(()) })?;
+        download()
     }
 
     /// One worker's part in training, and then in the final evaluation.

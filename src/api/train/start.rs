@@ -110,7 +110,7 @@ pub fn require_same_config(keys: &Resolved, peers: &Group) -> Result<()> {
     let all = peers.compare(&BTreeMap::from_iter(values))?;
     for (rank, keys) in all.iter().enumerate() {
         let differs = |(key, value): &(&String, _)| {
-            !["data.path", "data.features", "data.names"].contains(&key.as_str())
+            !["data.path", "data.features", "data.names", "model.weights"].contains(&key.as_str())
                 && all[0].get(*key) != Some(*value)
         };
         if let Some((key, value)) = keys.iter().find(differs) {

@@ -1,9 +1,10 @@
 //! What the runs before this one trained on, which would flatter its metrics if it were held out.
 
-use super::{Settings, inheritance::parent, store::Stored};
+use super::{Settings, inheritance::parent};
 use crate::config::Config;
 use crate::error::Result;
 use crate::run::Run;
+use crate::task::triples::store::Stored;
 use graphburn_data::triples::{Focus, Graph, Hashes, Protocol, Split, Triples};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -29,7 +30,7 @@ impl Ancestry {
         let settings = Settings::of_run(&Run::open(folder)?)?;
         let mut stored = Stored::open(folder)?;
         let inherited = stored.inherited.take();
-        self.graphs.push(stored.into_labelled(&settings)?);
+        self.graphs.push(stored.into_labelled(&settings.triples)?);
         visited.push(folder.into());
         match (inherited, &settings.init_from) {
             (Some(inherited), _) => self.inherited = inherited,

@@ -1,9 +1,10 @@
 //! The workloads of embeddings: training and ranking.
 
-use super::{KgeData, KgeModel, Settings, source};
+use super::{KgeData, KgeModel, Settings};
 use crate::error::{Error, Result};
 use crate::task::Known;
 use crate::task::bench::{Bench, Figure, Measurement, STEPS_PER_ROUND, Workload, measure};
+use crate::task::triples::{TripleModel, source};
 use graphburn_data::triples::wikikg::Generator;
 
 const COMMON: &str = "model.dim=256 model.init_scale=0.04 loss.kind=log-sigmoid loss.negatives=256 \
@@ -35,14 +36,14 @@ pub const WORKLOADS: &[Workload] = &[
 
 pub fn run(settings: &Settings, bench: &Bench, name: &str) -> Result<Measurement> {
     let mut settings = settings.clone();
-    if name.ends_with("-wikikg") && settings.config.data.is_sample() {
+    if name.ends_with("-wikikg") && settings.triples.config.data.is_sample() {
         let folder = bench.files.folder.with_file_name("wikikg");
         std::fs::create_dir_all(&folder)
             .and_then(|()| Generator::new(WIKIKG_ENTITIES).write(&folder, |_| ()))
             .map_err(|error| Error::writing(&folder, error))?;
-        settings.config.data.path = folder;
+        settings.triples.config.data.path = folder;
     }
-    let data = KgeData::new(settings.clone(), source::read(&settings)?)?;
+    let data = KgeData::new(settings.clone(), source::read(&settings.triples)?)?;
     bench.workers.run(|worker| {
         let model = KgeModel::new(&data, worker);
         model.check_step_size()?;
@@ -51,10 +52,15 @@ pub fn run(settings: &Settings, bench: &Bench, name: &str) -> Result<Measurement
             return Ok(bench.train(&model, worker, STEPS_PER_ROUND)?.told_as(figure));
         }
         let weights = bench.weights(&model, worker)?;
-        let split = data.graph.last_answered();
-        let query_set = model.query_set(split, &data.focus, Some(settings.max_triples))?;
-        let exam = model.exam(&query_set, None, Known::Excluded)?;
-        let rank = || model.own_ranks(&weights, &exam, |_| Ok(())).map(drop);
+        let data = &data.triples;
+        let query_set = data.query_set(
+            data.graph.last_answered(),
+            &data.focus,
+            Some(data.settings.max_triples),
+        )?;
+        let exam = data.exam(&query_set, None, Known::Excluded)?;
+        let rank =
+            || <dyn TripleModel>::own_ranks(&model, &weights, &exam, &mut |_| Ok(())).map(drop);
         let figure = Figure::Rate { items: query_set.queries.len() as f64, unit: "queries/s" };
         Ok(measure(worker, 1, rank)?.told_as(figure))
     })

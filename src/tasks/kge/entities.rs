@@ -55,7 +55,7 @@ impl Entities {
                 l3: settings.loss.l3 as f32,
                 l3_roles: settings.loss.l3_roles,
             },
-            dim: settings.config.dim,
+            dim: settings.triples.config.dim,
             is_separate: features.is_some() && model.projection == Projection::Separate,
         }
     }

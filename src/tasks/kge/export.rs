@@ -1,11 +1,12 @@
 //! Writes a model in formats that other tools read, a block of rows at a time.
 
 use super::entities::Role;
-use super::{KgeModel, RELATIONS, Settings, store};
+use super::{KgeModel, RELATIONS};
 use crate::cluster::Share;
 use crate::error::{Error, Result};
 use crate::store::Weights;
 use crate::task::export::describes;
+use crate::task::triples::store;
 use crate::{files, safetensors};
 use graphburn_data::npy_header;
 use serde_json::json;
@@ -35,11 +36,12 @@ pub fn described_files(description: &serde_json::Value) -> Option<&'static [&'st
 }
 
 impl KgeModel {
-    pub fn export(&self, weights: &Weights, folder: &Path) -> Result<()> {
-        let Settings { config, model, .. } = &self.settings;
+    pub(super) fn write_export(&self, weights: &Weights, folder: &Path) -> Result<()> {
+        let config = &self.data.settings.config;
+        let model = &self.settings.model;
         let mut watch = self.worker.monitor.watch("exporting");
         let relations = weights.table(RELATIONS);
-        let shape = [self.graph.entities.count(), config.dim];
+        let shape = [self.data.graph.entities.count(), config.dim];
         let mut arrays = vec![
             ("entities", shape, Some(Role::Candidate)),
             ("relations", relations.shape(), None),
@@ -78,7 +80,7 @@ impl KgeModel {
             })
         })?;
 
-        store::write_labels(folder, &self.graph)?;
+        store::write_labels(folder, &self.data.graph)?;
         let description = json!({
             "format": FORMAT,
             "score": config.kind,

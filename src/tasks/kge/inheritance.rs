@@ -1,17 +1,19 @@
 //! Matches the rows of an earlier run to a graph that has grown since.
 
-use super::{PROJECTION, Settings, store::Stored};
+use super::{PROJECTION, Settings};
 use crate::error::{Error, Result};
 use crate::run::Run;
 use crate::store::Inheritance;
 use crate::store::{PackedRows, Rows};
+use crate::task::triples::store::Stored;
 use graphburn_data::Labels;
 use graphburn_data::triples::Graph;
 use serde_json::{Value, json};
 use std::path::Path;
 
 /// The keys under whose other values a row would mean something else.
-fn meaning_of_rows(Settings { config, model, .. }: &Settings) -> [(&'static str, Value); 5] {
+fn meaning_of_rows(Settings { triples, model, .. }: &Settings) -> [(&'static str, Value); 5] {
+    let config = &triples.config;
     [
         ("model.kind", json!(config.kind)),
         ("model.plugin", json!(model.plugin)),
@@ -43,7 +45,7 @@ pub(super) fn parent(folder: &Path, settings: &Settings) -> Result<(Run, Setting
 pub fn inheritance(folder: &Path, graph: &Graph, settings: &Settings) -> Result<Inheritance> {
     let refuse = |cause| refusal(folder, cause);
     let (run, earlier) = parent(folder, settings)?;
-    let before = Stored::open(folder)?.into_labelled(&earlier)?;
+    let before = Stored::open(folder)?.into_labelled(&earlier.triples)?;
     let [entities, relations] =
         [(&graph.entities, &before.entities), (&graph.relations, &before.relations)].map(
             |(now, before): (&Labels, &Labels)| {
@@ -75,6 +77,7 @@ pub fn inheritance(folder: &Path, graph: &Graph, settings: &Settings) -> Result<
     let backwards = Vec::from_iter(backwards.take_while(|_| settings.model.reciprocal));
     let mut sources = vec![entities, [relations, backwards].concat()];
     sources.extend(tables.get(PROJECTION).map(same_rows));
-    let keeps_state = earlier.config.train.optimizer == settings.config.train.optimizer;
-    Ok(Inheritance { tables, sources, keeps_state, _lock: lock })
+    let keeps_state =
+        earlier.triples.config.train.optimizer == settings.triples.config.train.optimizer;
+    Ok(Inheritance { tables, sources, keeps_state, _lock: Some(lock) })
 }

@@ -1,32 +1,29 @@
 //! Knowledge-graph embeddings: predicts the missing ends of triples.
 
 mod ancestry;
-mod answers;
-mod baseline;
+
 mod bench;
-mod candidates;
+
 mod dataset;
 mod entities;
-mod evaluation;
+
 mod export;
 mod inheritance;
 mod model;
-mod predictor;
+
 mod ranking;
 mod reopen;
 mod report;
 mod settings;
-mod source;
-mod store;
-mod suggestion;
 
 use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::run::Run;
 use crate::task::bench::{Bench, Measurement};
+use crate::task::triples::{TripleSettings, source, store};
 use crate::task::{Dataset, Reading, Reopening, Summary, Task, TaskKind};
 use dataset::KgeData;
-use graphburn_data::triples::{Graph, Inspection};
+use graphburn_data::triples::Graph;
 use graphburn_models::scores;
 use model::KgeModel;
 use settings::Settings;
@@ -47,11 +44,11 @@ const PROJECTION: usize = 2;
 
 impl Task for Settings {
     fn config(&self) -> &Config {
-        &self.config
+        &self.triples.config
     }
 
     fn config_mut(&mut self) -> &mut Config {
-        &mut self.config
+        &mut self.triples.config
     }
 
     fn run_files(&self) -> &'static [&'static str] {
@@ -60,13 +57,7 @@ impl Task for Settings {
 
     fn read(&self, reading: Reading) -> Result<Box<dyn Dataset>> {
         let data = KgeData::to_train(self, None, reading)?;
-        let inspection = Inspection::of(&data.graph);
-        if self.config.data.is_sample() {
-            tracing::info!("data: a generated catalogue of clothes, with {inspection}");
-        } else {
-            tracing::info!("data: {inspection}");
-            inspection.warn();
-        }
+        data.triples.announce();
         Ok(Box::new(data))
     }
 
@@ -75,8 +66,7 @@ impl Task for Settings {
         triples: Vec<[String; 3]>,
         reading: Reading,
     ) -> Result<Box<dyn Dataset>> {
-        let graph = Graph::from_labels(triples, &self.config.splitter()).map_err(Error::input)?;
-        let graph = source::split_for_question(graph, self)?;
+        let graph = source::from_labels(triples, &self.triples)?;
         Ok(Box::new(KgeData::to_train(self, Some(graph), reading)?))
     }
 
@@ -85,28 +75,23 @@ impl Task for Settings {
     }
 
     fn data_files(&self) -> Result<Vec<PathBuf>> {
-        source::files(self)
+        source::files(&self.triples)
     }
 
     fn has_copy(&self, run: &Run) -> bool {
-        store::FILES.iter().all(|name| run.folder().join(name).exists())
+        TripleSettings::has_copy(run)
     }
 
-    /// A file for each split needs no column of splits.
     fn stale_keys(&self) -> Vec<&'static str> {
-        let data = &self.config.data;
-        let has_split_files = Graph::has_split_files(&data.location(), &data.format);
-        if has_split_files { vec!["data.split", "data.split_by"] } else { Vec::new() }
+        self.triples.stale_keys()
     }
 
     fn inspect(&self) -> Result<Summary> {
-        let inspection = Inspection::of(&source::read(self)?);
-        inspection.warn();
-        Ok(Summary::of(&inspection))
+        self.triples.inspect()
     }
 
     fn split_triples(&self) -> Result<Graph> {
-        source::read(self)
+        source::read(&self.triples)
     }
 
     fn bench(&self, bench: &Bench, name: &str) -> Result<Measurement> {

@@ -1,36 +1,27 @@
 //! The model of one worker, and the steps that train it.
 
-use super::candidates::End;
 use super::entities::{Entities, Role};
 use super::settings::{LossKind, Projection};
 use super::{ENTITIES, KgeData, RELATIONS, Settings};
 use crate::cluster::Worker;
 use crate::config::Policy;
-use crate::error::{Error, Result};
-use crate::eval::{Calibration, Counts, Metrics, Validation};
+use crate::error::Result;
+use crate::eval::{Calibration, Metrics, Validation};
 use crate::observer::Watch;
 use crate::store::{Caching, Popularity, TableSpec, Weights, require_tensor};
-use graphburn_data::triples::Triples;
+use crate::task::triples::{TripleData, TripleModel};
 use graphburn_kernels::split_rows;
 
 use crate::train::{Batch, Objective, Tape};
 use burn::tensor::{Bool, Tensor, TensorData};
 use graphburn_data::random::Key;
-use graphburn_data::triples::{
-    self, Focus, Graph, Metagraphs, Missing, Query, Sampler, SamplerConfig, Split,
-};
+use graphburn_data::triples::{self, Missing, Query, Sampler, SamplerConfig, Split};
 use graphburn_kernels::{Loss, LossSum};
 use graphburn_models::{DropoutKeys, LinkBatch, LinkModel, Regularization};
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 pub struct KgeModel {
-    pub(super) graph: Arc<Graph>,
-    pub(super) metagraphs: Option<Arc<Metagraphs>>,
-    pub(super) focus: Focus,
-    trained: Option<Arc<Triples>>,
-    /// How often training has each answer, for the ends of relations that were evaluated.
-    pub(super) answer_counts: Mutex<BTreeMap<End, Counts>>,
+    pub(super) data: TripleData,
     pub(super) settings: Settings,
     pub(super) worker: Worker,
     pub(super) entities: Entities,
@@ -54,16 +45,10 @@ struct Step {
 }
 
 impl KgeModel {
-    /// The triples that it has learned from.
-    pub(super) fn trained(&self) -> &Triples {
-        self.trained.as_deref().unwrap_or(self.graph.triples(Split::Train))
-    }
-
-    pub fn new(
-        KgeData { settings, graph, metagraphs, focus, trained, .. }: &KgeData,
-        worker: &Worker,
-    ) -> Self {
-        let Settings { config, model, loss, .. } = settings;
+    pub fn new(KgeData { settings, triples, .. }: &KgeData, worker: &Worker) -> Self {
+        let Settings { model, loss, .. } = settings;
+        let config = &triples.settings.config;
+        let graph = &triples.graph;
         let entities = graph.entities.count();
         let margin = loss.margin as f32;
         let temperature = loss.temperature as f32;
@@ -94,11 +79,7 @@ impl KgeModel {
             answer_negatives: loss.answer_negatives,
         };
         Self {
-            graph: graph.clone(),
-            metagraphs: metagraphs.clone(),
-            focus: focus.clone(),
-            trained: trained.clone(),
-            answer_counts: Mutex::default(),
+            data: triples.for_worker(),
             settings: settings.clone(),
             worker: worker.clone(),
             entities: Entities::new(graph, settings, &worker.processor),
@@ -124,7 +105,7 @@ impl KgeModel {
         let [queries, negatives] = self.sampler.shape();
         let predicts_relations = self.settings.loss.relation_prediction > 0.0;
         let candidates =
-            negatives.max(2 * self.graph.relations.count() * usize::from(predicts_relations));
+            negatives.max(2 * self.data.graph.relations.count() * usize::from(predicts_relations));
         let largest = (queries * candidates).max(self.rows_per_step() * self.entities.widest());
         let step = format!("a step of {queries} queries and {negatives} negatives");
         let advice = "lower train.batch_size, or sample fewer loss.negatives";
@@ -134,8 +115,11 @@ impl KgeModel {
     /// The relation rows of `queries`, and which of them run backwards.
     pub(super) fn relations(&self, queries: &[Query]) -> (Vec<u32>, Option<Tensor<2, Bool>>) {
         // With reciprocal relations, head queries of relation r have row R + r to themselves.
-        let offset =
-            if self.settings.model.reciprocal { self.graph.relations.count() as u32 } else { 0 };
+        let offset = if self.settings.model.reciprocal {
+            self.data.graph.relations.count() as u32
+        } else {
+            0
+        };
         let for_head = |query: &Query| query.missing == Missing::Head;
         let rows = queries.iter().map(|query| query.relation + offset * u32::from(for_head(query)));
         let backwards = (offset == 0 && queries.iter().any(for_head)).then(|| {
@@ -223,23 +207,23 @@ pub(super) fn anchors(queries: &[Query]) -> Vec<u32> {
 impl Objective for KgeModel {
     fn tables(&self) -> Vec<TableSpec> {
         let model = &self.settings.model;
-        let dim = self.settings.config.dim;
+        let dim = self.data.settings.config.dim;
         let score = &model.score;
         let init_scale = model.init_scale as f32;
         let entities = TableSpec {
             rows_per_step: Some(self.rows_per_step()),
             // Against all entities, every worker would pull the whole table at every step.
             is_sharded: !matches!(self.loss, Loss::OneVsAll),
-            ..TableSpec::small("entities", [self.graph.entities.count(), dim], init_scale)
+            ..TableSpec::small("entities", [self.data.graph.entities.count(), dim], init_scale)
         };
-        let rows = self.graph.relations.count() * if model.reciprocal { 2 } else { 1 };
+        let rows = self.data.graph.relations.count() * if model.reciprocal { 2 } else { 1 };
         let spread = if score.has_angles() {
             model.init_angle.unwrap_or(std::f64::consts::PI) as f32
         } else {
             init_scale
         };
         let relations = TableSpec::small("relations", [rows, score.relation_width(dim)], spread);
-        let projection = self.graph.features.as_ref().map(|features| {
+        let projection = self.data.graph.features.as_ref().map(|features| {
             let rows = dim * if model.projection == Projection::Separate { 2 } else { 1 };
             let width = features.shape()[1];
             TableSpec::small("projection", [rows, width], init_scale / (width as f32).sqrt())
@@ -254,7 +238,7 @@ impl Objective for KgeModel {
     fn step_floats(&self) -> usize {
         let [queries, negatives] = self.sampler.shape();
         // A row's values and gradients, and its staged forms; its features in the batches that wait.
-        let per_row = 12 * self.settings.config.dim + 4 * self.entities.feature_width();
+        let per_row = 12 * self.data.settings.config.dim + 4 * self.entities.feature_width();
         let has_one_group = self.sampler.groups() == 1;
         let shared = if has_one_group { negatives } else { 0 };
         let own = (self.rows_per_step() - shared) * per_row + 2 * queries * negatives;
@@ -284,7 +268,7 @@ impl Objective for KgeModel {
             features,
             ids: ids.clone(),
             counts,
-            dropout: Key::new(self.settings.config.seed).named("dropout").at(step),
+            dropout: Key::new(self.data.settings.config.seed).named("dropout").at(step),
         };
         Ok(Batch::new(|tape| self.step_loss(step, tape)).prefetching(ENTITIES, ids))
     }
@@ -297,8 +281,8 @@ impl Objective for KgeModel {
     fn popularity(&self, policy: Policy) -> Result<Vec<Popularity>> {
         /// An epoch of the largest graphs would take hours.
         const MAX_STEPS: u64 = 2000;
-        let mut popularity = vec![Popularity::default(); self.graph.entities.count()];
-        for [head, _, tail] in self.graph.triples(Split::Train).iter() {
+        let mut popularity = vec![Popularity::default(); self.data.graph.entities.count()];
+        for [head, _, tail] in self.data.graph.triples(Split::Train).iter() {
             for id in [head, tail] {
                 let degree = &mut popularity[id as usize].degree;
                 *degree = degree.saturating_add(1);
@@ -324,23 +308,23 @@ impl Objective for KgeModel {
     }
 
     fn can_validate(&self) -> bool {
-        !self.graph.triples(Split::Valid).is_empty()
+        self.data.can_validate()
     }
 
     fn require_metric(&self, split: Split) -> Result<()> {
-        let cause = "the valid split is empty; fill or remove its file or mask, or set eval.enabled = false";
-        match split == Split::Valid && self.graph.declares_valid && !self.can_validate() {
-            true => Err(Error::in_file(&self.settings.config.data.path, cause)),
-            false if self.graph.triples(split).is_empty() => Ok(()),
-            false => self.query_set(split.name(), &self.focus, Some(1)).map(drop),
-        }
+        self.data.require_metric(split)
     }
 
-    /// Ranks the same sample of the validation triples every time.
     fn validate(&self, weights: &Weights, watch: &mut dyn Watch) -> Result<Validation> {
-        let query_set = self.query_set("valid", &self.focus, Some(self.settings.max_triples))?;
+        let query_set = self.data.validation_set()?;
         Ok(Validation {
-            metrics: self.evaluate(weights, &query_set, &self.focus, watch)?,
+            metrics: <dyn TripleModel>::evaluate(
+                self,
+                weights,
+                &query_set,
+                &self.data.focus,
+                watch,
+            )?,
             loss: self.held_out_loss(weights, &query_set)?,
             calibration: Calibration::default(),
         })
@@ -352,15 +336,6 @@ impl Objective for KgeModel {
         split: Split,
         watch: &mut dyn Watch,
     ) -> Result<Option<Metrics>> {
-        if self.graph.triples(split).is_empty() {
-            return Ok(None);
-        }
-        let mut evaluate = |focus: &Focus| {
-            let query_set = self.query_set(split.name(), focus, Some(self.most_final_triples()))?;
-            self.evaluate(weights, &query_set, focus, &mut *watch)
-        };
-        let own = evaluate(&self.focus)?;
-        let overall = own.question.is_some().then(|| evaluate(&Focus::default()).map(Box::new));
-        Ok(Some(Metrics { overall: overall.transpose()?, ..own }))
+        <dyn TripleModel>::final_metrics(self, weights, split, watch)
     }
 }

@@ -1,18 +1,23 @@
 //! Scores queries against every entity, a block at a time, or against candidates of their own.
 
 use super::entities::Role;
-use super::evaluation::Exam;
 use super::model::anchors;
-use super::{ENTITIES, KgeModel, RELATIONS};
-use crate::cluster::Share;
+use super::{ENTITIES, KgeModel, RELATIONS, export};
+use crate::cluster::{Share, Worker};
 use crate::error::Result;
 use crate::eval::{self, Ranking, Scored, Scorer, Wanted, softmax_loss};
 use crate::observer::Watch;
+use crate::report::Section;
 use crate::store::Weights;
+use crate::task::triples::{Evidence, Exam, Search, TripleData, TripleModel};
 use burn::tensor::Tensor;
-use graphburn_data::triples::{KnownAnswers, Query, QuerySet};
-use graphburn_data::{blocks, random::Key};
+use graphburn_data::triples::{KnownAnswers, Missing, Queries, Query, QuerySet};
+use graphburn_data::{Names, blocks, random::Key};
 use graphburn_kernels::{Metric, device::Backend};
+use std::path::Path;
+
+/// What it costs to count one score into a rank, in multiplications.
+const RANKING_WORK: u64 = 32;
 
 /// What all entities are compared with.
 #[derive(Clone, Copy)]
@@ -39,7 +44,7 @@ impl Scorer for EntityScorer<'_> {
     }
 
     fn candidate_count(&self) -> usize {
-        self.model.graph.entities.count()
+        self.model.data.graph.entities.count()
     }
 
     fn width(&self) -> usize {
@@ -79,81 +84,52 @@ fn directions(rows: Tensor<2>) -> Tensor<2> {
     rows / lengths
 }
 
-impl KgeModel {
-    /// The `[ids, dim]` entities as candidates, which is how `export` writes them.
-    pub fn embeddings(&self, weights: &Weights, ids: &[u32]) -> Result<Tensor<2>> {
-        self.entities.encode(weights, Role::Candidate, ids)
+impl TripleModel for KgeModel {
+    fn data(&self) -> &TripleData {
+        &self.data
     }
 
-    /// The rank of each answer among its candidates, but the other known answers, with ties at their mean
-    /// rank. One that is no candidate has no rank. The answers must be among the graph's.
-    pub(super) fn filtered_ranks(
+    fn worker(&self) -> &Worker {
+        &self.worker
+    }
+
+    fn ranking_work(&self, candidates: usize) -> u64 {
+        candidates as u64 * (self.data.settings.config.dim as u64 + RANKING_WORK)
+    }
+
+    fn filtered_ranks(
         &self,
         weights: &Weights,
         exam: &Exam,
-        watch: impl Watch,
+        watch: &mut dyn Watch,
     ) -> Result<Vec<f64>> {
         let Exam { query_set: QuerySet { queries, answers, .. }, wanted, skipped, .. } = exam;
-        let ranking = Ranking {
-            scorer: &EntityScorer { model: self, weights, probe: Probe::Queries(queries) },
-            skipped,
-            wanted: wanted.as_ref(),
-            worker: &self.worker,
-        };
-        let mut ranks = ranking
-            .ranks(|positions| self.embeddings(weights, &picked(answers, positions)), watch)?;
-        let is_out =
-            |&at: &usize| wanted.as_ref().is_some_and(|wanted| !wanted.has(at, answers[at]));
-        let missed = Vec::from_iter((0..ranks.len()).filter(is_out));
-        missed.iter().for_each(|&at| ranks[at] = f64::INFINITY);
-        if !missed.is_empty() {
-            tracing::warn!(
-                "{} answers never stand at that end in training, and so count as missed",
-                missed.len()
-            );
-        }
-        Ok(ranks)
+        let scorer = &EntityScorer { model: self, weights, probe: Probe::Queries(queries) };
+        let ranking = Ranking { scorer, skipped, wanted: wanted.as_ref(), worker: &self.worker };
+        ranking.ranks(|positions| self.embeddings(weights, &picked(answers, positions)), watch)
     }
 
-    /// The best `top` entities of each query, best first, without the `skipped`.
-    pub(super) fn best(
+    fn best(
         &self,
         weights: &Weights,
-        queries: &[Query],
-        top: usize,
-        skipped: &KnownAnswers,
-        wanted: Option<&Wanted>,
-        watch: impl Watch,
+        search: Search,
+        watch: &mut dyn Watch,
     ) -> Result<Vec<Scored>> {
-        let ranking = Ranking {
-            scorer: &EntityScorer { model: self, weights, probe: Probe::Queries(queries) },
-            skipped,
-            wanted,
-            worker: &self.worker,
-        };
-        ranking.top_k(top, watch)
+        let Search { queries, top, skipped, wanted, .. } = search;
+        let asks_heads = queries.iter().any(|query| query.missing == Missing::Head);
+        if asks_heads && self.settings.queries == Queries::Tails {
+            tracing::warn!("the run trained only on tails, so its heads may be poor");
+        }
+        let scorer = &EntityScorer { model: self, weights, probe: Probe::Queries(queries) };
+        Ranking { scorer, skipped, wanted, worker: &self.worker }.top_k(top, watch)
     }
 
-    /// The `top` other entities by the cosine of their rows, the nearest first.
-    pub fn nearest(
+    fn score_answers(
         &self,
         weights: &Weights,
-        entity: u32,
-        top: usize,
-        wanted: Option<&Wanted>,
-        watch: impl Watch,
-    ) -> Result<Scored> {
-        let ranking = Ranking {
-            scorer: &EntityScorer { model: self, weights, probe: Probe::Entity(entity) },
-            skipped: &KnownAnswers::listed([[entity]]),
-            wanted,
-            worker: &self.worker,
-        };
-        Ok(ranking.top_k(top, watch)?.concat())
-    }
-
-    /// The score of each answer, exactly as a pass over all entities gives it.
-    pub fn score_answers(&self, weights: &Weights, query_set: &QuerySet) -> Result<Vec<f32>> {
+        query_set: &QuerySet,
+        _: Evidence,
+    ) -> Result<Vec<f32>> {
         let mut scores = Vec::new();
         for group in
             blocks(query_set.queries.len(), self.rows_that_fit(2 * self.entities.widest()).min(256))
@@ -167,38 +143,17 @@ impl KgeModel {
         Ok(scores)
     }
 
-    /// The mean cross-entropy of some of the answers, each against the same random entities.
-    pub(super) fn held_out_loss(&self, weights: &Weights, query_set: &QuerySet) -> Result<f64> {
-        const QUERIES: usize = 256;
-        const NEGATIVES: u64 = 64;
-        let key = Key::new(self.settings.config.seed).named("validation loss");
-        let negatives =
-            (0..NEGATIVES).map(|at| key.at(at).below(self.graph.entities.count() as u64) as u32);
-        let negatives =
-            self.entities.encode(weights, Role::Candidate, &Vec::from_iter(negatives))?;
-        let count = query_set.queries.len().min(QUERIES);
-        let rows = self.query_rows(weights, &query_set.queries[..count])?;
-        let answers = self.answer_scores(weights, &rows, &query_set.answers[..count])?;
-        let scores = Tensor::cat(vec![answers, self.link.scores(rows, negatives)], 1)
-            .try_into_vec_as::<f32>()?;
-        let losses =
-            scores.chunks_exact(1 + NEGATIVES as usize).map(|scores| softmax_loss(0, scores));
-        Ok(losses.sum::<f64>() / count as f64)
-    }
-
-    /// What `summary` makes of each query's given negatives, and then its answer.
-    pub(super) fn among_negatives<T>(
+    fn among_negatives(
         &self,
         weights: &Weights,
         query_set: &QuerySet,
-        mut watch: impl Watch,
-        summary: impl Fn(Scored) -> T,
-    ) -> Result<Vec<T>> {
+        watch: &mut dyn Watch,
+        take: &mut dyn FnMut(Scored),
+    ) -> Result<()> {
         let count = query_set.queries.len();
         let width = query_set.negatives[0].len() + 1;
         let rows = if self.worker.processor.backend == Backend::Cpu { 2048 } else { 1 << 16 };
         let group = self.rows_that_fit(self.entities.widest()).min(rows).div_ceil(width);
-        let mut results = Vec::with_capacity(count);
         for group in blocks(count, group) {
             self.worker.group.agree(watch(group.start as f64 / count as f64))?;
             let ids = group
@@ -213,9 +168,63 @@ impl KgeModel {
                 return Err(graphburn_kernels::Error::NotFinite.into());
             }
             let scored: Scored = ids.into_iter().zip(scores).collect();
-            results.extend(scored.chunks(width).map(|scored| summary(scored.into())));
+            scored.chunks(width).for_each(|scored| take(scored.into()));
         }
-        Ok(results)
+        Ok(())
+    }
+
+    fn nearest(
+        &self,
+        weights: &Weights,
+        entity: u32,
+        top: usize,
+        wanted: Option<&Wanted>,
+    ) -> Result<Scored> {
+        let ranking = Ranking {
+            scorer: &EntityScorer { model: self, weights, probe: Probe::Entity(entity) },
+            skipped: &KnownAnswers::listed([[entity]]),
+            wanted,
+            worker: &self.worker,
+        };
+        Ok(ranking.top_k(top, self.worker.monitor.watch("searching"))?.concat())
+    }
+
+    fn sections(&self, weights: &Weights, names: &Names) -> Result<Vec<Section>> {
+        Ok(vec![Section::new("Map", self.map(weights, names)?)])
+    }
+
+    fn export_files(&self) -> &'static [&'static str] {
+        export::files(self)
+    }
+
+    fn export(&self, weights: &Weights, folder: &Path) -> Result<()> {
+        self.write_export(weights, folder)
+    }
+}
+
+impl KgeModel {
+    /// The `[ids, dim]` entities as candidates, which is how `export` writes them.
+    pub fn embeddings(&self, weights: &Weights, ids: &[u32]) -> Result<Tensor<2>> {
+        self.entities.encode(weights, Role::Candidate, ids)
+    }
+
+    /// The mean cross-entropy of some of the answers, each against the same random entities.
+    pub(super) fn held_out_loss(&self, weights: &Weights, query_set: &QuerySet) -> Result<f64> {
+        const QUERIES: usize = 256;
+        const NEGATIVES: u64 = 64;
+        let key = Key::new(self.data.settings.config.seed).named("validation loss");
+        let negatives = (0..NEGATIVES)
+            .map(|at| key.at(at).below(self.data.graph.entities.count() as u64) as u32);
+        let negatives =
+            self.entities.encode(weights, Role::Candidate, &Vec::from_iter(negatives))?;
+        let count = query_set.queries.len().min(QUERIES);
+        let rows = self.query_rows(weights, &query_set.queries[..count])?;
+        let answers = self.answer_scores(weights, &rows, &query_set.answers[..count])?;
+        let scores = Tensor::cat(vec![answers, self.link.scores(rows, negatives)], 1)
+            .try_into_vec_as::<f32>()?;
+        let losses =
+            scores.chunks_exact(1 + NEGATIVES as usize).map(|scores| softmax_loss(0, scores));
+        Ok(losses.sum::<f64>() / count as f64)
     }
 
     fn query_rows(&self, weights: &Weights, queries: &[Query]) -> Result<Tensor<2>> {

@@ -1,14 +1,15 @@
 //! The graph of a trained run, with other triples to ask about if the user gives any.
 
-use super::store::Stored;
-use super::{KgeData, Settings, source};
+use super::{KgeData, Settings};
 use crate::error::{Error, Result};
+use crate::task::triples::{TripleSettings, source, store::Stored};
 use crate::task::{Origin, Purpose, Reopening};
 use graphburn_data::triples::{Graph, Split, Triples};
 use std::collections::HashSet;
 
 impl KgeData {
-    pub fn reopened(mut settings: Settings, reopening: Reopening) -> Result<Self> {
+    pub fn reopened(own: Settings, reopening: Reopening) -> Result<Self> {
+        let mut settings = own.triples.clone();
         if reopening.is_elsewhere {
             // Other triples may well have a split more than the run's.
             settings.config.data.known_files = None;
@@ -19,13 +20,15 @@ impl KgeData {
         }
         if !(reopening.is_given && stored.is_copy()) {
             let graph = stored.into_graph(&settings)?;
-            return Self::new(settings, graph);
+            return Self::new(Settings { triples: settings, ..own }, graph);
         }
         // Other triples may come without the features, which then are where they were.
         let mut graph = match source::features(&settings) {
             Ok(Some(_)) => stored.into_graph(&settings)?,
-            _ => stored
-                .into_graph(&Settings { config: reopening.trained.clone(), ..settings.clone() })?,
+            _ => stored.into_graph(&TripleSettings {
+                config: reopening.trained.clone(),
+                ..settings.clone()
+            })?,
         };
         let path = &settings.config.data.path;
         let mut plain = settings.clone().without_features();
@@ -42,7 +45,10 @@ impl KgeData {
             adopt(&mut graph, &other, has_same_triples, reopening.purpose).map_err(|cause| {
                 Error::in_file(path, format!("the run was trained on other data: {cause}"))
             })?;
-        Ok(Self::new(settings, graph)?.with_origin(origin, trained))
+        let mut data = Self::new(Settings { triples: settings, ..own }, graph)?;
+        data.triples.origin = origin;
+        data.triples.trained = Some(trained.into());
+        Ok(data)
     }
 }
 

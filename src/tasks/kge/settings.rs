@@ -1,38 +1,27 @@
 //! The keys of knowledge-graph embeddings.
 
-use crate::config::{Config, Keys, MAX_BATCH, MAX_COUNT, Plugin, Plugins, TableSize};
-use crate::config::{OneOrMore, Word, read_truth};
-use crate::error::{Error, Result};
+use crate::config::{Config, Keys, MAX_BATCH, Plugin, Plugins, TableSize};
+use crate::error::Result;
 use crate::run::Run;
-use graphburn_data::table::Column;
-use graphburn_data::triples::{Focus, Graph, Queries, Sampling, Side};
+use crate::task::triples::{Features, TripleSettings};
+use graphburn_data::triples::{Queries, Sampling, Side};
 use graphburn_kernels::Metric;
 use graphburn_models::Roles;
 use graphburn_models::scores::{BUILT_IN, Norm, Score};
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Settings {
-    pub config: Config,
-    pub features: Option<PathBuf>,
-    /// The column that says which rows are facts.
-    pub truth: Option<Column>,
-    /// The table of the entities' kinds.
-    pub kinds: Option<PathBuf>,
+    pub triples: TripleSettings,
     pub model: Model,
     pub loss: Loss,
     pub queries: Queries,
     pub sampling: Sampling,
     /// Factors on the learning rate of the entities, the relations and the projection.
     pub rate_factors: [f64; 3],
-    /// The labels of the relations that the user asks about, or none for all.
-    pub relations: Vec<String>,
-    pub side: Side,
     pub init_from: Option<PathBuf>,
-    /// The most triples that a validation ranks.
-    pub max_triples: usize,
 }
 
 impl Settings {
@@ -43,29 +32,14 @@ impl Settings {
         let about_queries =
             "both, or tails to train only for those, with model.reciprocal = false.";
         let rule = "would leave the rows for head queries untrained; set model.reciprocal = false";
-        let about_relations =
-            "The relations that you ask about, which pick the model and head its results.";
-        let relations =
-            keys.key("task.relations", OneOrMore::<Word>::default(), about_relations).read();
-        let side = keys
-            .key("task.side", Side::Both, "The end of those that you ask for: head, tail or both.")
-            .read();
+        let triples = TripleSettings::read(keys, config, Features::Read);
         Self {
-            relations: relations.0.into_iter().map(|Word(label)| label).collect(),
-            side,
-            features: config.data.read_features(keys),
-            truth: read_truth(keys, &config.data.format),
-            kinds: config.data.read_file_name(
-                keys,
-                "data.types",
-                "The table of each entity's kind, or \"none\". Unset, it is detected.",
-            ),
             loss: Loss::read(keys, &model),
             queries: keys
                 .key("train.queries", Queries::Both, about_queries)
                 .require(|&queries| queries == Queries::Both || !model.reciprocal, rule)
                 .require(
-                    |&queries| queries == Queries::Both || side != Side::Head,
+                    |&queries| queries == Queries::Both || triples.side != Side::Head,
                     "task.side asks for heads",
                 )
                 .read(),
@@ -93,15 +67,7 @@ impl Settings {
                 )
                 .whole_path()
                 .read(),
-            max_triples: keys
-                .key(
-                    "eval.max_triples",
-                    5000,
-                    "The most triples that a validation during training ranks.",
-                )
-                .count(MAX_COUNT)
-                .read(),
-            config,
+            triples,
             model,
         }
     }
@@ -113,23 +79,8 @@ impl Settings {
         let mut keys = Keys::new(&layers, &plugins, "");
         let mut settings = Self::read(&mut keys);
         keys.finish()?;
-        run.recognise(&mut settings.config.data);
+        run.recognise(&mut settings.triples.config.data);
         Ok(settings)
-    }
-
-    /// The queries of `graph` that the user asks about.
-    pub fn focus(&self, graph: &Graph) -> Result<Focus> {
-        let fault =
-            |cause| Error::in_file(&self.config.data.path, format!("task.relations: {cause}"));
-        Focus::new(graph, &self.relations, self.side).map_err(fault)
-    }
-
-    pub fn refuses_features(&self) -> bool {
-        self.features.as_deref() == Some(Path::new("none"))
-    }
-
-    pub fn without_features(self) -> Self {
-        Self { features: Some("none".into()), ..self }
     }
 }
 

@@ -3,7 +3,7 @@
 //!
 //! Features, and graphs in OGB's layouts, can be as large as the disk. Of those it keeps only hashes.
 
-use super::{Settings, source};
+use super::{TripleSettings, source};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::run::{LABEL_FILES, archive};
@@ -91,7 +91,7 @@ pub struct Stored {
     /// The graph without its features, if the run holds it.
     pub(super) copy: Option<Graph>,
     /// What its ancestors trained on and it does not, unless it has format 1.
-    pub(super) inherited: Option<Vec<Hashes>>,
+    pub inherited: Option<Vec<Hashes>>,
 }
 
 impl Stored {
@@ -147,7 +147,7 @@ impl Stored {
     }
 
     /// The graph. What the run does not hold is read from where `settings` say, and must not differ.
-    pub fn into_graph(mut self, settings: &Settings) -> Result<Graph> {
+    pub fn into_graph(mut self, settings: &TripleSettings) -> Result<Graph> {
         let graph = match self.copy.take() {
             Some(copy) if self.has_features() => {
                 let features = source::features(settings)?;
@@ -178,7 +178,7 @@ impl Stored {
     }
 
     /// The graph, perhaps without its features, which may have changed since.
-    pub fn into_labelled(self, settings: &Settings) -> Result<Graph> {
+    pub fn into_labelled(self, settings: &TripleSettings) -> Result<Graph> {
         match self.copy {
             Some(copy) => Ok(copy),
             None => self.into_graph(settings),

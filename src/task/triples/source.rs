@@ -1,6 +1,6 @@
 //! Reads the graph that the settings name.
 
-use super::Settings;
+use super::TripleSettings;
 use super::store::{self, Stored};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -9,12 +9,18 @@ use graphburn_data::triples::{Graph, Reading, Triples};
 use graphburn_data::{Features, table::Format};
 use std::path::PathBuf;
 
-pub fn read(settings: &Settings) -> Result<Graph> {
+pub fn read(settings: &TripleSettings) -> Result<Graph> {
     split_for_question(read_as_it_is(settings)?, settings)
 }
 
+/// The graph of heads, relations and tails from memory.
+pub fn from_labels(triples: Vec<[String; 3]>, settings: &TripleSettings) -> Result<Graph> {
+    let graph = Graph::from_labels(triples, &settings.config.splitter()).map_err(Error::input)?;
+    split_for_question(graph, settings)
+}
+
 /// Holds out enough of the relations that the user asks about, unless the files have split the triples.
-pub fn split_for_question(mut graph: Graph, settings: &Settings) -> Result<Graph> {
+fn split_for_question(mut graph: Graph, settings: &TripleSettings) -> Result<Graph> {
     let focus = settings.focus(&graph)?;
     let is_copy = settings.config.data.path.ends_with(store::TRIPLES);
     if !(focus.relations.is_empty() || graph.has_own_split || is_copy) {
@@ -24,7 +30,7 @@ pub fn split_for_question(mut graph: Graph, settings: &Settings) -> Result<Graph
     Ok(graph)
 }
 
-fn read_as_it_is(settings: &Settings) -> Result<Graph> {
+fn read_as_it_is(settings: &TripleSettings) -> Result<Graph> {
     let data = &settings.config.data;
     let splitter = settings.config.splitter();
     if data.is_sample() {
@@ -44,7 +50,7 @@ fn read_as_it_is(settings: &Settings) -> Result<Graph> {
     Ok(Graph::read(&data.location(), &reading(settings), features(settings)?)?)
 }
 
-fn reading(settings: &Settings) -> Reading<'_> {
+fn reading(settings: &TripleSettings) -> Reading<'_> {
     Reading {
         format: Format { truth: settings.truth.clone(), ..settings.config.data.format.clone() },
         splitter: settings.config.splitter(),
@@ -52,7 +58,7 @@ fn reading(settings: &Settings) -> Reading<'_> {
     }
 }
 
-pub fn features(settings: &Settings) -> Result<Option<Features>> {
+pub fn features(settings: &TripleSettings) -> Result<Option<Features>> {
     match settings.refuses_features() {
         true => Ok(None),
         false => {
@@ -62,7 +68,7 @@ pub fn features(settings: &Settings) -> Result<Option<Features>> {
 }
 
 /// The files and folders that [`read`] reads.
-pub fn files(settings: &Settings) -> Result<Vec<PathBuf>> {
+pub fn files(settings: &TripleSettings) -> Result<Vec<PathBuf>> {
     let location = settings.config.data.location();
     let mut files = Graph::files(&location, &reading(settings))?;
     if !settings.refuses_features() {
@@ -76,7 +82,7 @@ pub fn files(settings: &Settings) -> Result<Vec<PathBuf>> {
 pub fn resumed(
     run: &Run,
     trained: &Config,
-    settings: &Settings,
+    settings: &TripleSettings,
     given: Option<Graph>,
 ) -> Result<Graph> {
     let stored = Stored::open(run.folder())?;

@@ -1,26 +1,30 @@
 //! The missing ends of triples, the scores of whole ones, and the entities near another.
 
-use super::predictor::KgePredictor;
+use super::Evidence;
+use super::evaluation::Choice;
+use super::predictor::TriplePredictor;
 use crate::error::{Error, Result};
 use crate::eval::{Scored, Wanted};
-use crate::task::{Answer, Cell, Chosen, Known, Question, Ranker};
-use graphburn_data::triples::{Asked, Graph, KnownAnswers, Query, QuerySet, Triple};
+use crate::task::{Answer, Cell, Chosen, Explanation, Fact, Known, Question, Ranker};
+use graphburn_data::triples::{Asked, Graph, KnownAnswers, Missing, Query, QuerySet, Triple, Walk};
 
-impl KgePredictor {
+impl TriplePredictor {
     pub(super) fn answer_question(&self, question: &Question) -> Result<Answer<'_>> {
         let graph = self.graph();
-        let format = || question.format(&self.model.settings.config);
-        let asked = Asked { graph, metagraphs: self.model.metagraphs.as_deref() };
+        let format = || question.format(&self.model.data().settings.config);
+        let asked = Asked { graph, metagraphs: self.model.data().metagraphs.as_deref() };
         // A run that was asked about one relation needs no other word for it.
-        let usual =
-            Vec::from_iter(self.model.focus.relations.iter().map(|&id| graph.relations.label(id)));
+        let usual = Vec::from_iter(
+            self.model.data().focus.relations.iter().map(|&id| graph.relations.label(id)),
+        );
         let has_end = question.head.is_some() || question.tail.is_some();
         let relation = question.relation.as_deref().or(match &usual[..] {
             [only] if has_end => Some(only),
             _ => None,
         });
-        let scores =
-            |triples: &[Triple]| question.refuse_candidates().and_then(|()| self.scores(triples));
+        let scores = |triples: &[Triple]| {
+            question.refuse_candidates().and_then(|()| self.scores(triples, question))
+        };
         let queries = match (question, relation) {
             (Question { near: Some(label), .. }, _) => return self.neighbours(label, question),
             (Question { score: Some(path), .. }, _) => {
@@ -37,7 +41,10 @@ impl KgePredictor {
             }
             (Question { queries: Some(path), .. }, _) => asked.read_queries(path, &format()?)?,
             (Question { split: Some(split), .. }, _) => {
-                graph.queries_about(split, &self.model.focus, None).map_err(Error::input)?.queries
+                graph
+                    .queries_about(split, &self.model.data().focus, None)
+                    .map_err(Error::input)?
+                    .queries
             }
             (Question { head, tail, .. }, Some(relation)) => {
                 vec![
@@ -53,19 +60,43 @@ impl KgePredictor {
             }
         };
         let known = Known::included_if(question.include_known);
-        let chosen = self.model.chosen(question.candidates.as_ref(), &queries)?;
-        let watch = self.model.worker.monitor.watch("predicting");
-        let best =
-            self.model.predict(&self.weights, &queries, question.top, known, &chosen, watch)?;
-        Ok(completions(graph, &queries, best).among(&chosen))
+        let chosen = self.model.data().chosen(question.candidates.as_ref(), &queries)?;
+        let evidence = if question.split.is_some() { Evidence::Training } else { Evidence::All };
+        let choice = Choice { top: question.top, known, chosen: &chosen, evidence };
+        let watch = &mut self.model.worker().monitor.watch("predicting");
+        let best = self.model.predict(&self.weights, &queries, choice, watch)?;
+        let mut answer = completions(graph, &queries, &best).among(&chosen);
+        if question.explain {
+            let rows = queries
+                .iter()
+                .zip(&best)
+                .flat_map(|(&query, own)| own.iter().map(move |&(id, _)| (query, id)));
+            let (queries, answers) = rows.unzip();
+            answer.paths = Some(
+                self.explanations(&QuerySet { queries, answers, ..QuerySet::default() }, evidence)?,
+            );
+        }
+        Ok(answer)
+    }
+
+    fn explanations(
+        &self,
+        query_set: &QuerySet,
+        evidence: Evidence,
+    ) -> Result<Vec<Vec<Explanation>>> {
+        let walks = self.model.explain(&self.weights, query_set, evidence)?;
+        let own = |(query, walks): (&Query, Vec<Walk>)| {
+            walks.iter().map(|walk| explanation(self.graph(), query.anchor, walk)).collect()
+        };
+        Ok(query_set.queries.iter().zip(walks).map(own).collect())
     }
 
     /// The score that each triple has as the answer to its tail query.
-    fn scores(&self, triples: &[Triple]) -> Result<Answer<'_>> {
+    fn scores(&self, triples: &[Triple], question: &Question) -> Result<Answer<'_>> {
         let graph = self.graph();
         let (queries, answers) = triples.iter().map(|&triple| Query::of(triple)[0]).unzip();
         let query_set = QuerySet { queries, answers, ..QuerySet::default() };
-        let scores = self.model.score_answers(&self.weights, &query_set)?;
+        let scores = self.model.score_answers(&self.weights, &query_set, Evidence::All)?;
         let known = KnownAnswers::collect(&query_set.queries, graph.known());
         let mut answer = Answer::new(["head", "relation", "tail", "score", "known"]);
         answer.shown = vec![3, 4, 0, 1, 2];
@@ -74,6 +105,8 @@ impl KgePredictor {
             answer.cells.extend(graph.labels(triple).map(Cell::Text));
             answer.cells.extend([Cell::Number(score), Cell::Flag(is_known)]);
         }
+        answer.paths =
+            question.explain.then(|| self.explanations(&query_set, Evidence::All)).transpose()?;
         Ok(answer)
     }
 
@@ -81,8 +114,9 @@ impl KgePredictor {
         let entities = &self.graph().entities;
         let entity =
             entities.find_asked("entity", label, &Default::default()).map_err(Error::input)?;
-        let watch = self.model.worker.monitor.watch("searching");
-        let asked = question.candidates.as_ref().map(|own| self.model.chosen(Some(own), &[]));
+
+        let asked =
+            question.candidates.as_ref().map(|own| self.model.data().chosen(Some(own), &[]));
         let wanted = match (asked.transpose()?, entities.kinds()) {
             (None | Some(Chosen::All), _) => None,
             (Some(Chosen::Listed(ids)), _) => Some(ids),
@@ -96,13 +130,12 @@ impl KgePredictor {
             }
         };
         let wanted = wanted.map(|ids| Wanted::alike(ids, 1));
-        let nearest =
-            self.model.nearest(&self.weights, entity, question.top, wanted.as_ref(), watch)?;
+        let nearest = self.model.nearest(&self.weights, entity, question.top, wanted.as_ref())?;
         Ok(Answer::nearest("entity", entities, nearest))
     }
 }
 
-fn completions<'a>(graph: &'a Graph, queries: &[Query], answers: Vec<Scored>) -> Answer<'a> {
+fn completions<'a>(graph: &'a Graph, queries: &[Query], answers: &[Scored]) -> Answer<'a> {
     let mut table = Answer::new(["head", "relation", "tail", "score", "rank", "query"]);
     table.shown = vec![4, 3, 0, 1, 2];
     for ((number, query), answers) in (1..).zip(queries).zip(answers) {
@@ -111,10 +144,19 @@ fn completions<'a>(graph: &'a Graph, queries: &[Query], answers: Vec<Scored>) ->
                 "every candidate is a known answer of query {number}; --include-known shows them"
             );
         }
-        for (rank, (entity, score)) in (1..).zip(answers) {
+        for (rank, &(entity, score)) in (1..).zip(answers) {
             table.cells.extend(graph.labels(query.completed(entity)).map(Cell::Text));
             table.cells.extend([Cell::Number(score), Cell::Count(rank), Cell::Count(number)]);
         }
     }
     table
+}
+
+fn explanation(graph: &Graph, anchor: u32, walk: &Walk) -> Explanation {
+    let fact = |from: &mut u32, &[kind, to]: &[u32; 2]| {
+        let query = Query::along(std::mem::replace(from, to), kind);
+        let labels = graph.labels(query.completed(to)).map(Into::into);
+        Some(Fact { labels, is_reversed: query.missing == Missing::Head })
+    };
+    Explanation { weight: walk.weight, facts: walk.steps.iter().scan(anchor, fact).collect() }
 }

@@ -1,13 +1,13 @@
 //! What a model is compared with: for each relation, the answers that training has most often.
 
-use super::KgeModel;
+use super::TripleData;
 use super::candidates::{End, answer_counts, end_of};
 use super::evaluation::{Exam, Method, rank_of_last};
 use crate::eval::Counts;
 use graphburn_data::triples::wikikg;
 use std::collections::{BTreeMap, BTreeSet};
 
-impl KgeModel {
+impl TripleData {
     /// The rank of each answer of `exam` by how often training has it for that relation, under the same rule.
     pub(super) fn baseline_ranks(&self, exam: &Exam) -> Vec<f64> {
         let Exam { query_set, method, wanted, skipped, .. } = exam;

@@ -1,6 +1,6 @@
 //! The entities that can answer a query.
 
-use super::KgeModel;
+use super::TripleData;
 use crate::error::Result;
 use crate::eval::{Counts, Wanted};
 use crate::task::{Candidates, Chosen};
@@ -20,7 +20,7 @@ pub fn answer_counts(triples: &Triples, ends: &BTreeSet<End>) -> BTreeMap<End, C
     ends.iter().map(|end| (*end, Counts::new(lists.remove(end).unwrap_or_default()))).collect()
 }
 
-impl KgeModel {
+impl TripleData {
     /// The candidates that are `asked` for, or else the usual ones.
     pub(super) fn chosen(&self, asked: Option<&Candidates>, queries: &[Query]) -> Result<Chosen> {
         let entities = &self.graph.entities;
