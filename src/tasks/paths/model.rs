@@ -23,6 +23,9 @@ use std::sync::Arc;
 /// Added to the score of a place that has no negative, which then has no share of the softmax.
 const ABSENT: f32 = -1e9;
 
+/// The usual weight decay, times the training queries: a prior that counts for less as the evidence grows.
+const PRIOR: f64 = 20.0;
+
 pub struct PathModel {
     pub(super) data: Arc<PathData>,
     pub(super) triples: TripleData,
@@ -165,13 +168,23 @@ impl PathModel {
         })
     }
 
+    /// Pretrained weights are no prior's to shrink.
+    fn weight_decay(&self) -> f64 {
+        let queries = 2 * self.triples.graph.triples(Split::Train).len();
+        self.data.settings.weight_decay.unwrap_or(if self.is_pretrained() {
+            0.0
+        } else {
+            PRIOR / queries as f64
+        })
+    }
+
     fn loss(
         &self,
         Step { kinds, batch, answers, negatives, corrections, weight }: Step,
         tape: &mut Tape,
     ) -> Result<LossSum> {
         let network = &self.data.network;
-        let pass = Pass::inference(self.parameters().pull(tape, 0.0)?);
+        let pass = Pass::inference(self.parameters().pull(tape, self.weight_decay())?);
         let conditioning =
             network.condition(&kinds, &self.data.facts(Evidence::Training).relations, &pass);
         let scores = network.scores(conditioning, &batch, &pass, None);

@@ -23,6 +23,7 @@ pub struct Settings {
     pub weights: Option<PathBuf>,
     pub negatives: usize,
     pub hide: Option<Hide>,
+    pub weight_decay: Option<f64>,
 }
 
 /// What a training query does not see.
@@ -86,7 +87,8 @@ impl Settings {
             hide: keys
                 .key("train.hide", None, "What a query does not see: its triple, or the whole pair. Unset, it follows the valid split.")
                 .read(),
-            triples: TripleSettings::read(keys, config, Features::Unread),
+            weight_decay: keys.key("train.weight_decay", None, "This times a matrix is added to its gradient. Unset, it falls as the triples grow.").not_negative().read(),
+triples: TripleSettings::read(keys, config, Features::Unread),
         }
     }
 
