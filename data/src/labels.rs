@@ -244,7 +244,7 @@ impl Labels {
     }
 
     /// How many labels among `all` look like another, and a warning of that if any does.
-    pub(crate) fn count_lookalikes(all: &[&Self]) -> (usize, Option<String>) {
+    pub fn count_lookalikes(all: &[&Self]) -> (usize, Option<String>) {
         let mut similar = all.iter().flat_map(|labels| labels.lookalikes());
         let Some([first, second]) = similar.next() else { return (0, None) };
         let count = 1 + similar.count();

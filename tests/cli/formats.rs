@@ -84,7 +84,8 @@ fn format_1_reads_its_tables_as_it_did() {
 }
 
 /// Each task again, on the data of format 1. The run on triples has ancestors, and its file is gone.
-/// The sampled one is on a partition with kinds and weights. The last three are on a generated shop, with a rare class.
+/// The sampled one is on a partition with kinds and weights. Three are on a generated shop, with a rare class.
+/// The path network is on generated families, whose file is gone.
 #[test]
 fn format_2() {
     let scratch = with("format-1-networks");
@@ -100,6 +101,7 @@ fn format_2() {
         ("table-2", "precision", 0.2, Some(0.800_069), 0.500_316),
         ("kinds-2", "roc_auc", 0.5625, Some(0.805_813), 0.490_549),
         ("items-2", "ndcg@10", 0.701_161, None, 1.597_243),
+        ("paths-2", "mrr", 0.250_411, None, 2.866_142),
     ] {
         if let Some(probability) = probability {
             let first = &scratch.json(&format!("predict old/{run}"))["predictions"][0];
@@ -107,4 +109,14 @@ fn format_2() {
         }
         assert_goes_on(&scratch, run, metric, value, loss);
     }
+}
+
+/// Random weights, whose file is gone, on those families. Many of its scores tie but for rounding, so its ranks are not held.
+#[test]
+fn format_2_of_ultra() {
+    let scratch = with("format-2/ultra-2");
+    let answer = scratch.json("predict old --head child1 --relation knows --tail old2");
+    assert!((number(&answer["predictions"][0]["score"]) - 0.7695).abs() < 1e-3, "{answer}");
+    let resumed = scratch.json("train --out old --resume --set train.epochs=3");
+    assert!((number(&resumed["loss"]) - 3.107_105).abs() < 1e-4, "{resumed}");
 }

@@ -117,6 +117,18 @@ fn it_answers_and_explains_on_a_graph_of_new_entities() {
         );
     }
 
+    // The run's own triples in one table are all facts too, also those that it held out.
+    let [own, held_out] = families(0..60, 16);
+    scratch.write("all.tsv", table(&[own, held_out.clone()].concat()));
+    let uses_held_out = |data: &str| {
+        let answer = scratch.json(&format!(
+            "predict run --data {data} --head child50 --relation knows --top 200 --explain"
+        ));
+        let mut paths = rows(&answer).iter().flat_map(|row| row["paths"].as_array().unwrap());
+        paths.any(|path| triples_of(path).iter().any(|triple| held_out.contains(triple)))
+    };
+    assert!(uses_held_out("all.tsv") && !uses_held_out("g"));
+
     // One table with no split is all facts.
     let more = "ann,parent_of,bob\nann,lives_in,oslo\ncat,lives_in,rome\n";
     scratch.write(
@@ -138,6 +150,10 @@ fn it_answers_and_explains_on_a_graph_of_new_entities() {
     scratch.succeeds(&format!("{question} --out why.csv"));
     assert!(scratch.read("why.csv").contains("bob <-parent_of- ann -lives_in-> oslo"));
 
+    scratch.write("typo.csv", "head,relation,tail\nann,parent_of,bob\nAnn,lives_in,oslo\n");
+    let warnings =
+        scratch.succeeds("predict run --data typo.csv --head bob --relation lives_in").stderr;
+    assert!(text(&warnings).contains("warning") && text(&warnings).contains("Ann"));
     scratch.write("odd.csv", "head,relation,tail\nann,parent_of,bob\nann,works_at,acme\n");
     scratch.fails(
         "predict run --data odd.csv --head ann --relation knows",

@@ -72,3 +72,17 @@ fn weights_that_do_not_suit_are_refused_before_a_run_is_made() {
         assert!(!scratch.path("run").exists());
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn fine_tuning_that_memory_cannot_hold_is_refused_where_answering_is_not() {
+    let scratch = Scratch::new();
+    scratch.succeeds("data generate sample --entities 20000 --out large");
+    let train = format!(
+        "train --config ultra --data large {} {}",
+        random_weights(),
+        set("train.batch_size=200000 eval.enabled=false")
+    );
+    scratch.fails(&format!("{train} --set train.steps=1"), 2, "for a step");
+    scratch.succeeds(&train);
+}

@@ -69,14 +69,16 @@ impl Claim {
             Some(earlier) => earlier.checkpoint(config, data, objective)?,
             None => None,
         };
+        let plan = Plan::new(config, objective);
+        let step_floats = if plan.last_step == Some(0) { 0 } else { objective.step_floats() };
         let placement = Placement {
             config,
-            retention: Plan::new(config, objective).retention,
+            retention: plan.retention,
             workers,
             free: FreeSpace::at(&Checkpoints::of(folder).folder),
             is_filed: restored.as_ref().is_some_and(|checkpoint| checkpoint.is_filed()),
         };
-        let tiers = placement.tiers(&objective.tables(), objective.step_floats())?;
+        let tiers = placement.tiers(&objective.tables(), step_floats)?;
         let run = match self.0 {
             Some(mut run) => run.update(&spec.keys, &config.data, spec.manifest()).map(|()| run)?,
             None => LockedRun::create(folder, &spec.keys, spec.manifest(), || data.store(folder))?,

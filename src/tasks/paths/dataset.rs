@@ -1,6 +1,6 @@
 //! A knowledge graph as a path network reads it.
 
-use super::pretrained::Pretrained;
+use super::pretrained::{self, Pretrained};
 use super::settings::Hide;
 use super::shape::Shape;
 use super::{PathModel, Settings};
@@ -119,6 +119,9 @@ impl PathData {
     /// Tells the user what it holds, and what it has fitted.
     pub fn announce(&self) {
         self.triples.announce();
+        if let Some(public) = self.settings.weights.as_deref().and_then(pretrained::public) {
+            tracing::info!("{}: {}", public.name, public.about);
+        }
         let hidden = match self.shape.hide {
             Hide::Triple => "its own triple",
             Hide::Pair => "any triple between its two entities",

@@ -16,6 +16,8 @@ use rayon::prelude::*;
 const CPU_ROWS: usize = 1 << 12;
 /// The values that the queries which are computed at once may have in a layer: 256 MiB.
 const WAVE_VALUES: usize = 1 << 26;
+/// What an edge takes of those, with its groupings for a GPU.
+const EDGE_VALUES: usize = 12;
 /// The most queries, and the most kinds of them, between two reports of progress.
 const WAVE: usize = 256;
 const WAVE_KINDS: usize = 16;
@@ -47,9 +49,9 @@ impl PathModel {
             Vec::from_iter(distinct(probes).into_iter().skip(group.rank).step_by(group.size));
         let pass = Pass::inference(self.parameters().read(weights)?);
         let processor = &self.worker.processor;
-        let most = (WAVE_VALUES.min(processor.max_tensor_len)
-            / (2 * self.dim() * self.most_rows()))
-        .clamp(1, WAVE);
+        let [rows, edges] = self.most();
+        let values = 2 * self.dim() * rows + EDGE_VALUES * edges;
+        let most = (WAVE_VALUES.min(processor.max_tensor_len) / values).clamp(1, WAVE);
         let mut own = Vec::new();
         let mut rest = &requests[..];
         let mut compute = || {
@@ -68,7 +70,7 @@ impl PathModel {
                     &pass,
                 );
                 let size = if processor.backend == Backend::Cpu {
-                    CPU_ROWS.div_ceil(self.most_rows())
+                    CPU_ROWS.div_ceil(rows)
                 } else {
                     wave.len()
                 };

@@ -88,11 +88,13 @@ impl PathModel {
         Parameters(&self.data.network.parameters)
     }
 
-    /// The most rows that a query can have in one layer.
-    pub(super) fn most_rows(&self) -> usize {
+    /// About the most rows, and the most edges, that a query can have in one layer.
+    pub(super) fn most(&self) -> [usize; 2] {
+        let graph = &self.triples.graph;
         let reached =
             self.data.settings.max_edges.map_or(usize::MAX, |edges| edges * self.data.shape.layers);
-        reached.min(self.triples.graph.entities.count()) + 1
+        [graph.entities.count(), 2 * graph.triples(Split::Train).len()]
+            .map(|all| all.min(reached) + 1)
     }
 
     /// The subgraphs of some queries as one batch, unless the device has no room for it.
@@ -210,6 +212,15 @@ impl Objective for PathModel {
 
     fn is_pretrained(&self) -> bool {
         self.data.settings.is_ultra()
+    }
+
+    /// Only where every entity has a state is the size of a step known before it is drawn.
+    fn step_floats(&self) -> usize {
+        let [rows, edges] = self.most();
+        let layers = if self.data.settings.is_ultra() { self.data.shape.layers } else { 0 };
+        self.batch_size().div_ceil(self.worker.group.size)
+            * layers
+            * (4 * self.dim() * rows + 6 * edges)
     }
 
     fn batch(&self, step: u64) -> Result<Batch<'_>> {

@@ -9,6 +9,9 @@ use crate::store::Weights;
 use crate::task::triples::{Evidence, Exam, Search, TripleData, TripleModel};
 use graphburn_data::triples::{Hidden, Probe, QuerySet, Walk};
 
+/// What a value of a message costs, in multiplications of a matrix product.
+const EDGE_WORK: usize = 4;
+
 impl PathModel {
     fn probes(&self, query_set: &QuerySet, evidence: Evidence) -> Vec<Probe> {
         let pairs = query_set.queries.iter().zip(&query_set.answers);
@@ -28,7 +31,8 @@ impl TripleModel for PathModel {
     /// A frontier grows, so its earlier layers together cost about as much as its last.
     fn ranking_work(&self, _: usize) -> u64 {
         let layers = if self.data.settings.is_ultra() { self.data.shape.layers } else { 2 };
-        (layers * self.most_rows() * 2 * self.dim() * self.dim()) as u64
+        let [rows, edges] = self.most();
+        (layers * self.dim() * (2 * self.dim() * rows + EDGE_WORK * edges)) as u64
     }
 
     fn filtered_ranks(

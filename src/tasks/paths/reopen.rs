@@ -5,7 +5,8 @@ use super::{PathData, Settings};
 use crate::error::{Error, Result};
 use crate::task::triples::{source, store::Stored};
 use crate::task::{Origin, Purpose, Reopening};
-use graphburn_data::triples::{Graph, Split, Triple, Triples};
+use graphburn_data::Labels;
+use graphburn_data::triples::{Graph, Inspection, Split, Triple, Triples};
 use std::collections::HashSet;
 
 impl PathData {
@@ -22,13 +23,22 @@ impl PathData {
         let own = stored.into_graph(&settings.triples)?;
         let mut other = read_other(&settings, &own)?;
         let is_same = other.has_triples_of(&own)
-            && other.entities.kinds().is_some() == own.entities.kinds().is_some()
+            && (other.entities.kinds().is_none() || own.entities.kinds().is_some())
             && (!other.has_own_split
                 || Split::ALL.iter().all(|&split| hashes(&own, split) == hashes(&other, split)));
         if is_same {
+            let own = Graph { has_own_split: other.has_own_split, ..own };
             return Ok(Self::new(settings, own, shape)?.with_all_facts());
         }
         keep_trained_out(&mut other, &own, &settings, reopening.purpose)?;
+        match reopening.purpose {
+            Purpose::Evaluate => Inspection::of(&other).warn(),
+            // A new fact with a label in another spelling would join nothing.
+            Purpose::Predict => Labels::count_lookalikes(&[&other.entities])
+                .1
+                .iter()
+                .for_each(|warning| tracing::warn!("{warning}")),
+        }
         let mut data = Self::new(settings, other, shape)?.with_all_facts();
         data.triples.origin = Origin::Other;
         Ok(data)
