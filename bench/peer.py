@@ -61,8 +61,9 @@ def main() -> None:
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(args.peers))
     job, model = args.name.split("-", 1)
-    kinds = dict.fromkeys(["train", "rank"], embeddings)
-    kinds |= dict.fromkeys(["typed", "rec", "path"], relational)
+    kinds: dict[str, Callable[[str, str, argparse.Namespace], Workload]]
+    kinds = {"train": embeddings, "rank": embeddings}
+    kinds |= {"typed": relational, "rec": relational, "path": relational}
     run = kinds.get(job, network)(job, model, args)
     if args.device != "cpu" and job == "rank":
         run()  # It times its first call, which on a GPU also loads the libraries.
