@@ -4,8 +4,10 @@ import json
 import os
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass
@@ -22,12 +24,24 @@ class Measurement:
         return self.peak / (1 << (20 if sys.platform == "darwin" else 10))
 
 
-def measure(command: list[str | Path]) -> Measurement:
+def output(command: list[str | Path]) -> tuple[dict[str, Any], int]:
+    """The JSON that a command prints, and the peak of its memory."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout
-        output = process.stdout.read()
+        printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit(f"failed: {command}")
-    report = json.loads(output)
-    return Measurement(report["value"], report["unit"], usage.ru_maxrss)
+    return json.loads(printed), usage.ru_maxrss
+
+
+def measure(command: list[str | Path]) -> Measurement:
+    report, peak = output(command)
+    return Measurement(report["value"], report["unit"], peak)
+
+
+def measure_evaluation(command: list[str | Path]) -> Measurement:
+    """Times a whole `evaluate` command."""
+    start = time.perf_counter()
+    report, peak = output(command)
+    return Measurement(report["examples"] / (time.perf_counter() - start), "queries/s", peak)

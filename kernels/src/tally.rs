@@ -5,7 +5,7 @@ use burn::tensor::{DType, Device, Int, Tensor, TensorData};
 use std::ops::Range;
 
 /// What some queries keep while blocks of their scores stream past.
-pub trait Tally: Sized {
+pub trait Tally: Send + Sized {
     /// The result of one query.
     type Item;
 
@@ -13,8 +13,18 @@ pub trait Tally: Sized {
     #[must_use]
     fn add(self, scores: Tensor<2>, first: u32) -> Self;
 
+    /// What it compares the next scores with. On a GPU, this waits for the device.
+    fn bars(&self) -> Result<Bars, Error>;
+
     /// Reads the results, or fails if a score was not finite.
     fn finish(self) -> Result<Vec<Self::Item>, Error>;
+}
+
+/// For each query, a score below which it does not matter what a candidate's is.
+pub struct Bars {
+    pub(crate) scores: Vec<f32>,
+    /// Whether the scores above them matter.
+    pub(crate) keeps_higher: bool,
 }
 
 /// The candidates to ignore: for each query, a sorted list of distinct ids.

@@ -1,6 +1,6 @@
 //! Ranks rows on the host by their dot products.
 
-use super::{Outputs, Scorer};
+use super::{LazyIndex, Outputs, Scorer};
 use crate::cluster::{Share, Worker};
 use crate::error::Result;
 use burn::tensor::{Tensor, TensorData};
@@ -15,6 +15,7 @@ pub struct Dots<'a> {
     pub queries: Vec<u32>,
     /// The rows of the candidates, whose ids count from 0.
     pub candidates: Range<u32>,
+    pub index: Option<&'a LazyIndex>,
     pub worker: &'a Worker,
 }
 
@@ -59,5 +60,9 @@ impl Scorer for Dots<'_> {
 
     fn candidates(&self, ids: &[u32]) -> Result<Tensor<2>> {
         Ok(self.on_device(ids.iter().map(|id| self.candidates.start + id)))
+    }
+
+    fn index(&self) -> Option<&LazyIndex> {
+        self.index
     }
 }

@@ -11,6 +11,7 @@ mod outputs;
 mod popularity;
 mod ranking;
 mod ranks;
+mod shortlist;
 mod verdict;
 
 pub use bootstrap::{Resampling, Unit};
@@ -22,4 +23,5 @@ pub use outputs::{Outputs, Stage, best_class};
 pub use popularity::Counts;
 pub use ranking::{Ranking, Scored, Scorer, Wanted, ids, rows_that_fit};
 pub use ranks::{Ranks, RelationMetrics, Rule, SHORTLIST};
+pub use shortlist::LazyIndex;
 pub use verdict::{Standing, Verdict};

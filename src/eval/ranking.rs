@@ -3,13 +3,14 @@
 //! Nothing holds queries × candidates. Each worker scans its own share of the candidates, and all
 //! get the merged result.
 
+use super::LazyIndex;
 use crate::cluster::{Share, Worker};
 use crate::error::Result;
 use crate::observer::Watch;
 use burn::tensor::{Device, Int, Tensor};
 use graphburn_data::triples::KnownAnswers;
 use graphburn_kernels::device::{Backend, Processor};
-use graphburn_kernels::{Metric, RankCounts, Skip, Tally, TopK, pairwise};
+use graphburn_kernels::{Metric, RankCounts, Skip, Sweep, Tally, TopK, pairwise};
 use std::collections::BTreeMap;
 
 /// The numbers that the queries of one pass over the candidates may hold: 512 MiB.
@@ -48,6 +49,9 @@ pub trait Scorer {
 
     /// The rows of some of this worker's share, which need no other worker.
     fn candidates(&self, ids: &[u32]) -> Result<Tensor<2>>;
+
+    /// Where to keep the candidates as bytes, if they no longer change.
+    fn index(&self) -> Option<&LazyIndex>;
 }
 
 /// The candidates that can answer each query.
@@ -152,7 +156,8 @@ impl Ranking<'_> {
     pub fn top_k(&self, top: usize, mut watch: impl Watch) -> Result<Vec<Scored>> {
         let top = top.min(self.scorer.candidate_count());
         let mut entries = Vec::new();
-        for cohort in self.cohorts() {
+        for mut cohort in self.cohorts() {
+            cohort.own = self.shortlist(&cohort.queries, top)?.or(cohort.own);
             let own =
                 self.sweep(&cohort, 2 * top, &mut watch, |_, _, skip| Ok(TopK::new(top, skip)))?;
             for (&query, list) in cohort.queries.iter().zip(own) {
@@ -202,6 +207,13 @@ impl Ranking<'_> {
         pairwise(metric, queries, candidates).gather(1, diagonal.unsqueeze_dim(1))
     }
 
+    /// The candidates of a block, which should stay in a core's own cache, or keep a GPU busy.
+    pub(super) fn block(&self) -> usize {
+        let processor = &self.worker.processor;
+        let most = if processor.backend == Backend::Cpu { 512 } else { 8192 };
+        rows_that_fit(processor, self.scorer.width()).min(most)
+    }
+
     /// Feeds the scores of each group of queries to the tally that `start` makes from the group's
     /// positions, rows and skipped candidates. A tally holds `tally_width` numbers for each query. It
     /// sees only this worker's candidates, and knows them by their positions in the cohort.
@@ -214,10 +226,8 @@ impl Ranking<'_> {
     ) -> Result<Vec<T::Item>> {
         let Self { scorer, skipped, worker, .. } = *self;
         let processor = &worker.processor;
-        // A block of candidates should stay in a core's own cache, or keep a GPU busy.
-        let (group, block) =
-            if processor.backend == Backend::Cpu { (480, 512) } else { (1024, 8192) };
-        let block = rows_that_fit(processor, scorer.width()).min(block);
+        let block = self.block();
+        let group = if processor.backend == Backend::Cpu { 480 } else { 1024 };
         let group = rows_that_fit(processor, tally_width.max(2 * scorer.width())).min(group);
         let groups_per_pass = PASS_VALUES.div_ceil(group * (tally_width + 2 * scorer.width()));
         let skip = cohort.skip(skipped, &processor.device);
@@ -228,26 +238,21 @@ impl Ranking<'_> {
                 let skip = skip.narrow(results.len() + index * group, positions.len());
                 Ok((start(positions, &rows, skip)?, rows))
             };
-            let (tallies, rows): (Vec<_>, Vec<_>) =
-                pass.chunks(group).enumerate().map(open).collect::<Result<_>>()?;
-            let add_block = |tallies: Vec<T>, ids: Vec<u32>| {
+            let groups = pass.chunks(group).enumerate().map(open).collect::<Result<Vec<_>>>()?;
+            let add_block = |sweep: Sweep<T>, ids: Vec<u32>| {
                 let scanned = f64::from(ids[0]) / scorer.candidate_count() as f64;
                 let done = (cohort.earlier + results.len()) as f64 + scanned * pass.len() as f64;
                 watch(done / skipped.spans.len() as f64)?;
                 let candidates = scorer.candidates(&ids)?;
                 let first = cohort.position(ids[0]).expect("a worker scans its own candidates");
-                let add = |(tally, rows): (T, &Tensor<2>)| {
-                    tally.add(pairwise(scorer.metric(), rows.clone(), candidates.clone()), first)
-                };
-                Ok(tallies.into_iter().zip(&rows).map(add).collect())
+                Ok(sweep.add(candidates, first)?)
             };
             let mut blocks = match &cohort.own {
                 Some(own) => Box::new(own.chunks(block).map(Vec::from)),
                 None => scorer.scan(block),
             };
-            for tally in worker.group.agree(blocks.try_fold(tallies, add_block))? {
-                results.extend(tally.finish()?);
-            }
+            let sweep = blocks.try_fold(Sweep::new(scorer.metric(), groups), add_block);
+            results.extend(worker.group.agree(sweep)?.finish()?);
         }
         Ok(results)
     }

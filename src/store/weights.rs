@@ -4,7 +4,7 @@ use super::{Caching, Layout, Medium, PackedRows, ResidentRows, RowFile, Rows, Sh
 use super::{Source, StagedRows, Tier, Trainable};
 use crate::cluster::{Group, Share, Worker};
 use crate::error::Result;
-use crate::eval::Calibration;
+use crate::eval::{Calibration, LazyIndex};
 use graphburn_kernels::device::{Backend, Processor};
 use std::fs::File;
 use std::sync::Arc;
@@ -16,8 +16,17 @@ pub struct Weights {
     pub processor: Processor,
     /// Turns a trained network's outputs into probabilities.
     pub calibration: Calibration,
+    /// Only tables at rest have them.
+    pub indexes: Option<Indexes>,
     /// Keeps a run that is still training from reusing the slots that these tables read.
     _lock: Option<File>,
+}
+
+/// What finds the rows that suit a query, and those that are near another.
+#[derive(Default)]
+pub struct Indexes {
+    pub by_score: LazyIndex,
+    pub by_cosine: LazyIndex,
 }
 
 /// The tables of an earlier run, or pretrained ones, from which a new run starts.
@@ -47,7 +56,14 @@ impl Weights {
             })
         };
         let tables = tables.into_iter().map(place).collect::<Result<_>>()?;
-        Ok(Self { tables, group: group.clone(), processor, calibration, _lock: Some(lock) })
+        Ok(Self {
+            tables,
+            group: group.clone(),
+            processor,
+            calibration,
+            indexes: Some(Indexes::default()),
+            _lock: Some(lock),
+        })
     }
 
     /// Brings each table, or this worker's share of it, to its tier, to train it.
@@ -104,6 +120,7 @@ impl Weights {
             group: group.clone(),
             processor: processor.clone(),
             calibration: Calibration::default(),
+            indexes: None,
             _lock: None,
         })
     }

@@ -64,6 +64,7 @@ impl<'a> LinkPredictor<'a> {
                 rows: self.rows,
                 queries: anchors.iter().map(|node| own + node).collect(),
                 candidates: others..others + self.ids.count() as u32,
+                index: None,
                 worker: self.worker,
             },
             skipped: &skipped(&anchors, known),

@@ -1,6 +1,7 @@
 //! The library does what the command line does.
 
 use crate::graph_files::write_people;
+use crate::networks::rows;
 use crate::queries::column;
 use crate::scratch::{Scratch, number, set};
 use graphburn::burn::tensor::Tensor;
@@ -48,6 +49,37 @@ fn triples_in_memory_train_as_their_file_does() {
     let broken =
         trainer().triples([["a", "r", "b\nc"]]).train(scratch.path("broken")).err().unwrap();
     assert_eq!(broken.to_string(), "triple 1: a label holds a line break or a NUL");
+}
+
+/// From its second question on, a model that is wide enough answers from an index.
+#[test]
+fn an_open_model_gives_the_first_answers_of_a_full_list() {
+    let scratch = Scratch::new();
+
+    for (run, flags) in [
+        ("l1", "--set model.kind=transe --set model.norm=1"),
+        ("l2", "--set model.kind=transe --set model.norm=2"),
+        ("dot", "--set model.kind=distmult --set store.kind=disk"),
+    ] {
+        scratch.train(run, &format!("--set model.dim=72 {flags}"));
+        let model = engine().open(scratch.path(run)).unwrap();
+        let listed = Vec::from_iter((0..40).map(|entity| format!("e{entity}")));
+        for entity in &listed {
+            for mut question in [
+                json!({"head": entity, "relation": "next"}),
+                json!({"tail": entity, "relation": "mate", "include_known": true}),
+                json!({"head": entity, "relation": "mate", "candidates": listed}),
+                json!({"near": entity}),
+            ] {
+                let [all, best] = [60, 3].map(|top| {
+                    question["top"] = top.into();
+                    let answer = model.predict(&serde_json::from_value(question.clone()).unwrap());
+                    rows(&serde_json::to_value(answer.unwrap()).unwrap()).to_vec()
+                });
+                assert_eq!(best, all[..3], "{run} {question}");
+            }
+        }
+    }
 }
 
 #[derive(Debug)]

@@ -4,8 +4,9 @@ use crate::leakage::stderr;
 use crate::networks::rows;
 use crate::noise::lines;
 use crate::scratch::{Scratch, number, read_npy};
+use graphburn::{Backend, Engine, Question};
 use graphburn_data::random::Key;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
 const USERS: u64 = 40;
@@ -40,6 +41,22 @@ fn trained() -> (Scratch, Value) {
 
 fn items(answers: &Value) -> Vec<u64> {
     rows(answers).iter().map(|row| row["item"].as_str().unwrap().parse().unwrap()).collect()
+}
+
+#[test]
+fn one_user_after_another_gets_what_all_get_at_once() {
+    let (scratch, _) = trained();
+    scratch.json(&format!("{QUICK} --data seen.csv --out wide --set model.dim=64"));
+    let all = scratch.json("predict wide --top 3");
+    let model = Engine::new(Backend::Cpu).open(scratch.path("wide")).unwrap();
+    for own in rows(&all).chunks(3) {
+        let head = own[0]["user"].as_str().map(Into::into);
+        let answer = model.predict(&Question { head, top: 3, ..Question::default() }).unwrap();
+        assert_eq!(
+            items(&serde_json::to_value(answer).unwrap()),
+            items(&json!({"predictions": own}))
+        );
+    }
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! The answers that a graph already holds for some queries.
 
-use super::{Query, Triples};
+use super::{Missing, Query, Triples};
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use std::ops::Range;
 
-/// Flags for the queries' anchors, by the low bits of their ids. They stay in the cache, and spare
+/// The most flags for the queries' anchors, by the low bits of their ids. They stay in the cache, and spare
 /// most triples of a large graph the search in a hash table.
 const FLAGS: usize = 1 << 18;
 
@@ -42,17 +42,21 @@ impl KnownAnswers {
     pub fn collect(queries: &[Query], splits: &[Triples]) -> Self {
         let distinct: IndexSet<Query, foldhash::fast::RandomState> =
             queries.iter().copied().collect();
-        let flag = |query: &Query| (query.anchor as usize * 2 + query.missing as usize) % FLAGS;
-        let mut flags = vec![false; FLAGS];
-        queries.iter().for_each(|query| flags[flag(query)] = true);
+        let mask = (queries.len() << 12).next_power_of_two().min(FLAGS) - 1;
+        let flag = |anchor: u32, missing: Missing| (anchor as usize * 2 + missing as usize) & mask;
+        let mut flags = vec![false; mask + 1];
+        queries.iter().for_each(|query| flags[flag(query.anchor, query.missing)] = true);
 
         let blocks = splits.par_iter().flat_map(Triples::par_blocks);
         let mut found: Vec<[u32; 2]> = (blocks.flat_map_iter(|block| {
-            let posed = block.iter().flat_map(|&triple| Query::of(triple));
-            let asked = posed.filter(|(query, _)| flags[flag(query)]);
-            let mut found = Vec::from_iter(asked.filter_map(|(query, answer)| {
-                Some([distinct.get_index_of(&query)? as u32, answer])
-            }));
+            let mut found = Vec::new();
+            for &triple @ [head, _, tail] in block.iter() {
+                if flags[flag(head, Missing::Tail)] | flags[flag(tail, Missing::Head)] {
+                    found.extend(Query::of(triple).into_iter().filter_map(|(query, answer)| {
+                        Some([distinct.get_index_of(&query)? as u32, answer])
+                    }));
+                }
+            }
             found.dedup();
             found
         }))

@@ -4,7 +4,7 @@ mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
-use crate::{Error, Skip, Tally};
+use crate::{Bars, Error, Skip, Tally};
 use burn::backend::tensor::{FloatTensor, IntTensor};
 use burn::backend::{Backend, Dispatch, backend_extension};
 use burn::tensor::{Int, Tensor};
@@ -42,6 +42,10 @@ impl Tally for RankCounts {
             first,
         );
         Self { counts: Tensor::from_dispatch(counts), ..self }
+    }
+
+    fn bars(&self) -> Result<Bars, Error> {
+        Ok(Bars { scores: self.answers.clone().try_into_vec_as()?, keeps_higher: false })
     }
 
     fn finish(self) -> Result<Vec<Self::Item>, Error> {

@@ -4,7 +4,7 @@ mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
 
-use crate::{Error, Skip, Tally};
+use crate::{Bars, Error, Skip, Tally};
 use burn::backend::tensor::{FloatTensor, IntTensor};
 use burn::backend::{Backend, Dispatch, backend_extension};
 use burn::tensor::{Int, Tensor};
@@ -49,6 +49,14 @@ impl Tally for TopK {
             first,
         );
         Self { best: Tensor::from_dispatch(best), ..self }
+    }
+
+    /// The worst score of each list, which is NaN until that is full.
+    fn bars(&self) -> Result<Bars, Error> {
+        let keys =
+            self.best.clone().narrow(1, self.best.dims()[1] - 2, 1).try_into_vec_as::<i32>()?;
+        let scores = keys.into_iter().map(|key| f32::from_bits(ordered(key) as u32)).collect();
+        Ok(Bars { scores, keeps_higher: true })
     }
 
     fn finish(self) -> Result<Vec<Self::Item>, Error> {

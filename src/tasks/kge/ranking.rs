@@ -5,7 +5,7 @@ use super::model::anchors;
 use super::{ENTITIES, KgeModel, RELATIONS, export};
 use crate::cluster::{Share, Worker};
 use crate::error::Result;
-use crate::eval::{self, Ranking, Scored, Scorer, Wanted, softmax_loss};
+use crate::eval::{self, LazyIndex, Ranking, Scored, Scorer, Wanted, softmax_loss};
 use crate::observer::Watch;
 use crate::report::Section;
 use crate::store::Weights;
@@ -71,6 +71,13 @@ impl Scorer for EntityScorer<'_> {
     fn candidates(&self, ids: &[u32]) -> Result<Tensor<2>> {
         let rows = self.model.entities.encode_own(self.weights, Role::Candidate, ids)?;
         Ok(if let Probe::Entity(_) = self.probe { directions(rows) } else { rows })
+    }
+
+    fn index(&self) -> Option<&LazyIndex> {
+        self.weights.indexes.as_ref().map(|indexes| match self.probe {
+            Probe::Queries(_) => &indexes.by_score,
+            Probe::Entity(_) => &indexes.by_cosine,
+        })
     }
 }
 

@@ -54,14 +54,10 @@ impl RecommendPredictor {
         };
         let seen = if question.include_known { &[][..] } else { &Split::ALL };
         let watch = self.model.worker.monitor.watch("ranking");
-        for (&user, list) in users.iter().zip(self.model.best(
-            &self.rows,
-            &users,
-            question.top,
-            seen,
-            &chosen,
-            watch,
-        )?) {
+        let items = Dots { index: Some(&self.index), ..self.model.items(&self.rows) };
+        for (&user, list) in
+            users.iter().zip(self.model.best(items, &users, question.top, seen, &chosen, watch)?)
+        {
             add(all.users.label(user), list, data.has_history(user));
         }
         Ok(answer.among(&chosen))
@@ -91,6 +87,7 @@ impl RecommendPredictor {
                 rows: &Outputs { width, values },
                 queries: vec![item],
                 candidates: 0..items.count() as u32,
+                index: None,
                 worker,
             },
             skipped: &KnownAnswers::listed([[item]]),

@@ -101,11 +101,17 @@ impl Recommender {
         KnownAnswers::listed(users.iter().map(|user| of(user).map(|pair| pair[1])))
     }
 
+    /// The items among the `rows` of all nodes, with no queries yet.
+    pub(super) fn items<'a>(&'a self, rows: &'a Outputs) -> Dots<'a> {
+        let candidates = self.data.first_item()..self.data.nodes() as u32;
+        Dots { rows, queries: Vec::new(), candidates, index: None, worker: &self.worker }
+    }
+
     /// The best `top` of the `chosen` items for each of `users`, without those that it has in `seen`. One with
     /// no history gets the most popular.
     pub(super) fn best(
         &self,
-        rows: &Outputs,
+        items: Dots,
         users: &[u32],
         top: usize,
         seen: &[Split],
@@ -118,12 +124,7 @@ impl Recommender {
         let ranking = Ranking {
             skipped: &self.seen(&known, seen),
             wanted: wanted.as_ref(),
-            scorer: &Dots {
-                rows,
-                queries: known,
-                candidates: data.first_item()..data.nodes() as u32,
-                worker: &self.worker,
-            },
+            scorer: &Dots { queries: known, ..items },
             worker: &self.worker,
         };
         let mut lists = ranking.top_k(top, watch)?.into_iter();
@@ -142,7 +143,8 @@ impl Recommender {
         exam: &Exam,
         watch: impl Watch,
     ) -> Result<Vec<Vec<u32>>> {
-        self.best(rows, &exam.users, LONGEST, &[Split::Train], &exam.chosen, watch).map(ids)
+        self.best(self.items(rows), &exam.users, LONGEST, &[Split::Train], &exam.chosen, watch)
+            .map(ids)
     }
 
     pub(super) fn evaluate(

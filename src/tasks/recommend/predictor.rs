@@ -2,7 +2,7 @@
 
 use super::Recommender;
 use crate::error::Result;
-use crate::eval::Outputs;
+use crate::eval::{LazyIndex, Outputs};
 use crate::report::{Findings, Map, Section};
 use crate::store::Weights;
 use crate::task::{Answer, Candidates, Chosen, Evaluation, EvaluationRequest, Predictor, Question};
@@ -16,11 +16,12 @@ pub struct RecommendPredictor {
     weights: Weights,
     /// The row of each user, and then of each item.
     pub(super) rows: Outputs,
+    pub(super) index: LazyIndex,
 }
 
 impl RecommendPredictor {
     pub fn new(model: Recommender, weights: Weights) -> Result<Self> {
-        Ok(Self { rows: model.rows(&weights)?, model, weights })
+        Ok(Self { rows: model.rows(&weights)?, index: LazyIndex::default(), model, weights })
     }
 
     /// The items that are `asked` for. They are all of one kind, so typed ones are all.

@@ -1,0 +1,137 @@
+//! Keeps all candidates as bytes, so that a few queries need not read their floats.
+
+use super::{Coded, Estimate, Screen, each_where};
+use crate::Metric;
+use burn::tensor::Tensor;
+use rayon::prelude::*;
+
+/// Finds the few candidates that can be among the best of a query. It takes about a quarter of their memory.
+pub struct Index {
+    screen: Screen,
+    /// Each with the place of its first candidate.
+    blocks: Vec<(usize, Coded)>,
+}
+
+impl Index {
+    /// Takes blocks of `[candidates, dim]` rows on the CPU. There is none where no screen can pay.
+    pub fn new<E>(
+        metric: Metric,
+        mut rows: impl Iterator<Item = Result<Tensor<2>, E>>,
+    ) -> Result<Option<Self>, E> {
+        let Some(sample) = rows.next().transpose()? else { return Ok(None) };
+        let Some(screen) = Screen::fit(metric, &sample) else { return Ok(None) };
+        let mut blocks = Vec::new();
+        let mut first = 0;
+        for rows in std::iter::once(Ok(sample)).chain(rows) {
+            let coded = screen.code_candidates(&rows?);
+            let count = coded.count();
+            blocks.push((first, coded));
+            first += count;
+        }
+        Ok(Some(Self { screen, blocks }))
+    }
+
+    /// The places, in order, of some candidates that include the best `top` of each of the `[queries, dim]`,
+    /// and all that tie with those. Only the candidates count that `is_allowed(query, place)`.
+    pub fn shortlist(
+        &self,
+        queries: &Tensor<2>,
+        top: usize,
+        is_allowed: impl Fn(usize, u32) -> bool + Sync,
+    ) -> Vec<u32> {
+        let queries = self.screen.code_queries(queries);
+        let fresh = || vec![Contenders::new(&self.screen, top); queries.count()];
+        let scan = |mut lists: Vec<_>, (first, candidates): &(usize, Coded)| {
+            let count = candidates.count();
+            let mut sums = vec![0.0; queries.count() * count];
+            self.screen.sums.fill(
+                queries.rows(0..queries.count()),
+                &candidates.bytes,
+                &mut sums,
+                count,
+            );
+            let mut highs = vec![0.0; count];
+            for (query, (list, sums)) in lists.iter_mut().zip(sums.chunks_exact(count)).enumerate()
+            {
+                let list: &mut Contenders = list;
+                vectorized!(|_simd| {
+                    let estimate = queries.estimator(query, candidates);
+                    for (at, (high, &sum)) in highs.iter_mut().zip(sums).enumerate() {
+                        *high = estimate(at, sum).high();
+                    }
+                    let bar = list.bar;
+                    each_where(
+                        &highs,
+                        |high| high >= bar,
+                        |at| {
+                            let place = (first + at) as u32;
+                            if is_allowed(query, place) {
+                                list.push(place, estimate(at, sums[at]));
+                            }
+                        },
+                    );
+                });
+            }
+            lists
+        };
+        let parts: Vec<_> =
+            self.blocks.par_iter().with_min_len(self.blocks.len() / 16).fold(fresh, scan).collect();
+        let mut places = Vec::new();
+        for (query, mut list) in fresh().into_iter().enumerate() {
+            list.entries.extend(parts.iter().flat_map(|part| &part[query].entries));
+            list.prune();
+            places.extend(list.entries.iter().map(|&(place, _)| place));
+        }
+        places.sort_unstable();
+        places.dedup();
+        places
+    }
+}
+
+impl Estimate {
+    /// The least that the key can be. `max` and `min` pass over a NaN.
+    fn low(self) -> f32 {
+        (self.key - self.error).max(f32::NEG_INFINITY)
+    }
+
+    #[inline(always)]
+    fn high(self) -> f32 {
+        (self.key + self.error).min(f32::INFINITY)
+    }
+}
+
+/// The candidates that can still be among the best of one query.
+#[derive(Clone)]
+struct Contenders<'a> {
+    screen: &'a Screen,
+    top: usize,
+    entries: Vec<(u32, Estimate)>,
+    /// A key that `top` of them are sure to reach.
+    bar: f32,
+    /// The entries at which to prune next.
+    room: usize,
+}
+
+impl<'a> Contenders<'a> {
+    fn new(screen: &'a Screen, top: usize) -> Self {
+        Self { screen, top: top.max(1), entries: Vec::new(), bar: f32::NEG_INFINITY, room: 2 * top }
+    }
+
+    fn push(&mut self, place: u32, estimate: Estimate) {
+        self.entries.push((place, estimate));
+        if self.entries.len() > self.room {
+            self.prune();
+            self.room = 2 * self.entries.len();
+        }
+    }
+
+    fn prune(&mut self) {
+        if self.entries.len() >= self.top {
+            let (_, (_, last), _) = self
+                .entries
+                .select_nth_unstable_by(self.top - 1, |a, b| b.1.low().total_cmp(&a.1.low()));
+            self.bar = last.low() - self.screen.margin(last.low());
+            self.entries.retain(|(_, estimate)| estimate.high() >= self.bar);
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Sums over the bytes of each pair of a query and a candidate, for each instruction set.
+//!
+//! Candidates lie in panels, a step after another. A step has two halves. For [`Term::Difference`] those
+//! hold the even and the odd candidates, and for [`Term::Product`] the first and the last four bytes of each.
+
+// A tile's arrays are indexed together by counters, which the compiler unrolls into registers.
+#![allow(clippy::needless_range_loop)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+
+/// The candidates whose bytes lie together.
+pub const PANEL: usize = 8;
+/// The bytes of a row that are summed at a time.
+pub const STEP: usize = 8;
+
+type QueryStep = [u8; STEP];
+type PanelStep = [u8; PANEL * STEP];
+
+/// What two bytes add to a sum.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Term {
+    /// The absolute difference of two unsigned bytes.
+    Difference,
+    /// A query's signed byte, of at most 63 in size, times a candidate's, of at most 127.
+    Product,
+}
+
+impl Term {
+    /// Writes a candidate's `codes` to its `lane` of a `panel`.
+    pub fn place(self, codes: &[u8], lane: usize, panel: &mut [u8]) {
+        const HALF: usize = PANEL * STEP / 2;
+        let starts = match self {
+            Self::Difference => [0, 4].map(|byte| lane % 2 * HALF + lane / 2 * STEP + byte),
+            Self::Product => [0, HALF].map(|half| half + lane * 4),
+        };
+        for (step, codes) in panel.chunks_exact_mut(PANEL * STEP).zip(codes.chunks_exact(STEP)) {
+            step[starts[0]..][..4].copy_from_slice(&codes[..4]);
+            step[starts[1]..][..4].copy_from_slice(&codes[4..]);
+        }
+    }
+}
+
+/// A kernel that this processor can run.
+#[derive(Clone, Copy)]
+pub struct Sums(unsafe fn(Block));
+
+impl Sums {
+    /// The kernel that sums bytes faster than `arch` sums floats, if there is one.
+    pub fn of(arch: pulp::Arch, term: Term) -> Option<Self> {
+        match (arch, term) {
+            #[cfg(target_arch = "x86_64")]
+            (pulp::Arch::V3(_), Term::Difference) => Some(Self(avx2::differences)),
+            #[cfg(target_arch = "x86_64")]
+            (pulp::Arch::V3(_), Term::Product) => Some(Self(avx2::products)),
+            #[cfg(target_arch = "x86_64")]
+            (pulp::Arch::V4(_), Term::Difference) => Some(Self(avx512::differences)),
+            #[cfg(target_arch = "x86_64")]
+            (pulp::Arch::V4(_), Term::Product) if is_x86_feature_detected!("avx512vnni") => {
+                Some(Self(avx512::products))
+            }
+            #[cfg(target_arch = "aarch64")]
+            (pulp::Arch::Neon(_), Term::Difference) => Some(Self(neon::differences)),
+            #[cfg(target_arch = "aarch64")]
+            (pulp::Arch::Neon(_), Term::Product)
+                if std::arch::is_aarch64_feature_detected!("dotprod") =>
+            {
+                Some(Self(neon::products))
+            }
+            _ => None,
+        }
+    }
+
+    /// Fills the `[queries, candidates]` of `out`, from the queries' rows and the candidates' panels.
+    pub fn fill(self, queries: &[u8], panels: &[u8], out: &mut [f32], candidates: usize) {
+        let block =
+            Block { queries: queries.as_chunks().0, panels: panels.as_chunks().0, out, candidates };
+        // SAFETY: `of` has seen that the processor has the kernel's instructions.
+        unsafe { self.0(block) }
+    }
+}
+
+struct Block<'a> {
+    /// `[queries, steps]`
+    queries: &'a [QueryStep],
+    /// `[panels, steps]`
+    panels: &'a [PanelStep],
+    /// `[queries, candidates]`
+    out: &'a mut [f32],
+    candidates: usize,
+}
+
+impl Block<'_> {
+    /// Takes what sums a tile: some queries with one panel, all of the same number of steps.
+    #[inline(always)]
+    fn fill<const TILE: usize>(
+        self,
+        sum: impl Fn([&[QueryStep]; TILE], &[PanelStep]) -> [[i32; PANEL]; TILE],
+    ) {
+        let Self { queries, panels, out, candidates } = self;
+        let height = out.len() / candidates;
+        let steps = queries.len() / height;
+        for (left, panel) in (0..candidates).step_by(PANEL).zip(panels.chunks_exact(steps)) {
+            for top in (0..height).step_by(TILE) {
+                let mut rows = [queries; TILE];
+                for r in 0..TILE {
+                    // A short tile repeats its last row.
+                    rows[r] = &queries[(top + r).min(height - 1) * steps..][..panel.len()];
+                }
+                let sums = sum(rows, panel);
+                for r in 0..TILE.min(height - top) {
+                    let sums = sums[r].map(|sum| sum as f32);
+                    let out = &mut out[(top + r) * candidates..][left..candidates];
+                    match out.first_chunk_mut() {
+                        Some(whole) => *whole = sums,
+                        None => out.copy_from_slice(&sums[..out.len()]),
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kernel_sums_as_the_formula_does() {
+        let shapes = [(1, 1, 8), (7, 9, 64), (25, 16, 200), (3, 13, 4096)];
+        for (term, (height, count, width)) in [Term::Difference, Term::Product]
+            .into_iter()
+            .flat_map(|term| shapes.map(|shape| (term, shape)))
+        {
+            let Some(sums) = Sums::of(pulp::Arch::new(), term) else { continue };
+            let [queries, candidates] = match term {
+                Term::Difference => [[255, 0], [0, 255]],
+                Term::Product => [[-63, 63], [127, 0]],
+            };
+            // The first rows are all extremes, which is where a sum would saturate.
+            let row = |[first, last]: [i32; 2], row: usize| -> Vec<i32> {
+                let share = |at: usize| (row * (at * at + 31 * at + row) % 101) as i32;
+                (0..width).map(|at| first + (last - first) * share(at) / 100).collect()
+            };
+            let bytes = |row: Vec<i32>| Vec::from_iter(row.into_iter().map(|code| code as u8));
+            let mut panels = vec![0; usize::next_multiple_of(count, PANEL) * width];
+            for at in 0..count {
+                let panel = &mut panels[at / PANEL * PANEL * width..];
+                term.place(&bytes(row(candidates, at)), at % PANEL, panel);
+            }
+            let rows = Vec::from_iter((0..height).flat_map(|at| bytes(row(queries, at))));
+            let mut out = vec![f32::NAN; height * count];
+            sums.fill(&rows, &panels, &mut out, count);
+            for (at, sum) in out.into_iter().enumerate() {
+                let pairs = row(queries, at / count).into_iter().zip(row(candidates, at % count));
+                let terms =
+                    pairs.map(|(a, b)| if term == Term::Product { a * b } else { (a - b).abs() });
+                assert_eq!(sum, terms.sum::<i32>() as f32, "{term:?} {width} {at}");
+            }
+        }
+    }
+}
