@@ -156,8 +156,11 @@ impl Ranking<'_> {
     pub fn top_k(&self, top: usize, mut watch: impl Watch) -> Result<Vec<Scored>> {
         let top = top.min(self.scorer.candidate_count());
         let mut entries = Vec::new();
+        let index = self.scorer.index().filter(|index| index.is_asked_again());
         for mut cohort in self.cohorts() {
-            cohort.own = self.shortlist(&cohort.queries, top)?.or(cohort.own);
+            if let Some(index) = index {
+                cohort.own = self.shortlist(index, &cohort.queries, top)?.or(cohort.own);
+            }
             let own =
                 self.sweep(&cohort, 2 * top, &mut watch, |_, _, skip| Ok(TopK::new(top, skip)))?;
             for (&query, list) in cohort.queries.iter().zip(own) {

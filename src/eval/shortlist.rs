@@ -20,8 +20,13 @@ pub struct LazyIndex {
 }
 
 impl LazyIndex {
+    /// Counts a question, and says whether there was one before it.
+    pub(super) fn is_asked_again(&self) -> bool {
+        self.was_asked.swap(true, Relaxed)
+    }
+
     fn get(&self, scorer: &dyn Scorer, block: usize) -> Result<Option<&Index>> {
-        if self.index.get().is_none() && self.was_asked.swap(true, Relaxed) {
+        if self.index.get().is_none() {
             let fits =
                 (scorer.candidate_count() * scorer.width()) as u64 <= machine::free_memory() / 2;
             let rows = scorer.scan(block).map(|ids| scorer.candidates(&ids));
@@ -35,7 +40,12 @@ impl LazyIndex {
 impl Ranking<'_> {
     /// Some candidates, in order, that include the best `top` of each of these `queries`, which want the same ones.
     /// There are none where a pass over all is as quick.
-    pub(super) fn shortlist(&self, queries: &[usize], top: usize) -> Result<Option<Vec<u32>>> {
+    pub(super) fn shortlist(
+        &self,
+        lazy: &LazyIndex,
+        queries: &[usize],
+        top: usize,
+    ) -> Result<Option<Vec<u32>>> {
         let Self { scorer, skipped, wanted, worker } = *self;
         let count = scorer.candidate_count();
         let pays = worker.processor.backend == Backend::Cpu
@@ -43,7 +53,9 @@ impl Ranking<'_> {
             && queries.len() < SCREENED_QUERIES
             && GAIN * queries.len() * top <= count
             && wanted.is_none_or(|wanted| GAIN * wanted.of(queries[0]).len() >= count);
-        let Some(lazy) = scorer.index().filter(|_| pays) else { return Ok(None) };
+        if !pays {
+            return Ok(None);
+        }
         let Some(index) = lazy.get(scorer, self.block())? else { return Ok(None) };
         let is_allowed = |at: usize, id| {
             skipped.of(queries[at]).binary_search(&id).is_err()
