@@ -37,6 +37,20 @@ macro_rules! vectorized {
     };
 }
 
+/// Evaluates `$body` with `$name` as a constant, in a copy of its own for each listed value.
+macro_rules! with_constant {
+    ($value:expr, $name:ident: $type:ty = $(($a:path, $b:path))|+ => $body:expr) => {
+        match $value {
+            $(($a, $b) => {
+                const $name: $type = ($a, $b);
+                $body
+            })+
+            #[allow(unreachable_patterns)]
+            other => unreachable!("no kernel for {other:?}"),
+        }
+    };
+}
+
 /// Makes a closure `FnOnce` and nothing more. Any other is called through a shim, which the
 /// compiler may leave out of line, and so without the instruction set.
 #[inline(always)]

@@ -5,6 +5,7 @@ use crate::screen::{Coded, Screen};
 use crate::{Error, Metric, Tally, pairwise};
 use burn::tensor::Tensor;
 use rayon::prelude::*;
+use std::cell::OnceCell;
 
 /// With fewer queries, coding the candidates for a screen costs more than that saves.
 pub const SCREENED_QUERIES: usize = 64;
@@ -16,7 +17,7 @@ pub struct Sweep<T> {
     metric: Metric,
     groups: Vec<Group<T>>,
     /// It is fitted to the first block, if one suits.
-    screen: Option<Option<Screen>>,
+    screen: OnceCell<Option<Screen>>,
     /// How far a screen may fall behind the plain scan of a block, as a share of its time.
     pub(crate) patience: f32,
 }
@@ -25,8 +26,10 @@ struct Group<T> {
     tally: T,
     queries: Tensor<2>,
     coded: Option<Coded>,
-    /// The blocks that it still takes with no screen, and those that it will after the next failure.
-    rest: [usize; 2],
+    /// The blocks that it still takes with no screen.
+    rest: usize,
+    /// Its rest after the next screen that does not pay.
+    next_rest: usize,
     /// The blocks that a screen has scored.
     screened: usize,
 }
@@ -34,25 +37,31 @@ struct Group<T> {
 impl<T: Tally> Sweep<T> {
     /// Takes each tally with the `[queries, dim]` rows that it is for.
     pub fn new(metric: Metric, groups: impl IntoIterator<Item = (T, Tensor<2>)>) -> Self {
-        let group =
-            |(tally, queries)| Group { tally, queries, coded: None, rest: [0, 1], screened: 0 };
+        let group = |(tally, queries)| Group {
+            tally,
+            queries,
+            coded: None,
+            rest: 0,
+            next_rest: 1,
+            screened: 0,
+        };
         Self {
             metric,
             groups: groups.into_iter().map(group).collect(),
-            screen: None,
+            screen: OnceCell::new(),
             patience: 0.05,
         }
     }
 
     /// Takes in `[candidates, dim]` rows, which have the ids from `first` on.
-    pub fn add(mut self, candidates: Tensor<2>, first: u32) -> Result<Self, Error> {
+    pub fn add(self, candidates: Tensor<2>, first: u32) -> Result<Self, Error> {
         let Self { metric, patience, .. } = self;
         let is_on_cpu = is_on_cpu(&candidates);
-        let ready = self.groups.iter().filter(|group| group.rest[0] == 0);
+        let ready = self.groups.iter().filter(|group| group.rest == 0);
         let pays = is_on_cpu
             && ready.map(|group| group.queries.dims()[0]).sum::<usize>() >= SCREENED_QUERIES;
         let screen = pays
-            .then(|| self.screen.get_or_insert_with(|| Screen::fit(metric, &candidates)).as_ref())
+            .then(|| self.screen.get_or_init(|| Screen::fit(metric, &candidates)).as_ref())
             .flatten();
         let screen = screen.map(|screen| (screen, screen.code_candidates(&candidates)));
         let add = |mut group: Group<T>| {
@@ -88,9 +97,8 @@ impl<T: Tally> Group<T> {
         screen: Option<&(&Screen, Coded)>,
         patience: f32,
     ) -> Result<Option<Tensor<2>>, Error> {
-        let [left, next] = self.rest;
-        let (Some((screen, candidates)), 0) = (screen, left) else {
-            self.rest[0] = left.saturating_sub(1);
+        let (Some((screen, candidates)), 0) = (screen, self.rest) else {
+            self.rest = self.rest.saturating_sub(1);
             return Ok(None);
         };
         let bars = self.tally.bars()?;
@@ -99,8 +107,13 @@ impl<T: Tally> Group<T> {
         }
         let queries = self.coded.get_or_insert_with(|| screen.code_queries(&self.queries));
         let scores = screen.scores([&self.queries, rows], [queries, candidates], &bars, patience);
-        self.rest = if scores.is_some() { [0, 1] } else { [next, (4 * next).min(LONGEST_REST)] };
-        self.screened += usize::from(scores.is_some());
+        if scores.is_some() {
+            self.next_rest = 1;
+            self.screened += 1;
+        } else {
+            self.rest = self.next_rest;
+            self.next_rest = (4 * self.rest).min(LONGEST_REST);
+        }
         Ok(scores)
     }
 }

@@ -55,7 +55,6 @@ fn triples_in_memory_train_as_their_file_does() {
 #[test]
 fn an_open_model_gives_the_first_answers_of_a_full_list() {
     let scratch = Scratch::new();
-
     for (run, flags) in [
         ("l1", "--set model.kind=transe --set model.norm=1"),
         ("l2", "--set model.kind=transe --set model.norm=2"),

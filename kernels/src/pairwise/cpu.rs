@@ -26,20 +26,6 @@ const BLOCK: usize = 256;
 /// Columns that are transposed at a time, so that their scattered writes stay in the first-level cache.
 const PIECE: usize = 64;
 
-/// Evaluates `$body` with `$name` as a constant, in a copy of its own for each listed value.
-macro_rules! specialized {
-    ($value:expr, $name:ident: $type:ty = $(($a:path, $b:path))|+ => $body:expr) => {
-        match $value {
-            $(($a, $b) => {
-                const $name: $type = ($a, $b);
-                $body
-            })+
-            #[allow(unreachable_patterns)]
-            other => unreachable!("no pairwise kernel for {other:?}"),
-        }
-    };
-}
-
 pairwise_op!(Flex, FlexTensor);
 
 impl Kernels for Flex {
@@ -53,7 +39,7 @@ impl Kernels for Flex {
         let shape = [pairs.queries.height, pairs.candidates.height];
         let values = fill_rows(shape, task_rows(&pairs.candidates), |first, out| {
             for (first, out) in (first..).step_by(STRIP).zip(out.chunks_mut(STRIP * shape[1])) {
-                specialized!((pairs.metric, sum), KIND: (Metric, Sum) =
+                with_constant!((pairs.metric, sum), KIND: (Metric, Sum) =
                 (Dot, Score) | (L1, Score) | (L2, Score) | (Modulus, Score)
                 | (ProjectedL1, Score) | (ProjectedL1, ShiftDerivative)
                 | (ProjectedL2, Score) | (ProjectedL2, ShiftDerivative)
@@ -76,7 +62,7 @@ impl Kernels for Flex {
         let values = fill_rows(shape, task_rows(pairs.rows(side.other())), |first, out| {
             let mut windows = [Window::new(), Window::new()];
             for (first, out) in (first..).step_by(STRIP).zip(out.chunks_mut(STRIP * shape[1])) {
-                specialized!((pairs.metric, side), KIND: (Metric, Side) =
+                with_constant!((pairs.metric, side), KIND: (Metric, Side) =
                 (Dot, Queries) | (L1, Queries) | (L2, Queries) | (Modulus, Queries)
                 | (Dot, Candidates) | (L1, Candidates) | (L2, Candidates) | (Modulus, Candidates)
                 | (ProjectedL1, Queries) | (ProjectedL1, Candidates)

@@ -33,44 +33,22 @@ impl Index {
 
     /// The places, in order, of some candidates that include the best `top` of each of the `[queries, dim]`,
     /// and all that tie with those. Only the candidates count that `is_allowed(query, place)`.
-    pub fn shortlist(
-        &self,
+    pub fn shortlist<'a>(
+        &'a self,
         queries: &Tensor<2>,
         top: usize,
         is_allowed: impl Fn(usize, u32) -> bool + Sync,
     ) -> Vec<u32> {
         let queries = self.screen.code_queries(queries);
         let fresh = || vec![Contenders::new(&self.screen, top); queries.count()];
-        let scan = |mut lists: Vec<_>, (first, candidates): &(usize, Coded)| {
+        let scan = |mut lists: Vec<Contenders<'a>>, (first, candidates): &(usize, Coded)| {
             let count = candidates.count();
             let mut sums = vec![0.0; queries.count() * count];
-            self.screen.sums.fill(
-                queries.rows(0..queries.count()),
-                &candidates.bytes,
-                &mut sums,
-                count,
-            );
-            let mut highs = vec![0.0; count];
-            for (query, (list, sums)) in lists.iter_mut().zip(sums.chunks_exact(count)).enumerate()
-            {
-                let list: &mut Contenders = list;
-                vectorized!(|_simd| {
-                    let estimate = queries.estimator(query, candidates);
-                    for (at, (high, &sum)) in highs.iter_mut().zip(sums).enumerate() {
-                        *high = estimate(at, sum).high();
-                    }
-                    let bar = list.bar;
-                    each_where(
-                        &highs,
-                        |high| high >= bar,
-                        |at| {
-                            let place = (first + at) as u32;
-                            if is_allowed(query, place) {
-                                list.push(place, estimate(at, sums[at]));
-                            }
-                        },
-                    );
-                });
+            let bytes = queries.rows(0..queries.count());
+            self.screen.sums.fill(bytes, &candidates.bytes, &mut sums, count);
+            for (query, sums) in sums.chunks_exact(count).enumerate() {
+                let estimate = queries.estimator(query, candidates);
+                lists[query].add(*first, sums, estimate, |place| is_allowed(query, place));
             }
             lists
         };
@@ -115,6 +93,30 @@ struct Contenders<'a> {
 impl<'a> Contenders<'a> {
     fn new(screen: &'a Screen, top: usize) -> Self {
         Self { screen, top: top.max(1), entries: Vec::new(), bar: f32::NEG_INFINITY, room: 2 * top }
+    }
+
+    /// Takes in a block of candidates, whose places count from `first`, by their `sums` over bytes.
+    fn add(
+        &mut self,
+        first: usize,
+        sums: &[f32],
+        estimate: impl Fn(usize, f32) -> Estimate,
+        is_allowed: impl Fn(u32) -> bool,
+    ) {
+        let bar = self.bar;
+        let mut highs = vec![0.0; sums.len()];
+        let enter = |at: usize| {
+            let place = (first + at) as u32;
+            if is_allowed(place) {
+                self.push(place, estimate(at, sums[at]));
+            }
+        };
+        vectorized!(|_simd| {
+            for (at, (high, &sum)) in highs.iter_mut().zip(sums).enumerate() {
+                *high = estimate(at, sum).high();
+            }
+            each_where(&highs, |high| high >= bar, enter);
+        });
     }
 
     fn push(&mut self, place: u32, estimate: Estimate) {

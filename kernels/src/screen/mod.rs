@@ -26,7 +26,6 @@ use burn::backend::Flex;
 use burn::tensor::Tensor;
 use coding::Grid;
 use std::ops::RangeInclusive;
-
 use sums::{Sums, Term};
 
 /// The queries of a task.

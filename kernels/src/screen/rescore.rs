@@ -1,8 +1,8 @@
 //! Sums over floats, for the pairs that bytes leave open.
 
-use crate::Metric;
+use crate::Metric::{self, Dot, L1, L2};
 use crate::cpu::Matrix;
-use crate::pairwise::Sum;
+use crate::pairwise::Sum::{self, Score};
 use crate::pairwise::terms::{add_term, finish};
 use crate::simd::Lanes;
 use pulp::Simd;
@@ -10,35 +10,16 @@ use pulp::Simd;
 /// Sums that run side by side, since each term of one waits for the term before.
 const CHAINS: usize = 8;
 
-/// Evaluates `$body` for the instruction set at hand, with `$metric` as a constant.
-macro_rules! specialized {
-    ($metric:ident, |$simd:ident| $body:expr) => {
-        match $metric {
-            Metric::L1 => vectorized!(|$simd| {
-                let $metric = Metric::L1;
-                $body
-            }),
-            Metric::L2 => vectorized!(|$simd| {
-                let $metric = Metric::L2;
-                $body
-            }),
-            _ => vectorized!(|$simd| {
-                let $metric = Metric::Dot;
-                $body
-            }),
-        }
-    };
-}
-
 #[inline(always)]
 fn add<S: Simd>(metric: Metric, total: Lanes<S>, query: Lanes<S>, candidate: Lanes<S>) -> Lanes<S> {
-    add_term((metric, Sum::Score), total, [query; 2], [candidate; 2], total)
+    add_term((metric, Score), total, [query; 2], [candidate; 2], total)
 }
 
 /// The key of a pair, summed in the order that is quickest.
 pub fn quick_key(metric: Metric, query: &[f32], candidate: &[f32]) -> f32 {
-    let total = specialized!(metric, |simd| quick_total(simd, metric, query, candidate));
-    if metric == Metric::Dot { total } else { -total }
+    let total = with_constant!((metric, Score), KIND: (Metric, Sum) = (Dot, Score) | (L1, Score) | (L2, Score)
+        => vectorized!(|simd| quick_total(simd, KIND.0, query, candidate)));
+    if metric == Dot { total } else { -total }
 }
 
 #[inline(always)]
@@ -72,7 +53,8 @@ pub fn exact_scores(
         let both = std::array::from_fn(|at| {
             [0, 1].map(|side| rows[side].row(pairs[at.min(pairs.len() - 1)][side]))
         });
-        let scores = specialized!(metric, |simd| in_order(simd, metric, both));
+        let scores = with_constant!((metric, Score), KIND: (Metric, Sum) = (Dot, Score) | (L1, Score) | (L2, Score)
+            => vectorized!(|simd| in_order(simd, KIND.0, both)));
         pairs.iter().zip(scores).for_each(|(&pair, score)| take(pair, score));
     }
 }
@@ -88,7 +70,7 @@ fn in_order<S: Simd>(simd: S, metric: Metric, pairs: [[&[f32]; 2]; CHAINS]) -> [
     }
     let mut scores = [0.0; CHAINS];
     for (score, total) in scores.iter_mut().zip(totals) {
-        finish((metric, Sum::Score), total).store(std::slice::from_mut(score), 0);
+        finish((metric, Score), total).store(std::slice::from_mut(score), 0);
     }
     scores
 }

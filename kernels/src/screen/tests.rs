@@ -1,5 +1,6 @@
 //! A sweep has the ranks, the scores and the ties of the plain scan, whatever its screen settles.
 
+use crate::pages::child;
 use crate::{Error, Index, Metric, RankCounts, Skip, Sweep, Tally, TopK, pairwise};
 use burn::tensor::{Device, Tensor, TensorData};
 
@@ -13,11 +14,7 @@ const METRICS: [Metric; 3] = [Metric::L1, Metric::L2, Metric::Dot];
 
 /// A seeded number from −1 to 1.
 fn number(seed: usize, at: usize) -> f32 {
-    let mixed = ((seed << 32) + at + 1) as u64;
-    let mixed = [31, 29, 32]
-        .iter()
-        .fold(mixed, |x, shift| (x ^ x >> shift).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    (mixed >> 40) as f32 / (1 << 23) as f32 - 1.0
+    (child(seed as u64, at as u64) >> 40) as f32 / (1 << 23) as f32 - 1.0
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
