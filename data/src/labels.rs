@@ -1,8 +1,9 @@
 //! Text labels and their dense ids.
 
+use crate::words::{WordIndex, Words};
 use crate::{Kinds, Names, Namespace, table::unguarded};
 use foldhash::{HashMap, HashMapExt};
-use indexmap::IndexSet;
+
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,7 +16,8 @@ use xxhash_rust::xxh3::xxh3_64;
 pub struct Labels {
     /// The ids below this are their own labels, and take no memory.
     numbered: usize,
-    texts: IndexSet<Box<str>, foldhash::fast::RandomState>,
+    texts: Words,
+    index: WordIndex,
     names: Option<Arc<Names>>,
     kinds: Option<Kinds>,
 }
@@ -89,15 +91,16 @@ impl Labels {
 
     /// The id of `label`, which is added if it is new.
     pub fn intern(&mut self, label: &str) -> u32 {
-        self.id(label)
-            .unwrap_or_else(|| (self.numbered + self.texts.insert_full(label.into()).0) as u32)
+        self.id(label).unwrap_or_else(|| {
+            self.numbered as u32 + self.index.intern(label, self.index.hash(label), &mut self.texts)
+        })
     }
 
     /// The id of `label`, if it has one.
     pub fn id(&self, label: &str) -> Option<u32> {
         let is_plain = self.numbered > 0 && (label == "0" || !label.starts_with(['0', '+']));
         let number = is_plain.then(|| label.parse().ok()).flatten();
-        let text = || Some(self.numbered + self.texts.get_index_of(label)?);
+        let text = || Some(self.numbered + self.index.find(label, &self.texts)? as usize);
         number.filter(|&number| number < self.numbered).or_else(text).map(|id| id as u32)
     }
 
@@ -164,10 +167,9 @@ impl Labels {
 
     fn unknown(&self, noun: &str, label: &str) -> String {
         match self.numbered {
-            0 if self.texts.is_empty() => format!("unknown {noun} `{label}`; none are listed"),
+            0 if self.texts.count() == 0 => format!("unknown {noun} `{label}`; none are listed"),
             0 => {
-                let spellings =
-                    nearest(label, self.texts.iter().map(AsRef::as_ref), 3).join("`, `");
+                let spellings = nearest(label, self.texts.iter(), 3).join("`, `");
                 format!("unknown {noun} `{label}`; the nearest spellings are `{spellings}`")
             }
             count => format!("unknown {noun} `{label}`; they are numbered from 0 to {}", count - 1),
@@ -202,17 +204,14 @@ impl Labels {
             names: all.names.clone(),
             ..*all
         };
-        Self {
-            texts: ids.iter().map(|&id| self.label(id).into()).collect(),
-            kinds: self.kinds.as_ref().map(kinds),
-            ..Self::default()
-        }
+        let labels = Vec::from_iter(ids.iter().map(|&id| self.label(id)));
+        Self { kinds: self.kinds.as_ref().map(kinds), ..labels.iter().map(AsRef::as_ref).collect() }
     }
 
     /// The label of `id`.
     pub fn label(&self, id: u32) -> Cow<'_, str> {
         match (id as usize).checked_sub(self.numbered) {
-            Some(index) => Cow::Borrowed(&self.texts[index]),
+            Some(index) => Cow::Borrowed(self.texts.get(index as u32)),
             None => id.to_string().into(),
         }
     }
@@ -225,7 +224,7 @@ impl Labels {
     /// Each label that differs from an earlier one only in letter case, spacing, a final full stop,
     /// Unicode form or the zeros around a number, after that earlier one.
     pub fn lookalikes(&self) -> impl Iterator<Item = [&str; 2]> {
-        let mut firsts = HashMap::with_capacity(self.texts.len());
+        let mut firsts = HashMap::with_capacity(self.texts.count());
         self.texts.iter().enumerate().filter_map(move |(index, label)| {
             let folded: String = match label.is_ascii() {
                 true => label.split_whitespace().collect::<String>().to_ascii_lowercase(),
@@ -239,7 +238,7 @@ impl Labels {
             let is_number = folded.bytes().all(|byte| byte.is_ascii_digit());
             let folded = if is_number { folded.trim_start_matches('0') } else { folded };
             let first = *firsts.entry((xxh3_64(folded.as_bytes()), is_number)).or_insert(index);
-            (first != index).then(|| [&*self.texts[first], &**label])
+            (first != index).then(|| [self.texts.get(first as u32), label])
         })
     }
 
@@ -254,7 +253,7 @@ impl Labels {
 
     /// How many labels there are.
     pub fn count(&self) -> usize {
-        self.numbered + self.texts.len()
+        self.numbered + self.texts.count()
     }
 }
 
@@ -268,7 +267,12 @@ impl PartialEq for Labels {
 
 impl<'a> FromIterator<&'a str> for Labels {
     fn from_iter<I: IntoIterator<Item = &'a str>>(labels: I) -> Self {
-        Self { texts: labels.into_iter().map(Box::from).collect(), ..Self::default() }
+        // With their count known, the index need not grow.
+        let labels = Vec::from_iter(labels);
+        let mut texts = Words::default();
+        let mut index = WordIndex::with_capacity(labels.len());
+        labels.into_iter().for_each(|label| _ = index.intern(label, index.hash(label), &mut texts));
+        Self { texts, index, ..Self::default() }
     }
 }
 

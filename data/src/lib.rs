@@ -25,6 +25,7 @@ pub mod table;
 pub mod temporal;
 mod torch;
 pub mod triples;
+mod words;
 
 pub use array::{Array, npy_header};
 pub use error::Error;

@@ -5,6 +5,7 @@ use burn::tensor::TensorData;
 use bytemuck::Pod;
 use rayon::prelude::*;
 use std::borrow::Cow;
+use std::mem::MaybeUninit;
 
 /// Values in one task of a pass over memory: enough to outweigh handing it to a thread.
 const TASK_VALUES: usize = 16 << 10;
@@ -25,6 +26,10 @@ impl<'a, T: Pod + burn::tensor::Element> Matrix<'a, T> {
         };
         let [height, width] = tensor.shape().dims();
         Self { values, height, width }
+    }
+
+    pub fn view(&self) -> Matrix<'_, T> {
+        Matrix { values: Cow::Borrowed(&self.values), height: self.height, width: self.width }
     }
 
     #[inline(always)]
@@ -57,14 +62,32 @@ pub fn rows_per_task(width: usize) -> usize {
 
 /// A new matrix, made in parallel by `fill(first_row, rows)` on zeroed groups of `task_rows` rows.
 pub fn fill_rows(
-    [height, width]: [usize; 2],
+    shape: [usize; 2],
     task_rows: usize,
     fill: impl Fn(usize, &mut [f32]) + Sync,
 ) -> Vec<f32> {
-    let [values] = fill_together([height * width], task_rows * width, |first, [rows]| {
-        fill(first / width, rows)
-    });
+    // SAFETY: the rows are zeroed.
+    unsafe { write_rows(shape, task_rows, |first, rows| fill(first, zeroed(rows))) }
+}
+
+/// [`fill_rows`] with no zeros.
+///
+/// # Safety
+/// `write` initialises all of its rows.
+pub unsafe fn write_rows(
+    shape: [usize; 2],
+    task_rows: usize,
+    write: impl Fn(usize, &mut [MaybeUninit<f32>]) + Sync,
+) -> Vec<f32> {
+    let lens = task_lens(shape, task_rows);
+    // SAFETY: the caller's promise.
+    let [values] = unsafe { write_parts(&lens, |task, [rows]| write(task * task_rows, rows)) };
     values
+}
+
+/// The values that each task of `task_rows` rows has in some matrices of one shape.
+pub fn task_lens<const N: usize>([height, width]: [usize; 2], task_rows: usize) -> Vec<[usize; N]> {
+    (0..height).step_by(task_rows).map(|first| [task_rows.min(height - first) * width; N]).collect()
 }
 
 /// New vectors, made in parallel by `fill(first, parts)` on zeroed parts of `task_len` values. The
@@ -85,23 +108,31 @@ pub fn fill_parts<const N: usize>(
     lens: &[[usize; N]],
     fill: impl Fn(usize, [&mut [f32]; N]) + Sync,
 ) -> [Vec<f32>; N] {
+    // SAFETY: each task zeroes its own parts, which is parallel and leaves them in its cache.
+    unsafe { write_parts(lens, |task, parts| fill(task, parts.map(zeroed))) }
+}
+
+pub fn zeroed(values: &mut [MaybeUninit<f32>]) -> &mut [f32] {
+    values.fill(MaybeUninit::new(0.0));
+    // SAFETY: the line above initialised them.
+    unsafe { values.assume_init_mut() }
+}
+
+/// [`fill_parts`] with no zeros. While those wait for memory, a kernel's own writes overlap with its arithmetic.
+///
+/// # Safety
+/// `write` initialises all of its parts.
+pub unsafe fn write_parts<const N: usize>(
+    lens: &[[usize; N]],
+    write: impl Fn(usize, [&mut [MaybeUninit<f32>]; N]) + Sync,
+) -> [Vec<f32>; N] {
     let totals: [usize; N] = std::array::from_fn(|at| lens.iter().map(|lens| lens[at]).sum());
     let mut vectors = totals.map(Vec::with_capacity);
     let mut spares = vectors.each_mut().map(Vec::spare_capacity_mut);
     let tasks = Vec::from_iter(lens.iter().map(|lens| -> [_; N] {
         std::array::from_fn(|at| spares[at].split_off_mut(..lens[at]).expect("there is room"))
     }));
-    // Each task zeroes its own parts, which is parallel and leaves them in its cache.
-    tasks.into_par_iter().enumerate().for_each(|(task, parts)| {
-        fill(
-            task,
-            parts.map(|part| {
-                part.fill(std::mem::MaybeUninit::new(0.0));
-                // SAFETY: the line above initialised them.
-                unsafe { part.assume_init_mut() }
-            }),
-        );
-    });
+    tasks.into_par_iter().enumerate().for_each(|(task, parts)| write(task, parts));
     // SAFETY: the tasks cover the first `len` values of each.
     vectors.iter_mut().zip(totals).for_each(|(values, len)| unsafe { values.set_len(len) });
     vectors
@@ -115,6 +146,68 @@ pub fn map_rows(shape: [usize; 2], fill: impl Fn(usize, &mut [f32]) + Sync) -> F
         }
     });
     tensor(values, shape)
+}
+
+/// A new matrix, in which `row(index, width)` gives a row's value in each column. The loop is compiled for this
+/// processor's vectors, and has no checks of bounds if `row` cuts its inputs to `width`.
+pub fn collect_rows<F: Fn(usize) -> f32>(
+    shape @ [_, width]: [usize; 2],
+    row: impl Fn(usize, usize) -> F + Sync,
+) -> FlexTensor {
+    let write = |first: usize, rows: &mut [MaybeUninit<f32>]| {
+        vectorized!(|_simd| for (index, out) in (first..).zip(rows.chunks_exact_mut(width)) {
+            let value = row(index, out.len());
+            for (column, out) in out.iter_mut().enumerate() {
+                out.write(value(column));
+            }
+        })
+    };
+    // SAFETY: the loops cover each row.
+    tensor(unsafe { write_rows(shape, rows_per_task(width), write) }, shape)
+}
+
+/// A new matrix, with what `join` makes of the values that two of its shape have at each place.
+pub fn zip(
+    a: &FlexTensor,
+    b: &FlexTensor,
+    join: impl Fn(f32, f32) -> f32 + Copy + Sync,
+) -> FlexTensor {
+    let [a, b] = [a, b].map(Matrix::<f32>::of);
+    collect_rows(
+        [a.height, a.width],
+        #[inline(always)]
+        |row, width| {
+            let [a, b] = [&a.row(row)[..width], &b.row(row)[..width]];
+            move |column| join(a[column], b[column])
+        },
+    )
+}
+
+/// Adds `terms` to `sums` on all cores.
+pub fn add_to(sums: &mut [f32], terms: &[f32]) {
+    sums.par_chunks_mut(TASK_VALUES).zip(terms.par_chunks(TASK_VALUES)).for_each(
+        |(sums, terms)| {
+            vectorized!(|_simd| sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term))
+        },
+    );
+}
+
+/// `value` if it `is_kept`, and else 0. From an `if`, the compiler makes masked loads, which AMD's processors are slow at.
+#[inline(always)]
+pub fn kept(value: f32, is_kept: bool) -> f32 {
+    f32::from_bits(value.to_bits() & u32::from(is_kept).wrapping_neg())
+}
+
+/// Has the processor start to fetch `values`, which lie where it cannot foresee.
+#[inline(always)]
+pub fn prefetch(values: &[f32]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in values.as_chunks::<16>().0 {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every such processor has the instruction, which is only a hint.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
+    }
+    _ = values;
 }
 
 pub fn tensor(values: Vec<f32>, shape: [usize; 2]) -> FlexTensor {

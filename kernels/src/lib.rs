@@ -21,6 +21,7 @@ mod cpu;
 mod cube;
 pub mod device;
 mod dropout;
+pub mod elementwise;
 mod gate;
 mod gather;
 mod gpma;

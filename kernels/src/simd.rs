@@ -4,6 +4,7 @@
 //! touches [`Lanes`] is `#[inline(always)]`, closures included.
 
 use pulp::Simd;
+use std::mem::MaybeUninit;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 use std::sync::LazyLock;
 
@@ -60,10 +61,13 @@ pub fn once<R, F: FnOnce() -> R>(closure: F) -> F {
 
 /// How many floats a vector of this processor holds.
 pub fn lane_count() -> usize {
-    fn of<S: Simd>(_: S) -> usize {
-        S::F32_LANES
-    }
-    vectorized!(|simd| of(simd))
+    vectorized!(|simd| lanes_of(simd))
+}
+
+/// [`lane_count`] as a constant.
+#[inline(always)]
+pub fn lanes_of<S: Simd>(_: S) -> usize {
+    S::F32_LANES
 }
 
 /// One vector of floats.
@@ -119,6 +123,7 @@ impl<S: Simd> Lanes<S> {
         if let Some(whole) = values.get(at..at + S::F32_LANES) {
             return Self(simd, S::as_simd_f32s(whole).0[0]);
         }
+        std::hint::cold_path();
         let rest = values.get(at..).unwrap_or_default();
         let mut lanes = [simd.splat_f32s(padding)];
         bytemuck::cast_slice_mut(&mut lanes)[..rest.len()].copy_from_slice(rest);
@@ -128,10 +133,18 @@ impl<S: Simd> Lanes<S> {
     /// Writes from `values[at]` on, and drops the lanes past the end.
     #[inline(always)]
     pub fn store(self, values: &mut [f32], at: usize) {
+        // SAFETY: `write` leaves only initialised values there.
+        self.write(unsafe { &mut *(std::ptr::from_mut(values) as *mut [MaybeUninit<f32>]) }, at);
+    }
+
+    /// [`Self::store`] into new memory.
+    #[inline(always)]
+    pub fn write(self, values: &mut [MaybeUninit<f32>], at: usize) {
         if let Some(whole) = values.get_mut(at..at + S::F32_LANES) {
-            S::as_mut_simd_f32s(whole).0[0] = self.1;
+            whole.write_copy_of_slice(bytemuck::cast_slice(&[self.1]));
         } else if let Some(rest) = values.get_mut(at..) {
-            rest.copy_from_slice(&bytemuck::cast_slice(&[self.1])[..rest.len()]);
+            std::hint::cold_path();
+            rest.write_copy_of_slice(&bytemuck::cast_slice(&[self.1])[..rest.len()]);
         }
     }
 
@@ -162,13 +175,28 @@ impl<S: Simd> Lanes<S> {
         Self(self.0, self.0.max_f32s(self.1, other.1))
     }
 
-    /// The sign of `self − other`: −1, 0 or 1, for any difference from 2⁻⁶⁴ up. It magnifies both
-    /// and clamps, which takes half the instructions of compares once a loop has hoisted the products.
+    /// The sign of `self − other`: −1, 0 or 1, for any difference from 2⁻⁶³ up.
     #[inline(always)]
     pub fn sign_above(self, other: Self) -> Self {
+        self.twice_sign_above(other) * 0.5
+    }
+
+    /// Twice [`Self::sign_above`], in two or three instructions once a loop has hoisted what it does to each operand.
+    #[inline(always)]
+    pub fn twice_sign_above(self, other: Self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if S::F32_LANES == 8 {
+            use bytemuck::cast;
+            // Adding 0 rules out a difference of −0, which as an integer is negative.
+            let difference = cast((self + 0.0 - other).1);
+            // SAFETY: only AVX2 has eight lanes. As integers, the bits of 2 and −2 are each other's negatives.
+            let signed =
+                unsafe { std::arch::x86_64::_mm256_sign_epi32(cast([2f32; 8]), difference) };
+            return Self(self.0, cast(signed));
+        }
         const MAGNIFIER: f32 = (1u128 << 64) as f32;
-        let floored = (self * MAGNIFIER - other * MAGNIFIER).max(self.all(-1.0));
-        Self(self.0, self.0.min_f32s(floored.1, self.all(1.0).1))
+        let floored = (self * MAGNIFIER - other * MAGNIFIER).max(self.all(-2.0));
+        Self(self.0, self.0.min_f32s(floored.1, self.all(2.0).1))
     }
 
     /// `then` where `self <= bound`, and `otherwise` elsewhere, which includes NaN.
@@ -176,6 +204,21 @@ impl<S: Simd> Lanes<S> {
     pub fn at_most(self, bound: f32, then: Self, otherwise: Self) -> Self {
         let mask = self.0.less_than_or_equal_f32s(self.1, self.all(bound).1);
         Self(self.0, self.0.select_f32s(mask, then.1, otherwise.1))
+    }
+
+    /// A bit for each lane that is at most `bound`, from the lowest on.
+    #[inline(always)]
+    pub fn bits_at_most(self, bound: f32) -> u32 {
+        #[cfg(target_arch = "x86_64")]
+        if S::F32_LANES == 8 {
+            use std::arch::x86_64::{_CMP_LE_OQ, _mm256_cmp_ps, _mm256_movemask_ps};
+            let [own, bound] = [bytemuck::cast(self.1), bytemuck::cast([bound; 8])];
+            // SAFETY: only AVX2 has eight lanes.
+            return unsafe { _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_LE_OQ>(own, bound)) } as u32;
+        }
+        let lanes = [self.1];
+        let lanes: &[f32] = bytemuck::cast_slice(&lanes);
+        (0..S::F32_LANES).fold(0, |bits, at| bits | u32::from(lanes[at] <= bound) << at)
     }
 
     #[inline(always)]
@@ -244,5 +287,16 @@ mod tests {
             assert!((ln - unit.ln_1p()).abs() < 3e-7, "ln_1p({unit}) = {ln}");
         }
         assert!(vectorized!(|simd| Lanes::splat(simd, f32::NAN).exp_negative().sum()).is_nan());
+    }
+
+    #[test]
+    fn the_sign_of_equal_values_is_0_whatever_their_own_signs() {
+        let values = [-3e4, -1e-10, -0.0, 0.0, 1e-10, 1.0, 1.0 + f32::EPSILON];
+        for (a, b) in values.into_iter().flat_map(|a| values.map(|b| (a, b))) {
+            let sign = vectorized!(|simd| Lanes::splat(simd, a)
+                .sign_above(Lanes::splat(simd, b))
+                .largest());
+            assert_eq!(sign, f32::from(a > b) - f32::from(a < b), "{a} {b}");
+        }
     }
 }

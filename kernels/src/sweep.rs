@@ -1,7 +1,7 @@
 //! Streams blocks of candidates past groups of queries, each of which has a tally.
 
 use crate::form::is_on_cpu;
-use crate::screen::{Coded, Screen};
+use crate::screen::{Coded, Queries, Screen};
 use crate::{Error, Metric, Tally, pairwise};
 use burn::tensor::Tensor;
 use rayon::prelude::*;
@@ -25,7 +25,7 @@ pub struct Sweep<T> {
 struct Group<T> {
     tally: T,
     queries: Tensor<2>,
-    coded: Option<Coded>,
+    prepared: Option<Queries>,
     /// The blocks that it still takes with no screen.
     rest: usize,
     /// Its rest after the next screen that does not pay.
@@ -40,7 +40,7 @@ impl<T: Tally> Sweep<T> {
         let group = |(tally, queries)| Group {
             tally,
             queries,
-            coded: None,
+            prepared: None,
             rest: 0,
             next_rest: 1,
             screened: 0,
@@ -105,8 +105,8 @@ impl<T: Tally> Group<T> {
         if !bars.scores.iter().all(|score| score.is_finite()) {
             return Ok(None);
         }
-        let queries = self.coded.get_or_insert_with(|| screen.code_queries(&self.queries));
-        let scores = screen.scores([&self.queries, rows], [queries, candidates], &bars, patience);
+        let queries = self.prepared.get_or_insert_with(|| screen.prepare(self.queries.clone()));
+        let scores = screen.scores(queries, (rows, candidates), &bars, patience);
         if scores.is_some() {
             self.next_rest = 1;
             self.screened += 1;

@@ -5,7 +5,7 @@ use graphburn_kernels::{check, device::Backend};
 fn check_first_device(backend: Backend) {
     let device = backend.devices().unwrap().remove(0);
     let reports: Vec<_> = check::run(&device).map(Result::unwrap).collect();
-    assert_eq!(reports.len(), 57);
+    assert_eq!(reports.len(), 58);
     assert!(reports.iter().all(|report| report.passed), "{reports:#?}");
 }
 

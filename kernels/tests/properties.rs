@@ -17,15 +17,20 @@ fn values(tensor: Tensor<2>) -> Vec<f32> {
 
 #[test]
 fn equal_rows_tie_exactly_wherever_they_stand() {
-    for (metric, width) in
-        [(Metric::Dot, 50), (Metric::L2, 50), (Metric::Modulus, 50), (Metric::ProjectedL1, 100)]
-    {
+    for (metric, width) in [
+        (Metric::Dot, 50),
+        (Metric::L1, 50),
+        (Metric::L2, 50),
+        (Metric::Modulus, 50),
+        (Metric::ProjectedL1, 100),
+    ] {
         let scores = |batch, count| {
             let queries = matrix([batch, width], |at| ((at % width) as f32).sin());
             values(pairwise(metric, queries, matrix([count, 50], |at| ((at % 50) as f32).cos())))
         };
         let alone = scores(1, 1)[0];
-        assert!(scores(31, 77).iter().all(|&score| score == alone), "{metric:?}");
+        let all = [scores(37, 77), scores(3, 77)].concat();
+        assert!(all.iter().all(|&score| score == alone), "{metric:?}");
     }
 }
 
@@ -36,6 +41,20 @@ fn a_distance_of_zero_has_a_gradient_of_zero() {
         let gradients =
             pairwise(metric, rows.clone(), matrix([1, 4], |at| at as f32)).sum().backward();
         assert_eq!(values(rows.grad(&gradients).unwrap()), [0.0; 4], "{metric:?}");
+    }
+}
+
+#[test]
+fn an_l2_gradient_has_length_1_however_near_its_rows_are() {
+    for gap in [1e-4, 1e-2, 0.07, 1.0] {
+        let value = |at: usize| 1e3 * (at as f32).sin();
+        let query = matrix([1, 50], value).autodiff().require_grad();
+        let candidate = matrix([1, 50], |at| value(at) * (1.0 + gap)).autodiff().require_grad();
+        let gradients = pairwise(Metric::L2, query.clone(), candidate.clone()).sum().backward();
+        for rows in [query, candidate] {
+            let length = values(rows.grad(&gradients).unwrap().square().sum_dim(1).sqrt())[0];
+            assert!((length - 1.0).abs() < 2e-6, "{gap}: {length}");
+        }
     }
 }
 

@@ -12,6 +12,9 @@ pub struct Counts {
     by_count: Vec<[u32; 2]>,
 }
 
+/// The counts of some candidates, in order.
+pub struct Skipped(Vec<u32>);
+
 impl Counts {
     /// Takes distinct candidates, each with its count.
     pub fn new(mut by_id: Vec<[u32; 2]>) -> Self {
@@ -37,22 +40,25 @@ impl Counts {
         self.by_id.binary_search_by_key(&id, |&[id, _]| id).map_or(0, |at| self.by_id[at][1])
     }
 
-    /// The rank of `answer` among so many `candidates`, but for the `skipped` ones, which are in order and do not include it.
+    /// Takes the distinct candidates that some rankings pass over.
+    pub fn skipping(&self, ids: impl Iterator<Item = u32>) -> Skipped {
+        let mut counts = Vec::from_iter(ids.map(|id| self.of(id)));
+        counts.sort_unstable();
+        Skipped(counts)
+    }
+
+    /// The rank of `answer` among so many `candidates`, but for the `skipped` ones, which include it.
     /// Ties are at their mean rank.
-    pub fn rank(&self, answer: u32, candidates: usize, skipped: impl Iterator<Item = u32>) -> f64 {
+    pub fn rank(&self, answer: u32, candidates: usize, skipped: &Skipped) -> f64 {
         let own = self.of(answer);
         let above = self.by_count.partition_point(|&[_, count]| count > own);
         let level = match own {
             0 => candidates,
             _ => self.by_count.partition_point(|&[_, count]| count >= own),
         };
-        let mut rest = self.by_id.iter().peekable();
-        let halves = |id| {
-            while rest.next_if(|entry| entry[0] < id).is_some() {}
-            let count = rest.peek().filter(|entry| entry[0] == id).map_or(0, |entry| entry[1]);
-            usize::from(count > own) + usize::from(count >= own)
-        };
-        (above + level + 1 - skipped.map(halves).sum::<usize>()) as f64 / 2.0
+        let Skipped(counts) = skipped;
+        let ahead = |count| counts.len() - counts.partition_point(|&other| other < count);
+        (above + level + 2 - ahead(own + 1) - ahead(own)) as f64 / 2.0
     }
 
     /// The `top` candidates with the highest counts, but for the `skipped`, which are in order.

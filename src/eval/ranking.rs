@@ -7,10 +7,10 @@ use super::LazyIndex;
 use crate::cluster::{Share, Worker};
 use crate::error::Result;
 use crate::observer::Watch;
-use burn::tensor::{Device, Int, Tensor};
+use burn::tensor::{Device, Int, Tensor, TensorData};
 use graphburn_data::triples::KnownAnswers;
 use graphburn_kernels::device::{Backend, Processor};
-use graphburn_kernels::{Metric, RankCounts, Skip, Sweep, Tally, TopK, pairwise};
+use graphburn_kernels::{Metric, RankCounts, Skip, Sweep, Tally, TopK, grouped_pairwise};
 use std::collections::BTreeMap;
 
 /// The numbers that the queries of one pass over the candidates may hold: 512 MiB.
@@ -144,7 +144,9 @@ impl Ranking<'_> {
         for query in 0..self.skipped.spans.len() {
             groups.entry(self.wanted.map(|wanted| wanted.of[query])).or_default().push(query);
         }
-        groups.into_iter().scan(0, move |count, (_, queries)| {
+        groups.into_iter().scan(0, move |count, (_, mut queries)| {
+            // Equal queries have one list of known answers. Side by side, they share a screen's work.
+            queries.sort_by_key(|&query| self.skipped.spans[query].start);
             let all = self.wanted.map(|wanted| wanted.of(queries[0]));
             let own = all.map(|all| all.iter().copied().filter(|&id| share.owns(id)).collect());
             *count += queries.len();
@@ -206,8 +208,13 @@ impl Ranking<'_> {
     /// `[queries, 1]`: the score of each query with its own candidate. It comes from the kernel that
     /// scores all candidates, since only that one rounds alike, and so keeps ties.
     pub fn pair_scores(metric: Metric, queries: Tensor<2>, candidates: Tensor<2>) -> Tensor<2> {
-        let diagonal = Tensor::<1, Int>::arange(0..queries.dims()[0] as i64, &queries.device());
-        pairwise(metric, queries, candidates).gather(1, diagonal.unsqueeze_dim(1))
+        /// The queries that meet each other's candidates, if they divide so.
+        const GROUP: usize = 16;
+        let count = queries.dims()[0];
+        let size = if count.is_multiple_of(GROUP) { GROUP } else { count };
+        let own = TensorData::new((0..count).map(|at| (at % size) as i32).collect(), [count, 1]);
+        let own = Tensor::<2, Int>::from_data(own, &queries.device());
+        grouped_pairwise(metric, queries, candidates, count / size).gather(1, own)
     }
 
     /// The candidates of a block, which should stay in a core's own cache, or keep a GPU busy.

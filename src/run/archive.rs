@@ -6,9 +6,10 @@ use crate::error::{Error, Result};
 use crate::files;
 use bytemuck::Pod;
 use graphburn_data::Mapped;
+use rayon::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 const MAGIC: [u8; 8] = *b"GRPHBURN";
@@ -64,10 +65,10 @@ impl Reader {
     /// Checks the whole file before it trusts any of it, and returns its header.
     pub fn open<H: DeserializeOwned>(path: &Path) -> Result<(H, Self)> {
         let file = File::open(path).map_err(|error| Error::in_file(path, error))?;
-        let mut reader = Self { path: path.into(), file: BufReader::with_capacity(1 << 20, file) };
-        if !reader.is_whole().map_err(|error| Error::in_file(path, error))? {
+        if !is_whole(&file).map_err(|error| Error::in_file(path, error))? {
             return Err(Error::in_file(path, "the file is damaged: its checksum does not match"));
         }
+        let mut reader = Self { path: path.into(), file: BufReader::with_capacity(1 << 20, file) };
         let mut magic = [0u8; 8];
         let mut fields = [0u32; 2];
         reader.array(&mut magic)?;
@@ -103,19 +104,24 @@ impl Reader {
     pub fn into_file(self) -> File {
         self.file.into_inner()
     }
+}
 
-    fn is_whole(&mut self) -> io::Result<bool> {
-        /// The CRC-32 of any bytes that end with their own CRC-32.
-        const RESIDUE: u32 = 0x2144_df1c;
+fn is_whole(file: &File) -> io::Result<bool> {
+    /// The CRC-32 of any bytes that end with their own CRC-32.
+    const RESIDUE: u32 = 0x2144_df1c;
+    const TASK_BYTES: usize = 8 << 20;
+    let of = |bytes| {
         let mut checksum = crc32fast::Hasher::new();
-        while let block @ [_, ..] = self.file.fill_buf()? {
-            checksum.update(block);
-            let len = block.len();
-            self.file.consume(len);
-        }
-        self.file.rewind()?;
-        Ok(checksum.finalize() == RESIDUE)
-    }
+        checksum.update(bytes);
+        checksum
+    };
+    let join = |mut first: crc32fast::Hasher, second| {
+        first.combine(&second);
+        first
+    };
+    let bytes = Mapped::new(file)?;
+    Ok(bytes.streamed().par_chunks(TASK_BYTES).map(of).reduce(Default::default, join).finalize()
+        == RESIDUE)
 }
 
 #[cfg(test)]

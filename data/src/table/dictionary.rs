@@ -1,16 +1,12 @@
 //! A column of text as its distinct words and a code for each row, so that a word is parsed once.
 
 use crate::labels::whole_part;
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use std::hash::BuildHasher;
+use crate::words::{WordIndex, Words};
 
 #[derive(Clone, Debug)]
 pub struct Dictionary {
-    /// All words, one after another.
-    text: String,
-    /// Where each word starts, and where the last ends. The first word is the empty one.
-    starts: Vec<usize>,
+    /// The first is the empty one.
+    words: Words,
     /// The word of each row.
     pub codes: Vec<u32>,
 }
@@ -20,7 +16,7 @@ impl Dictionary {
     pub const EMPTY: u32 = 0;
 
     pub fn word(&self, code: u32) -> &str {
-        &self.text[self.starts[code as usize]..self.starts[code as usize + 1]]
+        self.words.get(code)
     }
 
     pub fn cell(&self, row: usize) -> &str {
@@ -29,7 +25,7 @@ impl Dictionary {
 
     /// The word of each code, from the empty one on, in the order that rows first have them.
     pub fn words(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
-        self.starts.array_windows().map(|&[start, end]| &self.text[start..end])
+        self.words.iter()
     }
 
     /// How many words are not empty. A fraction may count again each time that it occurs.
@@ -64,39 +60,28 @@ impl Dictionary {
                 // Adding 0 turns −0 into 0.
                 false => *codes
                     .entry((number + 0.0).to_bits())
-                    .or_insert_with(|| dictionary.add(&spell(number + 0.0))),
+                    .or_insert_with(|| dictionary.words.push(&spell(number + 0.0))),
             };
             dictionary.codes.push(code);
         }
         dictionary
     }
-
-    fn add(&mut self, word: &str) -> u32 {
-        self.text += word;
-        self.starts.push(self.text.len());
-        self.distinct() as u32
-    }
 }
 
 impl Default for Dictionary {
     fn default() -> Self {
-        Self { text: String::new(), starts: vec![0, 0], codes: Vec::new() }
+        let mut words = Words::default();
+        words.push("");
+        Self { words, codes: Vec::new() }
     }
 }
 
 #[derive(Default)]
 pub struct DictionaryBuilder {
     dictionary: Dictionary,
-    /// The low bits of each word's hash, and its code.
-    index: HashTable<(u32, u32)>,
-    hasher: RandomState,
+    index: WordIndex,
     /// The cells of the last rows, which have no codes yet.
-    pending: Dictionary,
-}
-
-/// The table reads both ends of a hash.
-fn spread(bits: u32) -> u64 {
-    u64::from(bits) << 32 | u64::from(bits)
+    pending: Words,
 }
 
 impl DictionaryBuilder {
@@ -108,8 +93,8 @@ impl DictionaryBuilder {
         if cell.bytes().any(|byte| matches!(byte, b'\r' | b'\n' | 0)) {
             return self.push(&cell.replace("\r\n", " ").replace(['\r', '\n', '\0'], " "));
         }
-        self.pending.add(cell.trim());
-        if self.pending.distinct() == Self::BATCH {
+        self.pending.push(cell.trim());
+        if self.pending.count() == Self::BATCH {
             self.flush();
         }
     }
@@ -121,35 +106,27 @@ impl DictionaryBuilder {
 
     /// The bytes that it holds, but for its index.
     pub fn bytes(&self) -> usize {
-        self.dictionary.text.len() + self.dictionary.codes.len()
+        self.dictionary.words.bytes() + self.dictionary.codes.len()
     }
 
     /// Gives the pending cells their codes. Among millions of words, a lookup is three cache misses
     /// in a row. Each is taken for all cells at once here, so that the processor waits for them together.
     fn flush(&mut self) {
         let mut pending = std::mem::take(&mut self.pending);
-        let words = || pending.words().skip(1);
-        let hashes = Vec::from_iter(words().map(|word| self.hasher.hash_one(word) as u32));
-        let likely = |&bits: &u32| {
-            self.index
-                .find(spread(bits), |&(own, _)| own == bits)
-                .map_or(Dictionary::EMPTY, |it| it.1)
-        };
+        let hashes = Vec::from_iter(pending.iter().map(|word| self.index.hash(word)));
+        let likely = |&hash: &u32| self.index.likely(hash).unwrap_or(Dictionary::EMPTY);
         let codes = Vec::from_iter(hashes.iter().map(likely));
-        let Dictionary { text, starts, .. } = &self.dictionary;
-        let places = Vec::from_iter(codes.iter().map(|&code| starts[code as usize]));
-        std::hint::black_box(places.iter().filter_map(|&start| text.as_bytes().get(start)).max());
-        for ((word, bits), likely) in words().zip(hashes).zip(codes) {
+        self.dictionary.words.fetch(&codes);
+        for ((word, hash), likely) in pending.iter().zip(hashes).zip(codes) {
             let code = match word {
                 "" => Dictionary::EMPTY,
                 word if word == self.dictionary.word(likely) => likely,
-                word if self.is_measurement(word) => self.dictionary.add(word),
-                word => self.code(word, bits),
+                word if self.is_measurement(word) => self.dictionary.words.push(word),
+                word => self.index.intern(word, hash, &mut self.dictionary.words),
             };
             self.dictionary.codes.push(code);
         }
-        pending.text.clear();
-        pending.starts.truncate(2);
+        pending.clear();
         self.pending = pending;
     }
 
@@ -160,13 +137,6 @@ impl DictionaryBuilder {
             && word.contains('.')
             && whole_part(word).is_none()
             && word.parse::<f64>().is_ok()
-    }
-
-    fn code(&mut self, word: &str, bits: u32) -> u32 {
-        let Self { dictionary, index, .. } = self;
-        let is_it = |&(own, code): &(u32, u32)| own == bits && dictionary.word(code) == word;
-        let entry = index.entry(spread(bits), is_it, |&(bits, _)| spread(bits));
-        entry.or_insert_with(|| (bits, dictionary.add(word))).get().1
     }
 }
 

@@ -54,10 +54,10 @@ impl Differentiable for Passing {
         .to_lowercase()
     }
 
-    /// `[nodes, edges, dim]`: with no edges, with every size of tile, with a hub at both ends, and
-    /// in whole vectors.
+    /// `[nodes, edges, dim]`: with no edges, with every size of tile, with a hub at both ends,
+    /// in whole vectors, and in several slabs.
     fn sizes(&self) -> Vec<[usize; 3]> {
-        vec![[2, 0, 2], [5, 7, 6], [37, 90, 2 * 251], [9, 4500, 6], [20, 300, 24]]
+        vec![[2, 0, 2], [5, 7, 6], [37, 90, 2 * 251], [9, 4500, 6], [20, 300, 24], [6, 200, 70]]
     }
 
     fn work(&self, [nodes, edges, dim]: [usize; 3]) -> (&'static str, usize) {

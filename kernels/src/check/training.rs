@@ -2,13 +2,13 @@
 
 use super::{Case, gradients::Differentiable, inputs::matrix, inputs::number};
 use crate::{
-    Metric, RowIds, Selection, activate, add_bias, add_scaled, dropout, dropout_by, gate,
-    grouped_pairwise, paired, pairwise,
+    Metric, RowIds, Selection, activate, add_bias, add_scaled, dropout, dropout_by, elementwise,
+    gate, grouped_pairwise, paired, pairwise,
 };
 use burn::tensor::{Device, Int, Tensor, activation::relu};
 
 /// `[batch, candidates, dim]`
-const SIZES: [[usize; 3]; 4] = [[1, 1, 2], [5, 7, 6], [67, 261, 38], [259, 33, 70]];
+const SIZES: [[usize; 3]; 5] = [[1, 1, 2], [5, 7, 6], [2, 41, 6], [67, 261, 38], [259, 33, 70]];
 /// Exposes drivers that cut long loops short, as Mesa 22.3 does. Only sums that are exact use it.
 const LONG_SIZE: [usize; 3] = [1, 2, 70_000];
 /// Has the large tiles of a GPU, and gradients whose sums are shared among cubes.
@@ -28,6 +28,7 @@ enum Operation {
     Activate { biased: bool },
     Bias,
     Complex,
+    Elementwise,
     Paired(Metric),
 }
 
@@ -45,6 +46,7 @@ pub fn cases() -> Vec<Box<dyn Case>> {
         Operation::Activate { biased: true },
         Operation::Bias,
         Operation::Complex,
+        Operation::Elementwise,
         Operation::Paired(Metric::Dot),
         Operation::Paired(Metric::L1),
         Operation::Paired(Metric::L2),
@@ -73,6 +75,7 @@ impl Differentiable for Operation {
             Self::Activate { biased } => {
                 if *biased { "activate biased" } else { "activate" }.into()
             }
+            Self::Elementwise => "elementwise".into(),
             Self::Bias => "bias".into(),
             Self::Complex => "complex product".into(),
             Self::Grouped(metric) => {
@@ -121,7 +124,9 @@ impl Differentiable for Operation {
                 Self::Pairwise(*metric).inputs([batch, count, dim], device)
             }
             Self::Scaled => vec![input([batch, dim], 1), input([1, 1], 2), input([batch, dim], 4)],
-            Self::Paired(_) => vec![input([batch, dim], 1), input([batch, dim], 2)],
+            Self::Paired(_) | Self::Elementwise => {
+                vec![input([batch, dim], 1), input([batch, dim], 2)]
+            }
             Self::Complex => vec![
                 input([batch, dim.next_multiple_of(2)], 1),
                 input([batch, dim.next_multiple_of(2)], 2),
@@ -147,6 +152,10 @@ impl Differentiable for Operation {
                 activate(input(0), biased.then(|| input(1)), None, DROPOUT.0, DROPOUT.1)
             }
             Self::Complex => crate::complex_product(input(0), input(1)),
+            Self::Elementwise => {
+                let sum = elementwise::add(input(0), input(1));
+                elementwise::add(elementwise::multiply(sum, input(1)), input(0))
+            }
             Self::Bias => add_bias(input(0), input(1)),
             Self::Grouped(metric) => grouped_pairwise(metric, input(0), input(1), GROUPS),
             Self::Scaled => add_scaled(input(0), input(1), input(2)),
@@ -174,6 +183,7 @@ impl Differentiable for Operation {
                 let rows = if biased { input(0) + input(1) } else { input(0) };
                 dropout::formula(relu(rows), None, DROPOUT.0, DROPOUT.1)
             }
+            Self::Elementwise => (input(0) + input(1)) * input(1) + input(0),
             Self::Bias => input(0) + input(1),
             Self::Complex => crate::complex::formula(input(0), input(1)),
             Self::Grouped(metric) => {

@@ -1,7 +1,7 @@
 //! A plain loop, which the compiler vectorises.
 
 use super::{DropoutOp, Mask, Mode, RowIds, row_id};
-use crate::cpu::{Matrix, fill_rows, rows_per_task, tensor};
+use crate::cpu::{Matrix, collect_rows, kept};
 use burn::backend::{Flex, flex::FlexTensor};
 
 impl DropoutOp for Flex {
@@ -13,43 +13,32 @@ impl DropoutOp for Flex {
         mode: Mode,
     ) -> FlexTensor {
         let [rows, other] = [&rows, &other].map(Matrix::<f32>::of);
-        let shape = [rows.height, rows.width];
-        let values = fill_rows(shape, rows_per_task(rows.width), |first, out| {
-            vectorized!(|_simd| {
-                for (row, out) in (first..).zip(out.chunks_exact_mut(rows.width)) {
-                    let inputs = [rows.row(row), other.row(row.min(other.height - 1))];
-                    drop_row(mask, mode, row_id(ids.as_ref(), row), inputs, out);
-                }
-            })
-        });
-        tensor(values, shape)
-    }
-}
-
-#[inline(always)]
-fn drop_row(mask: Mask, mode: Mode, row: u32, [values, others]: [&[f32]; 2], out: &mut [f32]) {
-    macro_rules! each {
-        (|$value:ident, $other:pat_param, $column:pat_param| $result:expr) => {
-            for ($column, (out, (&$value, &$other))) in
-                out.iter_mut().zip(values.iter().zip(others)).enumerate()
-            {
-                *out = $result;
-            }
-        };
-    }
-    match mode {
-        Mode::Plain => each!(|value, _, column| value * mask.factor(row, column as u32)),
+        macro_rules! each {
+            (|$value:ident, $other:pat_param, $factor:pat_param| $result:expr) => {
+                collect_rows(
+                    [rows.height, rows.width],
+                    #[inline(always)]
+                    |row, width| {
+                        let id = row_id(ids.as_ref(), row);
+                        let values = &rows.row(row)[..width];
+                        let others = &other.row(row.min(other.height - 1))[..width];
+                        #[inline(always)]
+                        move |column| {
+                            let ($value, $other) = (values[column], others[column]);
+                            let $factor = mask.factor(id, column as u32);
+                            $result
+                        }
+                    },
+                )
+            };
+        }
         // Unlike `max`, this keeps NaN.
-        Mode::Rectified => {
-            each!(|value, _, column| if value < 0.0 { 0.0 } else { value }
-                * mask.factor(row, column as u32))
-        }
-        Mode::Biased => {
-            each!(|value, bias, column| if value + bias < 0.0 { 0.0 } else { value + bias }
-                * mask.factor(row, column as u32))
-        }
-        Mode::Gradient => {
-            each!(|value, result, _| if result > 0.0 { value * mask.scale } else { 0.0 })
+        let rectified = |value: f32| if value < 0.0 { 0.0 } else { value };
+        match mode {
+            Mode::Plain => each!(|value, _, factor| value * factor),
+            Mode::Rectified => each!(|value, _, factor| rectified(value) * factor),
+            Mode::Biased => each!(|value, bias, factor| rectified(value + bias) * factor),
+            Mode::Gradient => each!(|value, result, _| kept(value * mask.scale, result > 0.0)),
         }
     }
 }

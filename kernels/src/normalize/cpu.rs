@@ -1,7 +1,7 @@
 //! Each column's factors are made once, and then plain loops apply them.
 
 use super::{Activation, MOMENTUM, NormalizeOp, Pieces, Population};
-use crate::cpu::{Matrix, fill_rows, map_rows, rows_per_task, tensor};
+use crate::cpu::{Matrix, collect_rows, fill_rows, kept, rows_per_task, tensor};
 use burn::backend::{Flex, flex::FlexTensor};
 use std::ops::Range;
 
@@ -38,7 +38,7 @@ fn products(a: &[f32], b: &[f32]) -> Vec<f32> {
 
 #[inline(always)]
 fn gated(gradient: f32, gate: f32, activation: Activation) -> f32 {
-    if activation == Activation::Relu && gate <= 0.0 { 0.0 } else { gradient }
+    kept(gradient, !((activation == Activation::Relu) & (gate <= 0.0)))
 }
 
 impl NormalizeOp for Flex {
@@ -83,16 +83,21 @@ impl NormalizeOp for Flex {
         let inverses = Vec::from_iter(variance.iter().map(inverse));
         let factors = products(&inverses, &scale.values);
         let floor = if activation == Activation::Relu { 0.0 } else { f32::NEG_INFINITY };
-        let result = map_rows([rows.height, width], |row, out| {
-            let width = if row < pieces.own { out.len() } else { 0 };
-            let [x, mean, factors, shift] =
-                [rows.row(row), &mean, &factors, shift.row(0)].map(|row| &row[..width]);
-            vectorized!(|_simd| for (k, out) in out[..width].iter_mut().enumerate() {
-                let value = (x[k] - mean[k]) * factors[k] + shift[k];
-                // Unlike `max`, this keeps NaN.
-                *out = if value < floor { floor } else { value };
-            })
-        });
+        let result = collect_rows(
+            [rows.height, width],
+            #[inline(always)]
+            |row, width| {
+                let is_own = row < pieces.own;
+                let [x, mean, factors, shift] =
+                    [rows.row(row), &mean, &factors, shift.row(0)].map(|row| &row[..width]);
+                #[inline(always)]
+                move |k| {
+                    let value = (x[k] - mean[k]) * factors[k] + shift[k];
+                    // Unlike `max`, this keeps NaN.
+                    kept(if value < floor { floor } else { value }, is_own)
+                }
+            },
+        );
         let moved = |old: &FlexTensor, new: &[f32], momentum: f32| {
             let old = Matrix::<f32>::of(old);
             let pairs = old.values.iter().zip(new);
@@ -151,16 +156,21 @@ impl NormalizeOp for Flex {
         let share = 1.0 / pieces.all;
         let factors = products(inverses, &scale.values);
         let tilts = products(&products(inverses, inverses), &all[width..]);
-        let of_rows = map_rows([rows.height, width], |row, out| {
-            let width = if row < pieces.own { out.len() } else { 0 };
-            let [x, g, gate, mean, sum, factors, tilts] =
-                [rows.row(row), gradient.row(row), gate.row(row), mean, &all, &factors, &tilts]
-                    .map(|row| &row[..width]);
-            vectorized!(|_simd| for (k, out) in out[..width].iter_mut().enumerate() {
-                let g = gated(g[k], gate[k], activation);
-                *out = factors[k] * (g - (sum[k] + (x[k] - mean[k]) * tilts[k]) * share);
-            })
-        });
+        let of_rows = collect_rows(
+            [rows.height, width],
+            #[inline(always)]
+            |row, width| {
+                let is_own = row < pieces.own;
+                let [x, g, gate, mean, sum, factors, tilts] =
+                    [rows.row(row), gradient.row(row), gate.row(row), mean, &all, &factors, &tilts]
+                        .map(|row| &row[..width]);
+                #[inline(always)]
+                move |k| {
+                    let g = gated(g[k], gate[k], activation);
+                    kept(factors[k] * (g - (sum[k] + (x[k] - mean[k]) * tilts[k]) * share), is_own)
+                }
+            },
+        );
         let of_scale = tensor(products(inverses, &own[width..]), [1, width]);
         (of_rows, of_scale, tensor(own[..width].into(), [1, width]))
     }

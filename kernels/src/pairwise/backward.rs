@@ -19,12 +19,15 @@ impl<B: Kernels, const INPUTS: usize> Backward<B, INPUTS> for PairwiseBackward {
     fn backward(self, ops: Ops<Self::State, INPUTS>, grads: &mut Gradients, _: &mut Checkpointer) {
         let (pairs, scores) = ops.state;
         let mut weights = grads.consume::<B>(&ops.node);
-        if let Some(scores) = scores {
-            weights = B::float_neg(B::float_div(weights, scores));
+        if let Some(scores) = scores.clone() {
+            weights = B::per_distance(weights, scores);
         }
-        let both =
-            ops.parents.iter().all(Option::is_some).then(|| B::both_gradients(&pairs, &weights));
-        let mut both = both.flatten().into_iter().flatten();
+        let both = ops
+            .parents
+            .iter()
+            .all(Option::is_some)
+            .then(|| B::both_gradients(&pairs, &weights, scores.as_ref()));
+        let mut both = both.into_iter().flatten();
         for (input, parent) in ops.parents.into_iter().enumerate() {
             let Some(parent) = parent else { continue };
             let gradient = both.next().unwrap_or_else(|| match input {

@@ -8,7 +8,7 @@ mod backward;
 mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
-mod distance;
+
 pub(crate) mod terms;
 
 use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};
@@ -242,11 +242,17 @@ trait Kernels: Backend {
         weights: &FloatTensor<Self>,
     ) -> FloatTensor<Self>;
 
-    /// The gradients of both sides, for a metric that can share work between them.
+    /// The gradients of the queries and of the candidates, which may share work. A Euclidean metric has its `scores`.
     fn both_gradients(
-        _: &Pairs<FloatTensor<Self>>,
-        _: &FloatTensor<Self>,
-    ) -> Option<[FloatTensor<Self>; 2]> {
-        None
+        pairs: &Pairs<FloatTensor<Self>>,
+        weights: &FloatTensor<Self>,
+        _scores: Option<&FloatTensor<Self>>,
+    ) -> [FloatTensor<Self>; 2] {
+        [Side::Queries, Side::Candidates].map(|side| Self::sum_gradients(pairs, side, weights))
+    }
+
+    /// `weights` divided by the distances, which are the negatives of `scores`.
+    fn per_distance(weights: FloatTensor<Self>, scores: FloatTensor<Self>) -> FloatTensor<Self> {
+        Self::float_neg(Self::float_div(weights, scores))
     }
 }

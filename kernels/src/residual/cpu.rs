@@ -2,18 +2,14 @@
 
 use super::ResidualOp;
 use crate::Metric;
-use crate::cpu::{Matrix, map_rows};
+use crate::cpu::{Matrix, zip};
 use crate::paired::PairedOp;
 use burn::backend::{Flex, flex::FlexTensor};
 
 impl ResidualOp for Flex {
     fn add_scaled(rows: FlexTensor, factor: FlexTensor, others: FlexTensor) -> FlexTensor {
-        let [rows, factor, others] = [&rows, &factor, &others].map(Matrix::<f32>::of);
-        let factor = factor.values[0];
-        map_rows([rows.height, rows.width], |row, out| {
-            let inputs = rows.row(row).iter().zip(others.row(row));
-            out.iter_mut().zip(inputs).for_each(|(out, (x, other))| *out = x * factor + other);
-        })
+        let factor = Matrix::<f32>::of(&factor).values[0];
+        zip(&rows, &others, move |x, other| x * factor + other)
     }
 
     fn scaled_gradients(
@@ -22,11 +18,7 @@ impl ResidualOp for Flex {
         gradient: FlexTensor,
     ) -> (FlexTensor, FlexTensor) {
         let dots = Self::paired(rows, gradient.clone(), Metric::Dot);
-        let [factor, gradient] = [&factor, &gradient].map(Matrix::<f32>::of);
-        let factor = factor.values[0];
-        let scaled = map_rows([gradient.height, gradient.width], |row, out| {
-            out.iter_mut().zip(gradient.row(row)).for_each(|(out, g)| *out = g * factor);
-        });
-        (scaled, dots)
+        let factor = Matrix::<f32>::of(&factor).values[0];
+        (zip(&gradient, &gradient, move |g, _| g * factor), dots)
     }
 }

@@ -18,7 +18,7 @@ impl Budget {
     pub fn new(term: Term, advance: f32) -> Self {
         let (saving, costs) = match term {
             Term::Difference => (6, [30, 160]),
-            Term::Product => (4, [60, 240]),
+            Term::Product => (6, [60, 240]),
         };
         Self {
             saving,
@@ -28,9 +28,9 @@ impl Budget {
         }
     }
 
-    /// Books some `screened` pairs, of which so many are still `open`.
-    pub fn affords_quick_sums(&self, screened: usize, open: usize) -> bool {
-        self.book(self.saving * screened as isize - self.costs[0] * open as isize)
+    /// Books some `screened` pairs, of which so many were `summed` as floats.
+    pub fn book_quick_sums(&self, screened: usize, summed: usize) {
+        self.book(self.saving * screened as isize - self.costs[0] * summed as isize);
     }
 
     pub fn affords_exact_sums(&self, pairs: usize) -> bool {

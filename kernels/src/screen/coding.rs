@@ -4,7 +4,7 @@
 //! `(n − surplus) scale(q) scale(x) + shift(q) + shift(x)`. It is off by at most
 //! `residual(q) length(x) + length(q) residual(x) + slack(q) + slack(x)`.
 
-use super::sums::{PANEL, STEP};
+use super::sums::{BIAS, CHAIN_LENGTH, PANEL, STEP, STRETCH, place};
 use super::{Estimate, Screen};
 use crate::Metric;
 use crate::cpu::Matrix;
@@ -15,10 +15,8 @@ use burn::tensor::Tensor;
 use rayon::prelude::*;
 use std::ops::Range;
 
-/// The largest code of a product's factor, so that four products add up within 16 bits.
+/// The largest code of a product's factor.
 const LARGEST_FACTOR: f32 = 63.0;
-/// Makes a candidate's code positive, as the instructions need it.
-const BIAS: i32 = 64;
 /// Covers what is lost where a square or a product is too small for a float.
 const TINY: f32 = 1e-15;
 /// A sum over a row that is longer may overflow, which only the plain sum would tell.
@@ -142,7 +140,7 @@ impl Screen {
                 });
                 match side {
                     Side::Queries => panel[lane * padded..][..padded].copy_from_slice(&codes),
-                    Side::Candidates => self.term.place(&codes, lane, panel),
+                    Side::Candidates => place(&codes, lane, panel),
                 }
             }
         });
@@ -198,7 +196,9 @@ impl Screen {
     fn as_factor(&self, side: Side, row: &[f32], codes: &mut [u8]) -> Terms {
         let largest =
             f32::from_bits(row.iter().fold(0, |bits, value| bits.max(value.abs().to_bits())));
-        let step = largest.max(TINY) / LARGEST_FACTOR;
+        // Rounding lengthens a chain by at most the second term.
+        let room = CHAIN_LENGTH - (STRETCH as f32 / 4.0).sqrt() / 2.0 - 0.5;
+        let step = (largest.max(TINY) / LARGEST_FACTOR).max(longest_chain(row) / room);
         let per_step = step.recip();
         let bias = if side == Side::Candidates { BIAS } else { 0 };
         let [mut squares, mut errors, mut total] = [[0.0; STEP]; 3];
@@ -232,4 +232,18 @@ impl Screen {
             },
         }
     }
+}
+
+/// The greatest Euclidean length of a chain of `row`.
+#[inline(always)]
+fn longest_chain(row: &[f32]) -> f32 {
+    let mut longest = 0f32;
+    for stretch in row.chunks(STRETCH) {
+        let mut squares = [0.0; STEP];
+        for step in stretch.chunks(STEP) {
+            squares.iter_mut().zip(step).for_each(|(sum, value)| *sum += value * value);
+        }
+        longest = squares.chunks(2).fold(longest, |longest, pair| longest.max(pair[0] + pair[1]));
+    }
+    longest.sqrt()
 }

@@ -1,6 +1,6 @@
 //! Keeps all candidates as bytes, so that a few queries need not read their floats.
 
-use super::{Coded, Estimate, Screen, each_where};
+use super::{Bar, Coded, Estimate, Screen, each_open};
 use crate::Metric;
 use burn::tensor::Tensor;
 use rayon::prelude::*;
@@ -43,9 +43,9 @@ impl Index {
         let fresh = || vec![Contenders::new(&self.screen, top); queries.count()];
         let scan = |mut lists: Vec<Contenders<'a>>, (first, candidates): &(usize, Coded)| {
             let count = candidates.count();
-            let mut sums = vec![0.0; queries.count() * count];
+
             let bytes = queries.rows(0..queries.count());
-            self.screen.sums.fill(bytes, &candidates.bytes, &mut sums, count);
+            let sums = self.screen.sums.of_all(bytes, &candidates.bytes, [queries.count(), count]);
             for (query, sums) in sums.chunks_exact(count).enumerate() {
                 let estimate = queries.estimator(query, candidates);
                 lists[query].add(*first, sums, estimate, |place| is_allowed(query, place));
@@ -72,7 +72,6 @@ impl Estimate {
         (self.key - self.error).max(f32::NEG_INFINITY)
     }
 
-    #[inline(always)]
     fn high(self) -> f32 {
         (self.key + self.error).min(f32::INFINITY)
     }
@@ -103,19 +102,20 @@ impl<'a> Contenders<'a> {
         estimate: impl Fn(usize, f32) -> Estimate,
         is_allowed: impl Fn(u32) -> bool,
     ) {
-        let bar = self.bar;
-        let mut highs = vec![0.0; sums.len()];
+        let bar = Bar { low: self.bar, high: f32::INFINITY };
+let mut verdicts = vec![0.0; sums.len()];
         let enter = |at: usize| {
             let place = (first + at) as u32;
             if is_allowed(place) {
                 self.push(place, estimate(at, sums[at]));
             }
         };
-        vectorized!(|_simd| {
-            for (at, (high, &sum)) in highs.iter_mut().zip(sums).enumerate() {
-                *high = estimate(at, sum).high();
+        vectorized!(|simd| {
+            for (at, (verdict, &sum)) in verdicts.iter_mut().zip(sums).enumerate() {
+                let Estimate { key, error } = estimate(at, sum);
+                *verdict = bar.verdict(key - error, key + error);
             }
-            each_where(&highs, |high| high >= bar, enter);
+            each_open(simd, &verdicts, enter);
         });
     }
 

@@ -6,6 +6,7 @@
 //!
 //! The stages compare *keys*. A key is the score, but for L2, where it is the negative of the squared distance.
 
+mod block;
 mod budget;
 mod coding;
 mod index;
@@ -14,22 +15,22 @@ mod sums;
 #[cfg(test)]
 mod tests;
 
+pub use block::Queries;
 pub use coding::Coded;
 pub use index::Index;
 
-use crate::cpu::{Matrix, fill_rows, tensor};
+use crate::simd::Lanes;
+use crate::cpu::Matrix;
 use crate::form::primitive;
 use crate::pairwise::EPSILON;
 use crate::{Bars, Metric};
-use budget::Budget;
 use burn::backend::Flex;
 use burn::tensor::Tensor;
 use coding::Grid;
+use pulp::Simd;
 use std::ops::RangeInclusive;
 use sums::{Sums, Term};
 
-/// The queries of a task.
-const TASK: usize = 24;
 /// The bytes of a shorter row are summed sooner than its bounds are worked out, and a longer one's sum may overflow.
 const WIDTHS: RangeInclusive<usize> = 64..=1 << 16;
 
@@ -59,66 +60,6 @@ impl Screen {
         Some(Self { metric, grid, rounding: (width + 16) as f32 * f32::EPSILON, term, sums })
     }
 
-    /// `[queries, candidates]`: the scores, with the least or the greatest float for those that are known to be below
-    /// their `bars`, or above them and of no matter. There are none once it is behind the plain scan by
-    /// `patience` times what that takes.
-    pub fn scores(
-        &self,
-        rows: [&Tensor<2>; 2],
-        [queries, candidates]: [&Coded; 2],
-        bars: &Bars,
-        patience: f32,
-    ) -> Option<Tensor<2>> {
-        let rows = rows.map(|rows| primitive::<Flex>(rows.clone()));
-        let rows = rows.each_ref().map(Matrix::<f32>::of);
-        let shape = [rows[0].height, rows[1].height];
-
-        let budget = Budget::new(self.term, patience * (shape[0] * shape[1]) as f32);
-        let scores = fill_rows(shape, TASK, |first, out| {
-            if !budget.holds() {
-                return;
-            }
-            let own = queries.rows(first..first + out.len() / shape[1]);
-            self.sums.fill(own, &candidates.bytes, out, shape[1]);
-            let mut open = Vec::new();
-            vectorized!(|_simd| {
-                for (query, out) in (first..).zip(out.chunks_exact_mut(shape[1])) {
-                    let bar = self.bar(bars, query);
-                    let estimate = queries.estimator(query, candidates);
-                    for (at, sum) in out.iter_mut().enumerate() {
-                        *sum = bar.verdict(estimate(at, *sum));
-                    }
-                    each_where(out, |verdict| verdict == OPEN, |at| open.push([query, at]));
-                }
-            });
-            if !budget.affords_quick_sums(out.len(), open.len()) {
-                return;
-            }
-            let place = |[query, candidate]: [usize; 2]| (query - first) * shape[1] + candidate;
-            let mut close = Vec::new();
-            for [query, candidate] in open {
-                let key =
-                    rescore::quick_key(self.metric, rows[0].row(query), rows[1].row(candidate));
-                let magnitude = if self.metric == Metric::Dot {
-                    queries.lengths[query] * candidates.lengths[candidate]
-                } else {
-                    0.0
-                };
-                let verdict = self
-                    .bar(bars, query)
-                    .verdict(Estimate { key, error: 2.0 * self.rounding * magnitude });
-                out[place([query, candidate])] = verdict;
-                close.extend((verdict == OPEN || !key.is_finite()).then_some([query, candidate]));
-            }
-            if budget.affords_exact_sums(close.len()) {
-                rescore::exact_scores(self.metric, &rows, &close, |pair, score| {
-                    out[place(pair)] = score
-                });
-            }
-        });
-        budget.holds().then(|| Tensor::from_primitive::<Flex>(tensor(scores, shape)))
-    }
-
     #[inline(always)]
     fn bar(&self, bars: &Bars, query: usize) -> Bar {
         let score = bars.scores[query];
@@ -137,19 +78,22 @@ impl Screen {
     }
 }
 
-/// Gives `take` the places of the few `values` that pass a `test`.
+/// Gives `take` the places of the few `verdicts` that are [`OPEN`].
 #[inline(always)]
-fn each_where(values: &[f32], test: impl Fn(f32) -> bool, mut take: impl FnMut(usize)) {
-    let (runs, rest) = values.as_chunks::<32>();
-    for (first, run) in (0..).step_by(32).zip(runs) {
+fn each_open<S: Simd>(simd: S, verdicts: &[f32], mut take: impl FnMut(usize)) {
+    let (runs, rest) = verdicts.as_chunks::<64>();
+    for (first, run) in (0..).step_by(64).zip(runs) {
         // A branch for each value would often be mispredicted.
-        let mut mask = (0..32).fold(0u32, |mask, at| mask | u32::from(test(run[at])) << at);
+        let mut mask = 0;
+        for (index, &lanes) in S::as_simd_f32s(run).0.iter().enumerate() {
+            mask |= u64::from(Lanes(simd, lanes).abs().bits_at_most(OPEN)) << (index * S::F32_LANES);
+        }
         while mask != 0 {
             take(first + mask.trailing_zeros() as usize);
             mask &= mask - 1;
         }
     }
-    (32 * runs.len()..).zip(rest).filter(|&(_, &value)| test(value)).for_each(|(at, _)| take(at));
+    (64 * runs.len()..).zip(rest).filter(|&(_, &verdict)| verdict == OPEN).for_each(|(at, _)| take(at));
 }
 
 /// A pair's key is within `error` of `key`, unless one of them is NaN.
@@ -170,10 +114,10 @@ struct Bar {
 }
 
 impl Bar {
-    /// What stands for the score.
+    /// What stands for a score whose key is from `low` to `high`.
     #[inline(always)]
-    fn verdict(self, Estimate { key, error }: Estimate) -> f32 {
-        let unless_below = if key - error > self.high { f32::MAX } else { OPEN };
-        if key + error < self.low { f32::MIN } else { unless_below }
+    fn verdict(self, low: f32, high: f32) -> f32 {
+        let unless_below = if low > self.high { f32::MAX } else { OPEN };
+        if high < self.low { f32::MIN } else { unless_below }
     }
 }

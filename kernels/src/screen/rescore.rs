@@ -1,7 +1,7 @@
 //! Sums over floats, for the pairs that bytes leave open.
 
 use crate::Metric::{self, Dot, L1, L2};
-use crate::cpu::Matrix;
+use crate::cpu::{Matrix, prefetch};
 use crate::pairwise::Sum::{self, Score};
 use crate::pairwise::terms::{add_term, finish};
 use crate::simd::Lanes;
@@ -15,11 +15,23 @@ fn add<S: Simd>(metric: Metric, total: Lanes<S>, query: Lanes<S>, candidate: Lan
     add_term((metric, Score), total, [query; 2], [candidate; 2], total)
 }
 
-/// The key of a pair, summed in the order that is quickest.
-pub fn quick_key(metric: Metric, query: &[f32], candidate: &[f32]) -> f32 {
-    let total = with_constant!((metric, Score), KIND: (Metric, Sum) = (Dot, Score) | (L1, Score) | (L2, Score)
-        => vectorized!(|simd| quick_total(simd, KIND.0, query, candidate)));
-    if metric == Dot { total } else { -total }
+/// Gives `take` each of some `places` among the `candidates`, with its key for `query`, summed in the order that is quickest.
+#[inline(always)]
+pub fn quick_keys(
+    metric: Metric,
+    query: &[f32],
+    candidates: &Matrix,
+    places: &[usize],
+    mut take: impl FnMut(usize, f32),
+) {
+    with_constant!((metric, Score), KIND: (Metric, Sum) = (Dot, Score) | (L1, Score) | (L2, Score)
+    => vectorized!(|simd| for (index, &at) in places.iter().enumerate() {
+        if let Some(&next) = places.get(index + 1) {
+            prefetch(candidates.row(next));
+        }
+        let total = quick_total(simd, KIND.0, query, candidates.row(at));
+        take(at, if KIND.0 == Dot { total } else { -total });
+    }))
 }
 
 #[inline(always)]

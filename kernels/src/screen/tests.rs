@@ -30,6 +30,8 @@ enum Table {
     Coarse,
     /// The first queries and their answers' rivals all round the same way, by nearly half a step, which is the worst case of the bounds.
     Skewed,
+    /// Of runs of equal queries, which have different answers.
+    Repeated,
     Scaled(f32),
     Shifted(f32),
 }
@@ -54,6 +56,9 @@ fn rows(table: Table, seed: usize, width: usize) -> [Vec<f32>; 2] {
             let value = &mut candidates[start + query % width];
             *value = f32::from_bits(value.to_bits() + twin as u32 - 2);
         }
+    }
+    for query in (0..QUERIES).filter(|query| table == Table::Repeated && query * query % 7 > 0) {
+        queries.copy_within((query - 1) * width..query * width, query * width);
     }
     for (salt, values) in [&mut queries, &mut candidates].into_iter().enumerate() {
         for (at, value) in values.iter_mut().enumerate() {
@@ -141,7 +146,8 @@ fn screened(
 /// Each kind of table with each metric and two widths, and its rows.
 fn cases() -> impl Iterator<Item = (Table, Metric, [Vec<f32>; 2])> {
     use Table::*;
-    let tables = [Trained, Untrained, Twins, Outliers, Coarse, Skewed, Shifted(3.0), Shifted(1e5)];
+    let tables =
+        [Trained, Untrained, Twins, Outliers, Coarse, Skewed, Repeated, Shifted(3.0), Shifted(1e5)];
     let scaled = [0.0, 1e-30, 1e-20, 1e-12, 1e-6, 1e12, 1e16].map(Scaled);
     tables.into_iter().chain(scaled).enumerate().flat_map(|(seed, table)| {
         METRICS.into_iter().flat_map(move |metric| {

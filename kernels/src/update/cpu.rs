@@ -1,7 +1,7 @@
 //! Sorted slots let threads split the table between them, with no locks.
 
 use super::{ADAM_BETA_1, ADAM_BETA_2, Entry, NOISE, Optimizer, Push, Update, UpdateOp};
-use crate::cpu::{Matrix, rows_per_task, stacked_row};
+use crate::cpu::{Matrix, prefetch, rows_per_task, stacked_row};
 use crate::pages::{Dtype, Location, child};
 use crate::simd::{Lanes, offsets};
 use burn::backend::{Flex, TensorMetadata, flex::FlexTensor};
@@ -37,12 +37,15 @@ impl UpdateOp for Flex {
                 scratch,
                 |sum, (at, row)| {
                     vectorized!(|simd| {
+                        if *decay == 0.0 {
+                            return update_row(simd, row, gradients.row(at), update);
+                        }
                         for ((sum, gradient), value) in
                             sum.iter_mut().zip(gradients.row(at)).zip(&*row)
                         {
                             *sum = gradient + value * decay;
                         }
-                        drop_noise(simd, sum);
+
                         update_row(simd, row, sum, update)
                     })
                 },
@@ -69,7 +72,12 @@ fn update_span(words: &mut [f32], first: u32, entries: &[Entry], gradients: &[Ma
     }
     let mut sum = vec![0.0; format.width];
     let mut widened = vec![0.0; format.width + format.state];
-    for repeats in entries.chunk_by(|a, b| a[0] == b[0]) {
+    let mut groups = entries.chunk_by(|a, b| a[0] == b[0]).peekable();
+    while let Some(repeats) = groups.next() {
+        if let Some(&&[[slot, at], ..]) = groups.peek() {
+            prefetch(&words[(slot - first) as usize * len..][..len]);
+            prefetch(stacked_row(gradients, at as usize));
+        }
         let Location { slot, id, is_written } = push.rows[repeats[0][1] as usize];
         let stored = &mut words[(slot - first) as usize * len..][..len];
         let is_narrow = format.dtype == Dtype::F16;
@@ -84,13 +92,14 @@ fn update_span(words: &mut [f32], first: u32, entries: &[Entry], gradients: &[Ma
             format.initialize(id, row);
         }
         vectorized!(|simd| {
-            sum.copy_from_slice(stacked_row(gradients, repeats[0][1] as usize));
-            for &[_, at] in &repeats[1..] {
-                for (sum, gradient) in sum.iter_mut().zip(stacked_row(gradients, at as usize)) {
-                    *sum += gradient;
-                }
+            let gradient = |&[_, at]: &Entry| stacked_row(gradients, at as usize);
+            if let [only] = repeats {
+                return update_row(simd, row, gradient(only), update);
             }
-            drop_noise(simd, &mut sum);
+            sum.copy_from_slice(gradient(&repeats[0]));
+            for repeat in &repeats[1..] {
+                sum.iter_mut().zip(gradient(repeat)).for_each(|(sum, gradient)| *sum += gradient);
+            }
             update_row(simd, row, &sum, update)
         });
         if is_narrow {
@@ -105,16 +114,11 @@ fn update_span(words: &mut [f32], first: u32, entries: &[Entry], gradients: &[Ma
     }
 }
 
+/// The size below which a value of `gradient` counts as 0.
 #[inline(always)]
-fn drop_noise<S: Simd>(simd: S, gradient: &mut [f32]) {
-    let mut peak = Lanes::splat(simd, 0.0);
-    for at in offsets::<S>(gradient) {
-        peak = peak.max(Lanes::load(simd, gradient, at, 0.0).abs());
-    }
-    let floor = peak.largest() * NOISE;
-    for g in gradient {
-        *g = if g.abs() < floor { 0.0 } else { *g };
-    }
+fn noise_floor(gradient: &[f32]) -> f32 {
+    // The bits of sizes have their order, and the compiler vectorises a maximum only over integers.
+    f32::from_bits(gradient.iter().fold(0, |peak, g| peak.max(g.abs().to_bits()))) * NOISE
 }
 
 #[inline(always)]
@@ -125,9 +129,11 @@ fn update_row<S: Simd>(
     Update { optimizer, rate, epsilon, .. }: Update,
 ) {
     let (values, state) = row.split_at_mut(gradient.len());
+    let floor = noise_floor(gradient);
+    let signal = || gradient.iter().map(move |&g| if g.abs() < floor { 0.0 } else { g });
     match optimizer {
         Optimizer::Adagrad => {
-            for ((x, s), g) in values.iter_mut().zip(state).zip(gradient) {
+            for ((x, s), g) in values.iter_mut().zip(state).zip(signal()) {
                 *s += g * g;
                 *x -= rate * g / (s.sqrt() + epsilon);
             }
@@ -136,17 +142,18 @@ fn update_row<S: Simd>(
             let mut squares = Lanes::splat(simd, 0.0);
             for at in offsets::<S>(gradient) {
                 let g = Lanes::load(simd, gradient, at, 0.0);
+                let g = g.abs().at_most(floor.next_down(), g.all(0.0), g);
                 squares = g.mul_add(g, squares);
             }
             state[0] += squares.sum() / gradient.len() as f32;
             let scale = rate / (state[0].sqrt() + epsilon);
-            for (x, g) in values.iter_mut().zip(gradient) {
+            for (x, g) in values.iter_mut().zip(signal()) {
                 *x -= scale * g;
             }
         }
         Optimizer::Adam => {
             let (means, variances) = state.split_at_mut(gradient.len());
-            for (((x, m), v), g) in values.iter_mut().zip(means).zip(variances).zip(gradient) {
+            for (((x, m), v), g) in values.iter_mut().zip(means).zip(variances).zip(signal()) {
                 *m = ADAM_BETA_1 * *m + (1.0 - ADAM_BETA_1) * g;
                 *v = ADAM_BETA_2 * *v + (1.0 - ADAM_BETA_2) * g * g;
                 *x -= rate * *m / (v.sqrt() + epsilon);

@@ -4,7 +4,7 @@ use super::{
     BatchNorm, Block, GraphBatch, Input, NetworkConfig, Param, Pass, Projection, Rows, Scope, Width,
 };
 use burn::tensor::Tensor;
-use graphburn_kernels::{Activation, add_bias};
+use graphburn_kernels::{Activation, add_bias, elementwise};
 use std::fmt::Debug;
 
 /// Beside a path of its own, a node's messages start this weak. They then grow only as far as they help.
@@ -113,7 +113,7 @@ impl<L: Layer> Stack for Sequential<L> {
         let Stage { layer, own, norm, bias } = &self.stages[index];
         pass.layer = index;
         let own = own.as_ref().map(|own| own.of_receivers(nodes.clone(), block, pass));
-        let mut rows = own.into_iter().fold(layer.forward(nodes, block, pass), Tensor::add);
+        let mut rows = own.into_iter().fold(layer.forward(nodes, block, pass), elementwise::add);
         if let Some(norm) = norm {
             rows = norm.forward(rows, Activation::Identity, pass);
         }

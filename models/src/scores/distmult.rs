@@ -1,6 +1,6 @@
 use super::Score;
 use burn::tensor::Tensor;
-use graphburn_kernels::Metric;
+use graphburn_kernels::{Metric, elementwise};
 
 /// `Σ hₖ rₖ tₖ` (Yang et al. 2015). It is symmetric, so only reciprocal relations give it a direction.
 #[derive(Clone, Debug)]
@@ -8,7 +8,7 @@ pub struct DistMult;
 
 impl Score for DistMult {
     fn query(&self, heads: Tensor<2>, relations: Tensor<2>) -> Tensor<2> {
-        heads * relations
+        elementwise::multiply(heads, relations)
     }
 
     fn inverse(&self, relations: Tensor<2>) -> Tensor<2> {

@@ -1,6 +1,6 @@
 use super::{Norm, Score};
 use burn::tensor::Tensor;
-use graphburn_kernels::Metric;
+use graphburn_kernels::{Metric, elementwise};
 
 /// `−‖h + r − t‖ₚ` (Bordes et al. 2013): a relation moves its head onto its tail.
 ///
@@ -23,7 +23,7 @@ pub struct TransE {
 
 impl Score for TransE {
     fn query(&self, heads: Tensor<2>, relations: Tensor<2>) -> Tensor<2> {
-        heads + relations
+        elementwise::add(heads, relations)
     }
 
     fn inverse(&self, relations: Tensor<2>) -> Tensor<2> {

@@ -5,7 +5,7 @@ use super::candidates::{End, answer_counts, end_of};
 use super::evaluation::{Exam, Method, rank_of_last};
 use crate::eval::Counts;
 use graphburn_data::triples::wikikg;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 impl TripleData {
     /// The rank of each answer of `exam` by how often training has it for that relation, under the same rule.
@@ -19,10 +19,12 @@ impl TripleData {
         }
         // Queries for the same end of a relation have the same candidates.
         let mut narrowed = BTreeMap::<End, Counts>::new();
+        let mut passed_over = HashMap::new();
         let rank = |(at, &answer): (usize, &u32)| {
             let end = end_of(&query_set.queries[at]);
             let counts = &counts[&end];
-            let others = skipped.of(at).iter().copied().filter(|&id| id != answer);
+            let known = skipped.of(at).iter().copied();
+            let own = passed_over.entry(query_set.queries[at]);
             match (method, wanted) {
                 (Method::Negatives, _) => {
                     let ids = query_set.negatives[at].iter().chain([&answer]);
@@ -36,15 +38,17 @@ impl TripleData {
                     place.map_or(f64::INFINITY, |place| place as f64 + 1.0)
                 }
                 (Method::Filtered, None) => {
-                    counts.rank(answer, self.graph.entities.count(), others)
+                    let skipped = own.or_insert_with(|| counts.skipping(known));
+                    counts.rank(answer, self.graph.entities.count(), skipped)
                 }
                 (Method::Filtered, Some(wanted)) if !wanted.has(at, answer) => f64::INFINITY,
                 (Method::Filtered, Some(wanted)) => {
                     let counts = narrowed.entry(end).or_insert_with(|| counts.among(wanted.of(at)));
+                    let known = known.filter(|&id| wanted.has(at, id));
                     counts.rank(
                         answer,
                         wanted.of(at).len(),
-                        others.filter(|&id| wanted.has(at, id)),
+                        own.or_insert_with(|| counts.skipping(known)),
                     )
                 }
             }

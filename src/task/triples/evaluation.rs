@@ -177,10 +177,13 @@ impl dyn TripleModel + '_ {
         exam: &Exam,
         watch: &mut dyn Watch,
     ) -> Result<Ranks> {
-        Ok(Ranks {
-            baseline: Some(self.data().baseline_ranks(exam)),
-            ..self.own_ranks(weights, exam, watch)?
-        })
+        let data = self.data();
+        let mut baseline = None;
+        let own = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| baseline = Some(data.baseline_ranks(exam)));
+            self.own_ranks(weights, exam, watch)
+        });
+        Ok(Ranks { baseline, ..own? })
     }
 
     /// The ranks that the model gives. An answer that is no candidate has none.

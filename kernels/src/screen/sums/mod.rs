@@ -1,7 +1,6 @@
 //! Sums over the bytes of each pair of a query and a candidate, for each instruction set.
 //!
-//! Candidates lie in panels, a step after another. A step has two halves. For [`Term::Difference`] those
-//! hold the even and the odd candidates, and for [`Term::Product`] the first and the last four bytes of each.
+//! Candidates lie in panels, a step after another. A step has the even candidates, and then the odd ones.
 
 // A tile's arrays are indexed together by counters, which the compiler unrolls into registers.
 #![allow(clippy::needless_range_loop)]
@@ -13,10 +12,18 @@ mod avx512;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 
+use std::mem::MaybeUninit;
+
 /// The candidates whose bytes lie together.
 pub const PANEL: usize = 8;
 /// The bytes of a row that are summed at a time.
 pub const STEP: usize = 8;
+/// Makes a candidate's factor positive, as the instructions need it.
+pub const BIAS: i32 = 64;
+/// The bytes of a row whose products are summed in four *chains* of 16 bits. Each takes two bytes of every step.
+pub const STRETCH: usize = 128;
+/// The greatest Euclidean length of the factors of a chain. By Cauchy and Schwarz, its sum then fits.
+pub const CHAIN_LENGTH: f32 = 181.0;
 
 type QueryStep = [u8; STEP];
 type PanelStep = [u8; PANEL * STEP];
@@ -26,22 +33,20 @@ type PanelStep = [u8; PANEL * STEP];
 pub enum Term {
     /// The absolute difference of two unsigned bytes.
     Difference,
-    /// A query's signed byte, of at most 63 in size, times a candidate's, of at most 127.
+    /// A query's factor times a candidate's, which has [`BIAS`] added. A factor is at most 63 in size.
     Product,
 }
 
-impl Term {
-    /// Writes a candidate's `codes` to its `lane` of a `panel`.
-    pub fn place(self, codes: &[u8], lane: usize, panel: &mut [u8]) {
-        const HALF: usize = PANEL * STEP / 2;
-        let starts = match self {
-            Self::Difference => [0, 4].map(|byte| lane % 2 * HALF + lane / 2 * STEP + byte),
-            Self::Product => [0, HALF].map(|half| half + lane * 4),
-        };
-        for (step, codes) in panel.chunks_exact_mut(PANEL * STEP).zip(codes.chunks_exact(STEP)) {
-            step[starts[0]..][..4].copy_from_slice(&codes[..4]);
-            step[starts[1]..][..4].copy_from_slice(&codes[4..]);
-        }
+/// Where in a step the candidate of a `lane` is.
+fn position(lane: usize) -> usize {
+    lane % 2 * PANEL / 2 + lane / 2
+}
+
+/// Writes a candidate's `codes` to its `lane` of a `panel`.
+pub fn place(codes: &[u8], lane: usize, panel: &mut [u8]) {
+    let start = position(lane) * STEP;
+    for (step, codes) in panel.chunks_exact_mut(PANEL * STEP).zip(codes.chunks_exact(STEP)) {
+        step[start..][..STEP].copy_from_slice(codes);
     }
 }
 
@@ -75,12 +80,24 @@ impl Sums {
         }
     }
 
-    /// Fills the `[queries, candidates]` of `out`, from the queries' rows and the candidates' panels.
-    pub fn fill(self, queries: &[u8], panels: &[u8], out: &mut [f32], candidates: usize) {
+    /// The `[queries, candidates]` sums of the queries' rows and the candidates' panels.
+    pub fn of_all(
+        self,
+        queries: &[u8],
+        panels: &[u8],
+        [height, candidates]: [usize; 2],
+    ) -> Vec<f32> {
+        assert!(panels.len() * height >= candidates.next_multiple_of(PANEL) * queries.len());
+        let mut sums = Vec::with_capacity(height * candidates);
+        let out = &mut sums.spare_capacity_mut()[..height * candidates];
         let block =
             Block { queries: queries.as_chunks().0, panels: panels.as_chunks().0, out, candidates };
-        // SAFETY: `of` has seen that the processor has the kernel's instructions.
-        unsafe { self.0(block) }
+        // SAFETY: `of` has seen that the processor has the kernel's instructions, and the panels cover every candidate.
+        unsafe {
+            self.0(block);
+            sums.set_len(height * candidates);
+        }
+        sums
     }
 }
 
@@ -90,31 +107,34 @@ struct Block<'a> {
     /// `[panels, steps]`
     panels: &'a [PanelStep],
     /// `[queries, candidates]`
-    out: &'a mut [f32],
+    out: &'a mut [MaybeUninit<f32>],
     candidates: usize,
 }
 
 impl Block<'_> {
-    /// Takes what sums a tile: some queries with one panel, all of the same number of steps.
+    /// The steps of a row.
+    fn steps(&self) -> usize {
+        self.queries.len() / (self.out.len() / self.candidates)
+    }
+
+    /// Takes what sums a tile: some queries, by their places and their rows, with one panel.
     #[inline(always)]
     fn fill<const TILE: usize>(
         self,
-        sum: impl Fn([&[QueryStep]; TILE], &[PanelStep]) -> [[i32; PANEL]; TILE],
+        sum: impl Fn([usize; TILE], [&[QueryStep]; TILE], &[PanelStep]) -> [[i32; PANEL]; TILE],
     ) {
+        let steps = self.steps();
         let Self { queries, panels, out, candidates } = self;
         let height = out.len() / candidates;
-        let steps = queries.len() / height;
-        for (left, panel) in (0..candidates).step_by(PANEL).zip(panels.chunks_exact(steps)) {
-            for top in (0..height).step_by(TILE) {
-                let mut rows = [queries; TILE];
+        for top in (0..height).step_by(TILE) {
+            // A short tile repeats its last row.
+            let places = std::array::from_fn(|r| (top + r).min(height - 1));
+            let rows = places.map(|place| &queries[place * steps..][..steps]);
+            for (left, panel) in (0..candidates).step_by(PANEL).zip(panels.chunks_exact(steps)) {
+                let sums = sum(places, rows, panel);
                 for r in 0..TILE {
-                    // A short tile repeats its last row.
-                    rows[r] = &queries[(top + r).min(height - 1) * steps..][..panel.len()];
-                }
-                let sums = sum(rows, panel);
-                for r in 0..TILE.min(height - top) {
-                    let sums = sums[r].map(|sum| sum as f32);
-                    let out = &mut out[(top + r) * candidates..][left..candidates];
+                    let sums = sums[r].map(|sum| MaybeUninit::new(sum as f32));
+                    let out = &mut out[places[r] * candidates..][left..candidates];
                     match out.first_chunk_mut() {
                         Some(whole) => *whole = sums,
                         None => out.copy_from_slice(&sums[..out.len()]),
@@ -139,9 +159,9 @@ mod tests {
             let Some(sums) = Sums::of(pulp::Arch::new(), term) else { continue };
             let [queries, candidates] = match term {
                 Term::Difference => [[255, 0], [0, 255]],
-                Term::Product => [[-63, 63], [127, 0]],
+                Term::Product => [[-31, 31], [BIAS + 31, BIAS - 31]],
             };
-            // The first rows are all extremes, which is where a sum would saturate.
+            // The first rows are all extremes, which is where a sum would overflow.
             let row = |[first, last]: [i32; 2], row: usize| -> Vec<i32> {
                 let share = |at: usize| (row * (at * at + 31 * at + row) % 101) as i32;
                 (0..width).map(|at| first + (last - first) * share(at) / 100).collect()
@@ -150,11 +170,10 @@ mod tests {
             let mut panels = vec![0; usize::next_multiple_of(count, PANEL) * width];
             for at in 0..count {
                 let panel = &mut panels[at / PANEL * PANEL * width..];
-                term.place(&bytes(row(candidates, at)), at % PANEL, panel);
+                place(&bytes(row(candidates, at)), at % PANEL, panel);
             }
             let rows = Vec::from_iter((0..height).flat_map(|at| bytes(row(queries, at))));
-            let mut out = vec![f32::NAN; height * count];
-            sums.fill(&rows, &panels, &mut out, count);
+            let out = sums.of_all(&rows, &panels, [height, count]);
             for (at, sum) in out.into_iter().enumerate() {
                 let pairs = row(queries, at / count).into_iter().zip(row(candidates, at % count));
                 let terms =

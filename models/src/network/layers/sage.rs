@@ -2,7 +2,7 @@ use crate::network::{Block, Convolution, Input, Layer, LayerShape, Needs, Networ
 use crate::network::{Pass, Projection, Scope, Sequential, Stack, Weighting};
 use burn::tensor::Tensor;
 use graphburn_kernels::Place::{Receiver, Sender};
-use graphburn_kernels::Reduction;
+use graphburn_kernels::{Reduction, elementwise};
 use std::sync::Arc;
 
 /// GraphSAGE (Hamilton et al. 2017): `h'ᵢ = W₁ hᵢ + W₂ meanⱼ hⱼ`. The mean is weighted if the edges are.
@@ -42,6 +42,6 @@ impl Layer for SageLayer {
             None => block.edges.aggregate(Reduction::Mean, rows, Sender, Receiver),
         };
         let own = self.own.as_ref().map(|own| own.of_receivers(nodes.clone(), block, pass));
-        own.into_iter().fold(self.neighbours.around(nodes, block, pass, mean), Tensor::add)
+        own.into_iter().fold(self.neighbours.around(nodes, block, pass, mean), elementwise::add)
     }
 }

@@ -1,23 +1,22 @@
-//! The gradient of an L1 or L2 distance on the CPU. A pair's derivative in the candidate is the negative of
+//! Both gradients of an L1 or L2 distance. A pair's derivative in the candidate is the negative of
 //! that in the query, so one pass computes it once for both.
 
-// A tile's arrays are indexed together by counters, which the compiler unrolls into registers.
-#![allow(clippy::needless_range_loop)]
-
-use super::cpu::{column_panels, load};
-use super::terms::gradients;
-use super::{Metric, Pairs, Side};
-use crate::cpu::{Matrix, fill_rows, map_rows};
-use crate::simd::{Lanes, lane_count};
+use super::gradients::column_panels;
+use super::tile::load_pair;
+use crate::cpu::{Matrix, fill_rows, rows_per_task, tensor, write_rows};
+use crate::pairwise::{Metric, Pairs};
+use crate::simd::{Lanes, lane_count, lanes_of};
 use burn::backend::flex::FlexTensor;
 use pulp::Simd;
+use std::mem::MaybeUninit;
+use std::ops::Range;
 
 /// Queries in a tile, at most.
 const TILE: usize = 4;
 /// Candidates at a time, whose values and sums then stay in the first-level cache.
 const STRETCH: usize = 64;
 
-pub(super) fn both_gradients(pairs: &Pairs<Matrix>, weights: &Matrix) -> [FlexTensor; 2] {
+pub fn both_gradients(pairs: &Pairs<Matrix>, weights: &Matrix) -> [FlexTensor; 2] {
     let batch = weights.height;
     let count = weights.width;
     let width = pairs.queries.width;
@@ -25,7 +24,7 @@ pub(super) fn both_gradients(pairs: &Pairs<Matrix>, weights: &Matrix) -> [FlexTe
     // Each block of queries has its own sums for the candidates, which then take no more than the weights.
     let block = width.max(256).min(batch).next_multiple_of(TILE);
     let panels = width.div_ceil(span);
-    let candidates = column_panels(&pairs.candidates, 1);
+    let candidates = column_panels(&pairs.candidates, 0..count, 1);
     let task_len = (block + count) * span;
     // `[blocks, panels, block + count, span]`
     let sums = fill_rows([batch.div_ceil(block) * panels, task_len], 1, |task, out| {
@@ -44,17 +43,29 @@ pub(super) fn both_gradients(pairs: &Pairs<Matrix>, weights: &Matrix) -> [FlexTe
             _ => vectorized!(|simd| task.run(simd, Metric::L2, own, others)),
         }
     });
-    let add = |block: usize, row: usize, out: &mut [f32]| {
-        for (panel, out) in out.chunks_mut(span).enumerate() {
-            let part = &sums[(block * panels + panel) * task_len + row * span..];
-            out.iter_mut().zip(part).for_each(|(out, sum)| *out += sum);
-        }
+    let factor = if pairs.metric == Metric::L1 { 0.5 } else { 1.0 };
+    // Row `index` of the result is the sum of some blocks' `row`.
+    let joined = |height: usize, source: &(dyn Fn(usize) -> (Range<usize>, usize) + Sync)| {
+        let write = |first: usize, out: &mut [MaybeUninit<f32>]| {
+            vectorized!(|simd| for (index, out) in (first..).zip(out.chunks_exact_mut(width)) {
+                let (blocks, row) = source(index);
+                let span = 2 * lanes_of(simd);
+                for left in (0..width).step_by(span / 2) {
+                    let mut total = Lanes::splat(simd, 0.0);
+                    for block in blocks.clone() {
+                        let start = (block * panels + left / span) * task_len + row * span;
+                        total = total + Lanes::load(simd, &sums, start + left % span, 0.0);
+                    }
+                    (total * factor).write(out, left);
+                }
+            })
+        };
+        // SAFETY: the vectors cover each row.
+        tensor(unsafe { write_rows([height, width], rows_per_task(width), write) }, [height, width])
     };
     [
-        map_rows([batch, width], |query, out| add(query / block, query % block, out)),
-        map_rows([count, width], |candidate, out| {
-            (0..batch.div_ceil(block)).for_each(|at| add(at, block + candidate, out))
-        }),
+        joined(batch, &|query| (query / block..query / block + 1, query % block)),
+        joined(count, &|candidate| (0..batch.div_ceil(block), block + candidate)),
     ]
 }
 
@@ -62,7 +73,7 @@ pub(super) fn both_gradients(pairs: &Pairs<Matrix>, weights: &Matrix) -> [FlexTe
 struct Task<'a> {
     pairs: &'a Pairs<Matrix<'a>>,
     weights: &'a Matrix<'a>,
-    rows: std::ops::Range<usize>,
+    rows: Range<usize>,
     left: usize,
     panel: &'a [f32],
 }
@@ -98,7 +109,7 @@ impl Task<'_> {
             let mut weights = [&[0.0; STRETCH][..]; TILE];
             for r in 0..tile {
                 if top + r < self.rows.end {
-                    queries[r] = load(simd, self.pairs.queries.row(top + r), self.left);
+                    queries[r] = load_pair(simd, self.pairs.queries.row(top + r), self.left);
                     weights[r] = &self.weights.row(top + r)[first..];
                 }
                 weights[r] = &weights[r][..panel.len()];
@@ -109,14 +120,13 @@ impl Task<'_> {
                     let candidate = Lanes(simd, panel[j][v]);
                     let mut sum = Lanes(simd, others[j][v]);
                     for r in 0..tile {
-                        let derivative = gradients(
-                            (metric, Side::Queries),
-                            [queries[r][v]; 2],
-                            [candidate; 2],
-                            zero,
-                        )[0];
-                        totals[r][v] = zero.all(weights[r][j]).mul_add(derivative, totals[r][v]);
-                        sum = zero.all(weights[r][j]).negate_mul_add(derivative, sum);
+                        let derivative = match metric {
+                            Metric::L1 => queries[r][v].twice_sign_above(candidate),
+                            _ => queries[r][v] - candidate,
+                        };
+                        let weight = zero.all(weights[r][j]);
+                        totals[r][v] = weight.negate_mul_add(derivative, totals[r][v]);
+                        sum = weight.mul_add(derivative, sum);
                     }
                     others[j][v] = sum.1;
                 }
