@@ -27,8 +27,8 @@ impl LazyIndex {
 
     fn get(&self, scorer: &dyn Scorer, block: usize) -> Result<Option<&Index>> {
         if self.index.get().is_none() {
-            let fits =
-                (scorer.candidate_count() * scorer.width()) as u64 <= machine::free_memory() / 2;
+            let fits = Index::bytes([scorer.candidate_count(), scorer.width()])
+                <= machine::free_memory() / 2;
             let rows = scorer.scan(block).map(|ids| scorer.candidates(&ids));
             let index = if fits { Index::new(scorer.metric(), rows)? } else { None };
             self.index.get_or_init(|| index);

@@ -102,7 +102,7 @@ impl Coded {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Terms {
+pub(super) struct Terms {
     surplus: f32,
     scale: f32,
     shift: f32,

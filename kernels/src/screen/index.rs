@@ -1,5 +1,6 @@
 //! Keeps all candidates as bytes, so that a few queries need not read their floats.
 
+use super::coding::Terms;
 use super::{Bar, Coded, Estimate, Screen, each_open};
 use crate::Metric;
 use burn::tensor::Tensor;
@@ -29,6 +30,11 @@ impl Index {
             first += count;
         }
         Ok(Some(Self { screen, blocks }))
+    }
+
+    /// About the memory of one for `[candidates, dim]` rows.
+    pub fn bytes([candidates, dim]: [usize; 2]) -> u64 {
+        candidates as u64 * (dim + size_of::<Terms>()) as u64
     }
 
     /// The places, in order, of some candidates that include the best `top` of each of the `[queries, dim]`,
@@ -103,7 +109,7 @@ impl<'a> Contenders<'a> {
         is_allowed: impl Fn(u32) -> bool,
     ) {
         let bar = Bar { low: self.bar, high: f32::INFINITY };
-let mut verdicts = vec![0.0; sums.len()];
+        let mut verdicts = vec![0.0; sums.len()];
         let enter = |at: usize| {
             let place = (first + at) as u32;
             if is_allowed(place) {

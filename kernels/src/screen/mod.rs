@@ -19,10 +19,10 @@ pub use block::Queries;
 pub use coding::Coded;
 pub use index::Index;
 
-use crate::simd::Lanes;
 use crate::cpu::Matrix;
 use crate::form::primitive;
 use crate::pairwise::EPSILON;
+use crate::simd::Lanes;
 use crate::{Bars, Metric};
 use burn::backend::Flex;
 use burn::tensor::Tensor;
@@ -86,14 +86,18 @@ fn each_open<S: Simd>(simd: S, verdicts: &[f32], mut take: impl FnMut(usize)) {
         // A branch for each value would often be mispredicted.
         let mut mask = 0;
         for (index, &lanes) in S::as_simd_f32s(run).0.iter().enumerate() {
-            mask |= u64::from(Lanes(simd, lanes).abs().bits_at_most(OPEN)) << (index * S::F32_LANES);
+            mask |=
+                u64::from(Lanes(simd, lanes).abs().bits_at_most(OPEN)) << (index * S::F32_LANES);
         }
         while mask != 0 {
             take(first + mask.trailing_zeros() as usize);
             mask &= mask - 1;
         }
     }
-    (64 * runs.len()..).zip(rest).filter(|&(_, &verdict)| verdict == OPEN).for_each(|(at, _)| take(at));
+    (64 * runs.len()..)
+        .zip(rest)
+        .filter(|&(_, &verdict)| verdict == OPEN)
+        .for_each(|(at, _)| take(at));
 }
 
 /// A pair's key is within `error` of `key`, unless one of them is NaN.
