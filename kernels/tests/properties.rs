@@ -45,6 +45,22 @@ fn a_distance_of_zero_has_a_gradient_of_zero() {
 }
 
 #[test]
+fn gradients_have_the_same_bits_on_any_number_of_threads() {
+    for metric in [Metric::Dot, Metric::L1, Metric::L2] {
+        let gradients = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            let rows = [900, 70].map(|height| {
+                matrix([height, 50], |at| ((at * height) as f32).sin()).autodiff().require_grad()
+            });
+            let scores = || pairwise(metric, rows[0].clone(), rows[1].clone());
+            let gradients = pool.install(|| scores().sin().backward());
+            rows.map(|rows| values(rows.grad(&gradients).unwrap()))
+        };
+        assert_eq!(gradients(1), gradients(5), "{metric:?}");
+    }
+}
+
+#[test]
 fn an_l2_gradient_has_length_1_however_near_its_rows_are() {
     for gap in [1e-4, 1e-2, 0.07, 1.0] {
         let value = |at: usize| 1e3 * (at as f32).sin();

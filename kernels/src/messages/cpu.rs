@@ -258,7 +258,6 @@ impl<S: Simd> Tile<'_, S> {
                 std::hint::cold_path();
                 continue;
             }
-
             is_empty = false;
             let mut rows = [[zero; N]; 3];
             if matches!(term, Term::Scaled) {

@@ -206,10 +206,10 @@ impl Block<'_> {
         let weights = weights.of(side, first, others.clone());
         let shifts =
             if metric.is_projected() { shifts.of(side, first, others.clone()) } else { weights };
-        let sums = (matches!(metric, Metric::Dot) && form == Form::Products).then(
-            #[inline(always)]
-            || sums(simd, side, &weights),
-        );
+        let sums = match (metric, form) {
+            (Metric::Dot, Form::Products) => Some(sums(simd, side, &weights)),
+            _ => None,
+        };
         let panels = panels.chunks_exact(len * metric.parts(side.other()));
         for (panel, left) in panels.zip((0..).step_by(2 * S::F32_LANES)) {
             let panel = parts(panel, len);
