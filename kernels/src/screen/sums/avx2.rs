@@ -5,20 +5,28 @@ use bytemuck::cast;
 use std::arch::x86_64::*;
 
 /// The queries of a tile, whose sums and operands fill the sixteen registers.
-const TILE: usize = 6;
+const WIDE: usize = 6;
 
-type Sums = [[__m256i; 2]; TILE];
+#[target_feature(enable = "avx2")]
+pub fn differences(block: Block) {
+    if block.height() == 1 { differences_by::<1>(block) } else { differences_by::<WIDE>(block) }
+}
+
+#[target_feature(enable = "avx2")]
+pub fn products(block: Block) {
+    if block.height() == 1 { products_by::<1>(block) } else { products_by::<WIDE>(block) }
+}
 
 /// Adds each step to the `sums` of a tile, by what `add` makes of a sum, some candidates and a query.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn add_steps(
-    mut sums: Sums,
+fn add_steps<const TILE: usize>(
+    mut sums: [[__m256i; 2]; TILE],
     rows: [&[QueryStep]; TILE],
     panel: &[PanelStep],
     steps: std::ops::Range<usize>,
     add: impl Fn(__m256i, __m256i, __m256i) -> __m256i,
-) -> Sums {
+) -> [[__m256i; 2]; TILE] {
     assert!(rows.iter().all(|row| row.len() == panel.len()));
     for (at, &step) in (steps.start..).zip(&panel[steps]) {
         let halves: [__m256i; 2] = cast(step);
@@ -34,7 +42,7 @@ fn add_steps(
 }
 
 #[target_feature(enable = "avx2")]
-pub fn differences(block: Block) {
+fn differences_by<const TILE: usize>(block: Block) {
     block.fill::<TILE>(|_, rows, panel| {
         let zeros = [[_mm256_setzero_si256(); 2]; TILE];
         let sums = add_steps(zeros, rows, panel, 0..panel.len(), |sum, candidates, query| {
@@ -44,13 +52,13 @@ pub fn differences(block: Block) {
         for r in 0..TILE {
             joined[r] = _mm256_or_si256(sums[r][0], _mm256_slli_epi64::<32>(sums[r][1]));
         }
-        cast(joined)
+        joined.map(cast)
     });
 }
 
 /// A chain's sum wraps around. It is right in the end, since it starts by taking back what the bias will add.
 #[target_feature(enable = "avx2")]
-pub fn products(block: Block) {
+fn products_by<const TILE: usize>(block: Block) {
     const STEPS: usize = STRETCH / STEP;
     let rows = block.queries.chunks_exact(block.steps());
     let stretches = block.steps().div_ceil(STEPS);
@@ -82,7 +90,7 @@ pub fn products(block: Block) {
                 joined[r] = _mm256_add_epi32(joined[r], _mm256_blend_epi32::<0xaa>(even, odd));
             }
         }
-        cast(joined)
+        joined.map(cast)
     });
 }
 

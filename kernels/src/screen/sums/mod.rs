@@ -112,9 +112,14 @@ struct Block<'a> {
 }
 
 impl Block<'_> {
+    /// How many queries it has.
+    fn height(&self) -> usize {
+        self.out.len() / self.candidates
+    }
+
     /// The steps of a row.
     fn steps(&self) -> usize {
-        self.queries.len() / (self.out.len() / self.candidates)
+        self.queries.len() / self.height()
     }
 
     /// Takes what sums a tile: some queries, by their places and their rows, with one panel.
@@ -123,9 +128,10 @@ impl Block<'_> {
         self,
         sum: impl Fn([usize; TILE], [&[QueryStep]; TILE], &[PanelStep]) -> [[i32; PANEL]; TILE],
     ) {
+        let height = self.height();
         let steps = self.steps();
         let Self { queries, panels, out, candidates } = self;
-        let height = out.len() / candidates;
+
         for top in (0..height).step_by(TILE) {
             // A short tile repeats its last row.
             let places = std::array::from_fn(|r| (top + r).min(height - 1));
