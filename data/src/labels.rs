@@ -3,7 +3,6 @@
 use crate::words::{WordIndex, Words};
 use crate::{Kinds, Names, Namespace, table::unguarded};
 use foldhash::{HashMap, HashMapExt};
-
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;

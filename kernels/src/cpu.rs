@@ -192,6 +192,13 @@ pub fn add_to(sums: &mut [f32], terms: &[f32]) {
     );
 }
 
+/// The greatest size among `values`.
+#[inline(always)]
+pub fn largest_size(values: &[f32]) -> f32 {
+    // The bits of sizes have their order, and the compiler vectorises a maximum only over integers.
+    f32::from_bits(values.iter().fold(0, |bits, value| bits.max(value.abs().to_bits())))
+}
+
 /// `value` if it `is_kept`, and else 0. From an `if`, the compiler makes masked loads, which AMD's processors are slow at.
 #[inline(always)]
 pub fn kept(value: f32, is_kept: bool) -> f32 {

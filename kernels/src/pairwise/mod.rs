@@ -8,7 +8,6 @@ mod backward;
 mod cpu;
 #[cfg(feature = "cube")]
 pub(crate) mod cube;
-
 pub(crate) mod terms;
 
 use burn::backend::{Backend, Dispatch, backend_extension, tensor::FloatTensor};

@@ -7,7 +7,7 @@
 use super::sums::{BIAS, CHAIN_LENGTH, PANEL, STEP, STRETCH, place};
 use super::{Estimate, Screen};
 use crate::Metric;
-use crate::cpu::Matrix;
+use crate::cpu::{Matrix, largest_size};
 use crate::form::primitive;
 use crate::pairwise::Side;
 use burn::backend::Flex;
@@ -194,8 +194,7 @@ impl Screen {
     /// By Cauchy and Schwarz, `|q·x − q̂·x̂| ≤ ‖q − q̂‖ ‖x‖ + ‖q̂‖ ‖x − x̂‖`. L2 follows as `2 q·x − ‖q‖² − ‖x‖²`.
     #[inline(always)]
     fn as_factor(&self, side: Side, row: &[f32], codes: &mut [u8]) -> Terms {
-        let largest =
-            f32::from_bits(row.iter().fold(0, |bits, value| bits.max(value.abs().to_bits())));
+        let largest = largest_size(row);
         // Rounding lengthens a chain by at most the second term.
         let room = CHAIN_LENGTH - (STRETCH as f32 / 4.0).sqrt() / 2.0 - 0.5;
         let step = (largest.max(TINY) / LARGEST_FACTOR).max(longest_chain(row) / room);

@@ -49,7 +49,6 @@ impl Index {
         let fresh = || vec![Contenders::new(&self.screen, top); queries.count()];
         let scan = |mut lists: Vec<Contenders<'a>>, (first, candidates): &(usize, Coded)| {
             let count = candidates.count();
-
             let bytes = queries.rows(0..queries.count());
             let sums = self.screen.sums.of_all(bytes, &candidates.bytes, [queries.count(), count]);
             for (query, sums) in sums.chunks_exact(count).enumerate() {

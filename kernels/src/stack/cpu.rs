@@ -5,6 +5,9 @@ use crate::cpu::{Matrix, fill_together, rows_per_task, tensor};
 use burn::backend::{Flex, TensorMetadata, flex::FlexTensor};
 
 pub fn stack_rows(parts: &[FlexTensor]) -> FlexTensor {
+    if let [only] = parts {
+        return only.clone();
+    }
     let height = parts.iter().map(|part| part.shape()[0]).sum();
     Flex::concatenate(parts, 1, [height, parts[0].shape()[1]])
 }

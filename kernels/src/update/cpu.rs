@@ -1,7 +1,7 @@
 //! Sorted slots let threads split the table between them, with no locks.
 
 use super::{ADAM_BETA_1, ADAM_BETA_2, Entry, NOISE, Optimizer, Push, Update, UpdateOp};
-use crate::cpu::{Matrix, prefetch, rows_per_task, stacked_row};
+use crate::cpu::{Matrix, largest_size, prefetch, rows_per_task, stacked_row};
 use crate::pages::{Dtype, Location, child};
 use crate::simd::{Lanes, offsets};
 use burn::backend::{Flex, TensorMetadata, flex::FlexTensor};
@@ -45,7 +45,6 @@ impl UpdateOp for Flex {
                         {
                             *sum = gradient + value * decay;
                         }
-
                         update_row(simd, row, sum, update)
                     })
                 },
@@ -114,13 +113,6 @@ fn update_span(words: &mut [f32], first: u32, entries: &[Entry], gradients: &[Ma
     }
 }
 
-/// The size below which a value of `gradient` counts as 0.
-#[inline(always)]
-fn noise_floor(gradient: &[f32]) -> f32 {
-    // The bits of sizes have their order, and the compiler vectorises a maximum only over integers.
-    f32::from_bits(gradient.iter().fold(0, |peak, g| peak.max(g.abs().to_bits()))) * NOISE
-}
-
 #[inline(always)]
 fn update_row<S: Simd>(
     simd: S,
@@ -129,7 +121,7 @@ fn update_row<S: Simd>(
     Update { optimizer, rate, epsilon, .. }: Update,
 ) {
     let (values, state) = row.split_at_mut(gradient.len());
-    let floor = noise_floor(gradient);
+    let floor = largest_size(gradient) * NOISE;
     let signal = || gradient.iter().map(move |&g| if g.abs() < floor { 0.0 } else { g });
     match optimizer {
         Optimizer::Adagrad => {

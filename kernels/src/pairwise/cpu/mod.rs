@@ -25,7 +25,7 @@ pairwise_op!(Flex, FlexTensor);
 
 impl Kernels for Flex {
     fn sum_terms(pairs: &Pairs<FlexTensor>, sum: Sum) -> FlexTensor {
-        stacked(by_group(pairs, |pairs, _| scores::sum_terms(pairs, sum)))
+        stack_rows(&by_group(pairs, |pairs, _| scores::sum_terms(pairs, sum)))
     }
 
     fn sum_gradients(pairs: &Pairs<FlexTensor>, side: Side, weights: &FlexTensor) -> FlexTensor {
@@ -44,7 +44,7 @@ impl Kernels for Flex {
                     distance::both_gradients(pairs, &Matrix::of(&own(weights))).into()
                 };
                 let sides: (Vec<_>, Vec<_>) = by_group::<(_, _)>(pairs, both).into_iter().unzip();
-                return [stacked(sides.0), stacked(sides.1)];
+                return [stack_rows(&sides.0), stack_rows(&sides.1)];
             }
             _ => Form::Terms,
         };
@@ -64,7 +64,7 @@ fn gradients_of(
     weights: &FlexTensor,
     form: Form,
 ) -> FlexTensor {
-    stacked(by_group(pairs, |pairs, own| {
+    stack_rows(&by_group(pairs, |pairs, own| {
         sum_gradients(pairs, side, &Matrix::of(&own(weights)), form)
     }))
 }
@@ -78,10 +78,6 @@ fn are_apart(queries: &FlexTensor, scores: &FlexTensor) -> bool {
         let highest = -APART * square.sqrt();
         vectorized!(|_simd| scores.iter().fold(true, |all, &score| all & (score < highest)))
     })
-}
-
-fn stacked(mut groups: Vec<FlexTensor>) -> FlexTensor {
-    if groups.len() == 1 { groups.remove(0) } else { stack_rows(&groups) }
 }
 
 /// Cuts one group's rows out of a matrix.

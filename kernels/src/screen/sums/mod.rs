@@ -131,7 +131,6 @@ impl Block<'_> {
         let height = self.height();
         let steps = self.steps();
         let Self { queries, panels, out, candidates } = self;
-
         for top in (0..height).step_by(TILE) {
             // A short tile repeats its last row.
             let places = std::array::from_fn(|r| (top + r).min(height - 1));
@@ -157,7 +156,7 @@ mod tests {
 
     #[test]
     fn each_kernel_sums_as_the_formula_does() {
-        let shapes = [(1, 1, 8), (7, 9, 64), (25, 16, 200), (3, 13, 4096)];
+        let shapes = [(1, 1, 8), (7, 9, 32), (7, 9, 64), (25, 16, 200), (3, 13, 4096)];
         for (term, (height, count, width)) in [Term::Difference, Term::Product]
             .into_iter()
             .flat_map(|term| shapes.map(|shape| (term, shape)))
@@ -165,6 +164,8 @@ mod tests {
             let Some(sums) = Sums::of(pulp::Arch::new(), term) else { continue };
             let [queries, candidates] = match term {
                 Term::Difference => [[255, 0], [0, 255]],
+                // Only so short a chain has room for the largest factors.
+                Term::Product if width <= 32 => [[-63, 63], [127, 0]],
                 Term::Product => [[-31, 31], [BIAS + 31, BIAS - 31]],
             };
             // The first rows are all extremes, which is where a sum would overflow.
