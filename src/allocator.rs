@@ -10,16 +10,6 @@ const HUGE_PAGE: usize = 2 << 20;
 const ALIGNED: usize = 4 << 10;
 const CACHE_LINE: usize = 64;
 
-/// Every step allocates the same large tensors. By default glibc returns them to the system, and
-/// the next step pays a page fault for every 4 KiB. Call it before any other thread exists.
-pub fn keep_freed_memory() {
-    // SAFETY: `mallopt` only sets numbers.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 512 << 20);
-    }
-}
-
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 

@@ -5,17 +5,24 @@ use indicatif::HumanBytes;
 use serde::Serialize;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use utoipa::ToSchema;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Its text is what the command prints, and its JSON what `--json` does.
-#[derive(Debug, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, Serialize, ToSchema, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     #[serde(skip)]
     pub(crate) kind: ErrorKind,
+    /// The cause, as the command prints it.
     message: String,
+    /// The length of the part of the message that says what to do next.
+    #[serde(skip)]
+    advice_len: usize,
+    /// The file or folder at fault.
     file: Option<String>,
+    /// The line at fault in that file.
     line: Option<u64>,
 }
 
@@ -51,8 +58,13 @@ impl Error {
         self.line
     }
 
+    /// Whether the job has ended because its observer asked it to stop.
+    pub fn is_interruption(&self) -> bool {
+        self.kind == ErrorKind::Interrupted
+    }
+
     fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), file: None, line: None }
+        Self { kind, message: message.to_string(), advice_len: 0, file: None, line: None }
     }
 
     pub(crate) fn input(message: impl Display) -> Self {
@@ -102,7 +114,17 @@ impl Error {
 
     /// Appends `text` to the message, which keeps its kind, file and line.
     pub(crate) fn followed_by(self, text: impl Display) -> Self {
-        Self { message: format!("{}{text}", self.message), ..self }
+        Self { message: format!("{}{text}", self.message), advice_len: 0, ..self }
+    }
+
+    /// Ends the message with what to do next, in place of any earlier such `advice`.
+    pub(crate) fn with_advice(self, advice: String) -> Self {
+        Self { message: format!("{}{advice}", self.cause()), advice_len: advice.len(), ..self }
+    }
+
+    /// The message without its advice.
+    pub(crate) fn cause(&self) -> &str {
+        &self.message[..self.message.len() - self.advice_len]
     }
 }
 

@@ -19,6 +19,7 @@ mod observer;
 mod report;
 mod run;
 mod safetensors;
+mod serve;
 mod store;
 mod task;
 mod tasks;
@@ -28,14 +29,16 @@ mod train;
 pub use api::{
     DataSource, Destination, DeviceReport, Engine, Generated, Model, Opening, PublicData,
 };
-pub use api::{Trainer, TrainingReport};
+pub use api::{Frames, Trainer, TrainingReport, TuningReport};
+pub use arrow_array;
 pub use burn;
-pub use cli::main;
+pub use cli::{main, prepare_process, run_command};
 pub use cluster::Backend;
 pub use error::Error;
 pub use eval::{Metrics, RelationMetrics, Sample, Standing, Verdict};
 pub use graphburn_data::triples::Side;
 pub use observer::{Event, Observer, Status};
+pub use run::{Trial, TrialStatus};
 pub use store::Usage as CacheUsage;
 pub use task::{
     Answer, Candidates, Cell, Evaluation, EvaluationRequest, Explanation, Fact, Purpose, Question,

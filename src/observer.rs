@@ -48,11 +48,20 @@ pub enum Event<'a> {
         /// Whether no earlier model was as good.
         is_best: bool,
     },
+    /// A trial of a search has ended. Its own training tells nothing.
+    Trial {
+        /// How it went, as a line of text.
+        summary: &'a str,
+        /// Whether no earlier trial was as good.
+        is_best: bool,
+    },
 }
 
 impl Event<'_> {
     /// The job whose progress is that of the whole training.
     pub const TRAINING: &'static str = "training";
+    /// The job whose progress is that of a whole search.
+    pub const TUNING: &'static str = "tuning";
 }
 
 /// Where training stands.
@@ -84,6 +93,7 @@ impl Observer for Log {
             Event::Validation { status, summary, .. } => {
                 tracing::info!("{status}  valid {summary}")
             }
+            Event::Trial { summary, .. } => tracing::info!("{summary}"),
             _ => {}
         }
     }
@@ -150,7 +160,7 @@ impl Monitor {
 }
 
 pub struct Job {
-    monitor: Monitor,
+    pub monitor: Monitor,
     pub name: String,
 }
 

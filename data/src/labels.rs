@@ -3,6 +3,7 @@
 use crate::words::{WordIndex, Words};
 use crate::{Kinds, Names, Namespace, table::unguarded};
 use foldhash::{HashMap, HashMapExt};
+use indexmap::IndexSet;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -164,7 +165,8 @@ impl Labels {
         }
     }
 
-    fn unknown(&self, noun: &str, label: &str) -> String {
+    /// The message that it has no `label`, with the nearest spellings.
+    pub fn unknown(&self, noun: &str, label: &str) -> String {
         match self.numbered {
             0 if self.texts.count() == 0 => format!("unknown {noun} `{label}`; none are listed"),
             0 => {
@@ -173,6 +175,12 @@ impl Labels {
             }
             count => format!("unknown {noun} `{label}`; they are numbered from 0 to {}", count - 1),
         }
+    }
+
+    /// The id that [`Self::find_asked`] gives, among labels with neither kinds nor names.
+    pub fn id_as_asked(&self, label: &str) -> Option<u32> {
+        let bare = || self.id_of_either(unguarded(label)?);
+        self.id(label).or_else(bare).or_else(|| self.id_of_either(label))
     }
 
     /// The id of a label in a question, where the `likely` kinds go first. It may come from a table of
@@ -189,6 +197,34 @@ impl Labels {
             Some(bare) => find(bare).or_else(|_| find(label)),
             None => find(label),
         }
+    }
+
+    /// The first `count` ids whose label or name holds `text`, in any letter case. Those that start with it
+    /// go first, and then the shorter. Numbered labels are not searched, but found only as a whole.
+    pub fn completions(&self, text: &str, count: usize) -> Vec<u32> {
+        let whole = self.id(text).map(|id| ((false, 0), id));
+        let text = text.to_lowercase();
+        let fit = |spelling: &str| Some((spelling.to_lowercase().find(&text)? > 0, spelling.len()));
+        let labels = (self.numbered as u32..).zip(self.texts.iter());
+        let by_label = labels.filter_map(|(id, label)| Some((fit(label)?, id)));
+        let names = self.names.iter().flat_map(|names| names.iter());
+        let by_name = names.filter_map(|(label, name)| Some((fit(name)?, self.id(label)?)));
+        // An id can come three times.
+        let mut best = BTreeSet::new();
+        for entry in whole.into_iter().chain(by_label).chain(by_name) {
+            if best.insert(entry) && best.len() > 2 * count + 1 {
+                best.pop_last();
+            }
+        }
+        IndexSet::<u32>::from_iter(best.into_iter().map(|(_, id)| id))
+            .into_iter()
+            .take(count)
+            .collect()
+    }
+
+    /// The name of `id`, if it has [accepted](Self::accept) one.
+    pub fn name(&self, id: u32) -> Option<&str> {
+        self.names.as_ref()?.get(&self.label(id))
     }
 
     /// Whether its first labels are all numbers from 0 up, whichever of them occur in the data.
@@ -319,6 +355,15 @@ mod tests {
         let ids = ["0", "7", "8", "07", "+7", "-0", ""].map(|label| labels.id(label));
         assert_eq!(ids, [Some(0), Some(7), None, None, None, None, None]);
         assert_eq!(Labels::numbered(2), ["0", "1"].into_iter().collect());
+    }
+
+    #[test]
+    fn completions_start_with_the_text_before_they_hold_it() {
+        let labels = Labels::from_iter(["Comparison", "Parisian", "London", "Paris", "ÉPARIS"]);
+        assert_eq!(labels.completions("pari", 9), [3, 1, 4, 0]);
+        assert_eq!(labels.completions("épa", 9), [4]);
+        assert_eq!(labels.completions("", 2), [3, 2]);
+        assert_eq!(Labels::numbered(1 << 30).completions("71", 9), [71]);
     }
 
     #[test]

@@ -72,7 +72,16 @@ impl Names {
 
     /// The name of `label`, or else the label itself.
     pub fn of<'a>(&'a self, label: &'a str) -> &'a str {
-        self.names.get(label).map_or(label, AsRef::as_ref)
+        self.get(label).unwrap_or(label)
+    }
+
+    pub(crate) fn get(&self, label: &str) -> Option<&str> {
+        self.names.get(label).map(AsRef::as_ref)
+    }
+
+    /// Each label with its name, in no order.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.names.iter().map(|(label, name)| (&**label, &**name))
     }
 
     /// Whether `label` has one.

@@ -6,6 +6,7 @@ mod destination;
 mod devices;
 mod ensemble;
 mod fetch;
+mod frames;
 mod generate;
 mod host;
 mod inputs;
@@ -16,15 +17,18 @@ mod shortcuts;
 mod spec;
 mod submission;
 mod train;
+mod tune;
 
 pub use data::DataSource;
 pub use destination::Destination;
 pub use devices::DeviceReport;
 pub use fetch::PublicData;
+pub use frames::Frames;
 pub use generate::Generated;
 pub use model::Model;
 pub use opening::Opening;
 pub use train::{Trainer, TrainingReport};
+pub use tune::TuningReport;
 
 use crate::cluster::{Backend, Devices, Peers, Workers};
 use crate::config::{Plugin, Plugins};

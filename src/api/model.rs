@@ -6,16 +6,19 @@ use super::{Destination, Engine, Opening};
 use crate::cluster::Workers;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::eval;
+use crate::eval::{self, Metrics};
 use crate::observer::Monitor;
 use crate::report::Findings;
+use crate::run::Results;
 use crate::run::output::{Contents, Guard};
 use crate::task::{
-    Answer, Evaluation, EvaluationRequest, Known, Origin, Predictor, Purpose, Question, Ranker,
+    Answer, Evaluation, EvaluationRequest, Form, Known, Origin, Predictor, Purpose, Question,
+    Ranker,
 };
 use graphburn_data::Names;
 use graphburn_data::table::Encoding;
 use graphburn_data::triples::{Split, wikikg};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -41,6 +44,8 @@ pub(super) struct Loaded {
     pub config: Config,
     pub origin: Origin,
     pub names: Option<Arc<Names>>,
+    /// Empty, unless the run has finished and this is its data.
+    pub results: Results,
 }
 
 impl Model {
@@ -50,16 +55,81 @@ impl Model {
 
     /// Answers a question, as `graphburn predict` does.
     pub fn predict(&self, question: &Question) -> Result<Answer<'_>> {
+        self.check(question)?;
+        self.run(|predictor| predictor.answer(question)).map(|answer| self.described(answer))
+    }
+
+    /// Answers each question exactly as [`Self::predict`] would. Those that ask for the best answers of one
+    /// entity, node or user are scored together, which is several times as fast.
+    pub fn predict_all(&self, questions: &[Question]) -> Vec<Result<Answer<'_>>> {
+        let mut answers = BTreeMap::new();
+        for (first, question) in questions.iter().enumerate() {
+            if answers.contains_key(&first) {
+                continue;
+            }
+            let alike = questions
+                .iter()
+                .enumerate()
+                .skip(first)
+                .filter(|(_, other)| question.is_like(other));
+            let (places, alike): (Vec<_>, Vec<_>) = alike.unzip();
+            if alike.len() < 2 {
+                answers.insert(
+                    first,
+                    self.engine.monitor.check().and_then(|()| self.predict(question)),
+                );
+                continue;
+            }
+            let own = self
+                .check(question)
+                .and_then(|()| self.run(|predictor| Ok(predictor.answer_alike(&alike))));
+            let own = own.unwrap_or_else(|error| vec![Err(error); alike.len()]);
+            let own = own.into_iter().map(|answer| answer.map(|answer| self.described(answer)));
+            answers.extend(places.into_iter().zip(own));
+        }
+        answers.into_values().collect()
+    }
+
+    fn check(&self, question: &Question) -> Result<()> {
         question.check()?;
-        if question.explain && !self.loaded.predictors[0].explains() {
+        if question.explain && !self.explains() {
             let kind = &self.loaded.config.kind;
             return Err(Error::input(format!(
                 "the model {kind} cannot explain its answers; those of paths.toml and ultra.toml can"
             )));
         }
-        let answer = self.run(|predictor| predictor.answer(question))?;
+        Ok(())
+    }
+
+    fn described<'a>(&self, answer: Answer<'a>) -> Answer<'a> {
         let ids = self.loaded.predictors[0].ids().filter(|ids| ids.kinds().is_some());
-        Ok(answer.described(self.loaded.names.as_deref(), ids))
+        answer.described(self.loaded.names.as_deref(), ids)
+    }
+
+    /// Whether its data is what its run was trained on. If so, the [`Purpose`] of its opening makes no difference.
+    pub fn has_own_data(&self) -> bool {
+        self.loaded.origin == Origin::Same
+    }
+
+    pub(crate) fn explains(&self) -> bool {
+        self.loaded.predictors[0].explains()
+    }
+
+    /// What it can be asked.
+    pub(crate) fn form(&self) -> Form<'_> {
+        self.loaded.predictors[0].form()
+    }
+
+    /// The most rows that the answer can have, for a question that names no file.
+    pub(crate) fn most_rows(&self, question: &Question) -> usize {
+        self.loaded.predictors[0].most_rows(question)
+    }
+
+    /// The metrics that training has stored for this very model, by the name of their split.
+    pub(crate) fn stored_metrics(&self) -> Vec<(String, Metrics)> {
+        let Results { valid, test, .. } = self.loaded.results.clone();
+        let splits = [("valid", valid), ("test", test)].into_iter();
+        splits.filter_map(|(split, figures)| Some((split.into(), figures?.into()))).collect()
     }
 
     /// Answers a question, and writes the answer as a `.csv`, `.tsv` or `.parquet` file.

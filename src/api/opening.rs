@@ -4,8 +4,8 @@ use super::model::Loaded;
 use super::spec::Spec;
 use super::{Engine, Model};
 use crate::error::{Error, Result};
-use crate::run::Run;
-use crate::task::{Dataset, Purpose, Reopening, SavedModel};
+use crate::run::{Results, Run};
+use crate::task::{Dataset, Origin, Purpose, Reopening, SavedModel};
 use graphburn_data::Names;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -71,6 +71,11 @@ impl Engine {
             config: config.clone(),
             origin,
             names,
+            results: if origin == Origin::Same {
+                Results::current(folder)
+            } else {
+                Results::default()
+            },
         })
     }
 

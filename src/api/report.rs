@@ -3,7 +3,7 @@
 use super::{Destination, Engine, Opening};
 use crate::error::Result;
 use crate::report::{self, Summary};
-use crate::run::{Record, Run};
+use crate::run::{Record, Run, Tuning};
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -50,6 +50,7 @@ impl Engine {
             keys: spec.keys,
             steps,
             curves,
+            tuning: Tuning::read(folder)?,
             findings,
         })
     }

@@ -11,16 +11,22 @@ mod flags;
 mod messages;
 mod output;
 mod predict;
+mod process;
 mod report;
+mod serve;
 mod signals;
 mod terminal;
 mod train;
+mod tune;
+
+pub use process::prepare_process;
 
 use crate::api::Engine;
 use crate::cluster::Peers;
 use crate::error::{Error, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 use output::Output;
+use std::ffi::OsString;
 use std::process::ExitCode;
 use terminal::Terminal;
 
@@ -45,8 +51,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Train(train::Args),
+    Tune(tune::Args),
     Evaluate(evaluate::Args),
     Predict(predict::Args),
+    Serve(serve::Args),
     Ensemble(ensemble::Args),
     Export(export::Args),
     Report(report::Args),
@@ -65,11 +73,17 @@ enum Command {
 
 /// Runs the `graphburn` command with the arguments of this process.
 pub fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| refuse_usage(error));
-    ExitCode::from(Peers::run(|peers| {
+    run_command(&Vec::from_iter(std::env::args_os())).into()
+}
+
+/// Runs the `graphburn` command with these `arguments`, of which the first is its own name, and returns its
+/// exit code. It takes over the signals and the log of the process, so it is for one call.
+pub fn run_command(arguments: &[OsString]) -> u8 {
+    let cli = Cli::try_parse_from(arguments).unwrap_or_else(|error| refuse_usage(arguments, error));
+    Peers::run(|peers| {
         let rank = peers.as_ref().map_or(0, |peers| peers.group.rank);
         messages::init(cli.quiet || rank > 0);
-        let output = Output::new(cli.json, rank);
+        let output = Output::new(arguments, cli.json, rank);
         // Where the ranks cannot meet, each may still do what costs and changes nothing.
         let peers = peers
             .cloned()
@@ -81,16 +95,17 @@ pub fn main() -> ExitCode {
         }
         output.print_failure(&error);
         if error.is_bad_input() { 2 } else { 1 }
-    }))
+    })
 }
 
 /// Ends the process as clap does, but first tells a caller that has asked for JSON.
-fn refuse_usage(error: clap::Error) -> ! {
-    let mut flags = std::env::args_os().skip(1).take_while(|argument| argument != "--");
+fn refuse_usage(arguments: &[OsString], error: clap::Error) -> ! {
+    let mut flags = arguments.iter().skip(1).take_while(|argument| *argument != "--");
     if error.use_stderr() {
         let text = error.to_string();
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        Output::new(flags.any(|flag| flag == "--json"), 0).print_failure(&Error::input(cause));
+        Output::new(arguments, flags.any(|flag| flag == "--json"), 0)
+            .print_failure(&Error::input(cause));
     }
     error.exit()
 }
@@ -120,6 +135,8 @@ impl Command {
             Self::Bench(args) => args.run(shared, output),
             // The rest is the work of one.
             _ if !is_lead => Ok(()),
+            Self::Tune(args) => args.run(alone, output),
+            Self::Serve(args) => args.run(alone, output),
             Self::Export(args) => args.run(alone, output),
             Self::Report(args) => args.run(alone, output),
             Self::Config(args) => args.run(alone, output),

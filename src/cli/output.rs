@@ -4,11 +4,14 @@ use crate::error::{Error, Result};
 use serde::Serialize;
 use serde_json::json;
 use std::cell::Cell;
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, Write};
 
 pub struct Output {
     pub is_json: bool,
+    /// The name that this program was called by, for the commands that it suggests.
+    pub program: String,
     /// The rank of this process. Of several, only rank 0 prints results.
     rank: usize,
     /// Under `--json`, stdout has one object and no more.
@@ -16,8 +19,10 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(is_json: bool, rank: usize) -> Self {
-        Self { is_json, rank, has_printed: Cell::new(false) }
+    pub fn new(arguments: &[OsString], is_json: bool, rank: usize) -> Self {
+        let program =
+            arguments.first().map_or("graphburn".into(), |name| name.to_string_lossy().into());
+        Self { is_json, program, rank, has_printed: Cell::new(false) }
     }
 
     /// Prints a result that has both forms itself.

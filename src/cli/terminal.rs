@@ -4,7 +4,7 @@ use super::signals::Signals;
 use crate::observer::{Event, Observer};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 const BAR_STEPS: f64 = 10_000.0;
@@ -17,6 +17,7 @@ pub struct Terminal {
     /// The bar of the outermost job.
     bar: Mutex<Option<Bar>>,
     signals: Signals,
+    listening: OnceLock<()>,
     /// Whether a large download goes ahead with no question.
     agrees: bool,
 }
@@ -31,13 +32,13 @@ impl Observer for Terminal {
     fn observe(&self, event: &Event) {
         let mut bar = self.bar.lock().unwrap_or_else(PoisonError::into_inner);
         match (event, &mut *bar) {
-            (Event::Prepared, _) => {
+            (Event::Prepared, _) => _ = self.listening.get_or_init(|| {
                 if let Err(error) = self.signals.listen() {
                     tracing::warn!(
                         "cannot handle signals, so one will end the run with no checkpoint: {error}"
                     );
                 }
-            }
+            }),
             (&Event::Progress { job, fraction }, bar) => {
                 bar.get_or_insert_with(|| Bar::new(job, fraction)).show(job, fraction);
             }
@@ -47,6 +48,10 @@ impl Observer for Terminal {
                 let mark = if *is_best { "  *" } else { "" };
                 bar.news(format!("{status}  valid {summary}{mark}"));
             }
+            (Event::Trial { summary, is_best }, Some(bar)) => match is_best {
+                true => bar.line(&format!("{summary}  *")),
+                false => bar.news(summary.to_string()),
+            },
             (_, None) => {}
         }
     }
@@ -91,8 +96,8 @@ impl Bar {
         if job == self.job {
             self.bar.set_position((fraction * BAR_STEPS) as u64);
         }
-        // Training shows its loss instead.
-        if job != Event::TRAINING {
+        // These show their results instead.
+        if ![Event::TRAINING, Event::TUNING].contains(&job) {
             self.status(format!("{job}: {:.0}%", 100.0 * fraction));
         }
     }

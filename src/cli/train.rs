@@ -60,32 +60,34 @@ impl Args {
         }
         let folder = self.out.map_or_else(|| trainer.default_folder(), Ok)?;
         let report = trainer.fit(folder)?;
-        let mut lines = vec![report.to_string()];
-        for advice in advice(&report) {
-            if output.is_json { tracing::info!("{advice}") } else { lines.push(advice) }
-        }
-        if let Some(Suggestion { purpose, flags }) = &report.suggestion {
-            let arguments =
-                ["predict", &report.run].into_iter().chain(flags.iter().map(String::as_str));
-            lines.push(format!("\n{purpose}:\n  {}", command(arguments)));
-        }
-        output.print_as(&report, lines.join("\n"))
+        output.print_as(&report, with_next_steps(&report, &report, output))
     }
 }
 
+/// `text`, and then the commands to try on the run of `report`.
+pub fn with_next_steps(text: impl ToString, report: &TrainingReport, output: &Output) -> String {
+    let mut lines = vec![text.to_string()];
+    for advice in advice(report, &output.program) {
+        if output.is_json { tracing::info!("{advice}") } else { lines.push(advice) }
+    }
+    if let Some(Suggestion { purpose, flags }) = &report.suggestion {
+        let words = [&output.program, "predict", &report.run]
+            .into_iter()
+            .chain(flags.iter().map(String::as_str));
+        lines.push(format!("\n{purpose}:\n  {}", command(words)));
+    }
+    lines.join("\n")
+}
+
 /// How to get the metrics of all queries, for each split that has only those of a sample.
-fn advice(report: &TrainingReport) -> impl Iterator<Item = String> {
-    report.splits().filter(|(_, metrics)| metrics.sample.is_some()).map(|(split, _)| {
-        let command = command(["evaluate", &report.run, "--split", split]);
+fn advice(report: &TrainingReport, program: &str) -> impl Iterator<Item = String> {
+    report.splits().filter(|(_, metrics)| metrics.sample.is_some()).map(move |(split, _)| {
+        let command = command([program, "evaluate", &report.run, "--split", split]);
         format!("only a sample of {split} was ranked; for all of it: {command}")
     })
 }
 
-/// This program with these arguments, as a shell reads it.
-fn command<'a>(arguments: impl IntoIterator<Item = &'a str>) -> String {
-    let program = std::env::args_os().next().unwrap_or("graphburn".into());
-    let program = program.to_string_lossy();
-    let mut words = vec![&*program];
-    arguments.into_iter().for_each(|argument| words.push(argument));
+/// These words as a shell reads them.
+fn command<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     shlex::try_join(words).expect("neither labels nor arguments hold NUL")
 }

@@ -4,6 +4,7 @@ use super::{Group, Peers};
 use crate::error::{Error, ErrorKind, Result};
 use crate::observer::Monitor;
 use graphburn_kernels::device::Processor;
+use tracing::dispatcher;
 use tracing::subscriber::{NoSubscriber, with_default};
 
 /// Threads apart from the global pool, with stacks as large as a main thread's.
@@ -92,10 +93,11 @@ impl Workers {
     pub fn run_each<T: Send>(&self, job: impl Fn(&Worker) -> Result<T> + Sync) -> Result<Vec<T>> {
         let job = |worker: &Worker| job(worker).map_err(|error| error.on(&worker.processor));
         let threads = self.threads();
+        let subscriber = dispatcher::get_default(Clone::clone);
         let work = |worker: &Worker| {
             // With one pool for all, a worker that waits could hold the thread that another needs.
             thread_pool(threads)?.install(|| match worker.group.is_lead() {
-                true => job(worker),
+                true => dispatcher::with_default(&subscriber, || job(worker)),
                 false => with_default(NoSubscriber::new(), || job(worker)),
             })
         };

@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 
 /// The name of the generated sample, in place of a path.
 pub(super) const SAMPLE: &str = "sample";
+/// The folder in a run that holds the tables which came from memory.
+pub const FRAMES: &str = "data-frames";
 
 #[derive(Clone, Debug)]
 pub struct Data {

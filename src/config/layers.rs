@@ -1,6 +1,6 @@
 //! Gathers settings from presets, files and flags, and remembers where each was set.
 
-use super::presets;
+use super::{FRAMES, presets, space};
 use crate::error::{Error, Result};
 use graphburn_data::nearest;
 use serde_json::json;
@@ -13,7 +13,7 @@ use toml::{Table, Value};
 
 const MAX_BYTES: u64 = 1 << 20;
 const INFER: &str = "data.infer";
-const LIMITS: [&str; 4] =
+pub const LIMITS: [&str; 4] =
     ["train.epochs", "train.unvalidated_epochs", "train.steps", "train.max_minutes"];
 
 /// Settings, of which a later one replaces an earlier one.
@@ -26,6 +26,8 @@ pub struct Layers {
     open_files: Vec<PathBuf>,
     /// The user's files that were read.
     pub(super) files: Vec<PathBuf>,
+    /// The keys that `graphburn tune` should search, with their values.
+    pub space: BTreeMap<String, space::Given>,
 }
 
 #[derive(Clone)]
@@ -80,6 +82,18 @@ impl Layers {
         {
             layers.settings.remove("data.path");
         }
+        // A run's frames move with it.
+        for key in ["data.path", "data.names"] {
+            let Some(Setting { value: Value::String(stored), .. }) = layers.settings.get_mut(key)
+            else {
+                continue;
+            };
+            let within =
+                PathBuf::from_iter(Path::new(stored).iter().skip_while(|name| *name != FRAMES));
+            if within.starts_with(FRAMES) && path.with_file_name(&within).exists() {
+                *stored = within.to_string_lossy().into();
+            }
+        }
         // A run that was stored without this key has read its tables by names and places alone.
         let origin = Origin::File { path: path.into(), line: 1 };
         layers.settings.entry(INFER.into()).or_insert(Setting {
@@ -118,10 +132,13 @@ impl Layers {
     /// Refuses any key that is not among `known`, and names the nearest that is.
     pub fn refuse_unknown(&self, known: &BTreeSet<&str>) -> Result<()> {
         let is_section = |name: &str| known.iter().any(|key| key.starts_with(&format!("{name}.")));
-        let sections = self.empty_sections.iter().filter(|(name, _)| !is_section(name));
+        let sections =
+            self.empty_sections.iter().filter(|(name, _)| !is_section(name) && name != "tune");
         let sections = sections.map(|(name, origin)| (name.as_str(), origin));
-        let keys = self.settings().filter(|(key, _)| !known.contains(key));
-        let mut unknown = keys.map(|(key, setting)| (key, &setting.origin)).chain(sections);
+        let keys = self.settings().map(|(key, setting)| (key, &setting.origin));
+        let searched = self.space.iter().map(|(key, given)| (key.as_str(), &given.origin));
+        let mut unknown =
+            keys.chain(searched).filter(|(key, _)| !known.contains(key)).chain(sections);
         let Some((key, origin)) = unknown.next() else { return Ok(()) };
         let nearest = nearest_key(key, known.iter().copied().chain(["extends"]));
         Err(origin.error(format!("unknown key `{key}`; the nearest valid key is `{nearest}`")))
@@ -130,6 +147,7 @@ impl Layers {
     /// These layers with the settings of `later` over them.
     pub fn overlaid(mut self, later: Self) -> Self {
         later.settings.into_iter().for_each(|(key, setting)| self.set(&key, setting));
+        self.space.extend(later.space);
         self
     }
 
@@ -171,6 +189,23 @@ impl Layers {
                 && has(&preset, "model.kind", kind)
                 && has(&preset, key, value)
         })
+    }
+
+    /// Sets a key for a trial. It counts as the user's own if their space has it, and else as a preset's.
+    pub fn try_out(&mut self, key: &str, value: &serde_json::Value) -> Result<&mut Self> {
+        let (origin, source) = match self.space.get(key) {
+            Some(given) => (given.origin.clone(), Source::User),
+            None => (Origin::Flag("tune".into()), Source::Preset),
+        };
+        let value =
+            Value::try_from(value).map_err(|_| origin.error(format!("{key} cannot be {value}")))?;
+        self.set(key, Setting { value, origin, source });
+        Ok(self)
+    }
+
+    /// Whether a flag has set `key`, and no file.
+    pub fn has_flag(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|setting| matches!(setting.origin, Origin::Flag(_)))
     }
 
     /// Unsets `key`, if its value is a run's and not the user's own.
@@ -313,7 +348,22 @@ impl Layers {
         Ok(())
     }
 
+    /// Adds a dimension. TOML reads `model.dim = [..]` with no quotes as a table within a table.
+    fn search(&mut self, key: &str, value: Value, origin: Origin) {
+        match value {
+            Value::Table(keys) if !key.contains('.') && !keys.is_empty() => {
+                keys.into_iter().for_each(|(own, value)| {
+                    self.search(&format!("{key}.{own}"), value, origin.clone())
+                });
+            }
+            value => _ = self.space.insert(key.into(), space::Given { value, origin }),
+        }
+    }
+
     fn set(&mut self, key: &str, setting: Setting) {
+        if let Some(key) = key.strip_prefix(space::SECTION) {
+            return self.search(key, setting.value, setting.origin);
+        }
         if setting.source == Source::User && LIMITS.contains(&key) {
             // A limit that a run has already is being moved, and its others may be the user's too.
             let is_moved = self.get(key).is_some_and(|earlier| earlier.source == Source::Run);

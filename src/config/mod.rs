@@ -12,13 +12,14 @@ mod layers;
 mod plugins;
 pub mod presets;
 mod resolved;
+pub mod space;
 mod storage;
 mod train;
 
-pub use data::{Data, OneOrMore};
+pub use data::{Data, FRAMES, OneOrMore};
 pub use format::{Word, read_directed, read_truth, read_weight};
 pub use keys::{Keys, MAX_BATCH, MAX_COUNT, whole_path};
-pub use layers::{Layers, Source};
+pub use layers::{LIMITS, Layers, Source};
 pub use plugins::{Plugin, Plugins};
 pub use resolved::{Ineffective, Resolved};
 pub use storage::{Cache, Policy, Ratio, Store, StoreKind, TableSize};

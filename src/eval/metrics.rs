@@ -169,7 +169,12 @@ impl Metrics {
     /// What early stopping maximises: the first value, or its negative if that is an error.
     pub(crate) fn score(&self) -> f64 {
         let (name, value) = &self.values[0];
-        if Self::is_error(name) { -value } else { *value }
+        Self::score_of(name, *value)
+    }
+
+    /// The `value` of the metric `name`, so that more is better.
+    pub(crate) fn score_of(name: &str, value: f64) -> f64 {
+        if Self::is_error(name) { -value } else { value }
     }
 
     /// How people write the metric or the baseline that JSON calls `name`.

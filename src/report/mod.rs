@@ -5,15 +5,19 @@ mod confusion;
 mod map;
 mod page;
 mod relations;
+mod trials;
 mod verdict;
 
+pub use charts::PALETTE;
 pub use confusion::Confusion;
 pub use map::Map;
-pub use page::render;
+pub use page::{STYLE, render};
 pub use relations::WorstRelations;
+pub use verdict::beside_baselines;
 
 use crate::config::{Config, Resolved};
 use crate::eval::Metrics;
+use crate::run::Tuning;
 use maud::{Markup, Render};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -28,6 +32,8 @@ pub struct Summary {
     pub steps: u64,
     /// The epochs and the values of each figure in its log.
     pub curves: BTreeMap<String, Vec<(f64, f64)>>,
+    /// The search that chose it, if one did.
+    pub tuning: Option<Tuning>,
     /// What its model shows, or why that cannot be opened.
     pub findings: Result<Findings, String>,
 }

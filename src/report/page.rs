@@ -1,14 +1,17 @@
 //! Lays the page out. `maud` escapes every label and path.
 
 use super::charts::{PALETTE, curves, key};
+use super::trials::trials;
 use super::verdict::opening;
 use super::{Section, Summary};
 use crate::eval::{Metrics, Sample};
+use crate::run::tuning::plain;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
 pub const TITLE: &str = "graphburn report";
+pub const STYLE: &str = include_str!("page.css");
 
 pub fn render(runs: &[Summary]) -> Markup {
     html! {
@@ -19,7 +22,7 @@ pub fn render(runs: &[Summary]) -> Markup {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 title { (TITLE) }
-                style { (PreEscaped(include_str!("page.css"))) }
+                style { (PreEscaped(STYLE)) }
             }
             body {
                 h1 { (TITLE) }
@@ -42,6 +45,7 @@ pub fn render(runs: &[Summary]) -> Markup {
                         },
                         Err(cause) => p { "Its model is not shown: " (cause) },
                     }
+                    @if let Some(tuning) = &run.tuning { (trials(tuning)) }
                 }
                 h2 { "Config" }
                 (configs(runs))
@@ -50,12 +54,8 @@ pub fn render(runs: &[Summary]) -> Markup {
     }
 }
 
-fn plain(value: &Value) -> String {
-    match value {
-        Value::Null => "–".into(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
+fn shown(value: &Value) -> String {
+    if value.is_null() { "–".into() } else { plain(value) }
 }
 
 fn overview(runs: &[Summary]) -> Markup {
@@ -145,7 +145,7 @@ fn configs(runs: &[Summary]) -> Markup {
                 @for name in names {
                     tr.differs[differs(name)] {
                         td { code { (name) } }
-                        @for run in runs { td.label { (plain(run.keys.value(name))) } }
+                        @for run in runs { td.label { (shown(run.keys.value(name))) } }
                     }
                 }
             }

@@ -12,10 +12,16 @@ const ROW_HEIGHT: f64 = 28.0;
 
 /// The last split of `findings`, which is the test if that was read. The model's bar has the run's `colour`.
 pub fn opening(findings: &Findings, colour: &str) -> Markup {
-    let last = findings.metrics.last().filter(|(_, metrics)| !metrics.intervals.is_empty());
     html! {
         @if let Some(question) = &findings.question { p.question { (question) } }
-        @if let Some((split, metrics)) = last {
+        @if let Some((split, metrics)) = findings.metrics.last() { (beside_baselines(split, metrics, colour)) }
+    }
+}
+
+/// The verdict on a split, and a chart of its first metric.
+pub fn beside_baselines(split: &str, metrics: &Metrics, colour: &str) -> Markup {
+    html! {
+        @if !metrics.intervals.is_empty() {
             @let name = &metrics.values[0].0;
             @if let Some(verdict) = &metrics.verdict { p.verdict { (verdict) } }
             figure {

@@ -89,7 +89,11 @@ impl Checkpoints {
 
     /// Whether there is any from after step 0.
     pub fn has_steps(&self) -> bool {
-        self.steps("").is_ok_and(|steps| steps.last() > Some(&0))
+        self.newest_step() > Some(0)
+    }
+
+    pub(super) fn newest_step(&self) -> Option<u64> {
+        self.steps("").ok()?.pop()
     }
 
     /// The checkpoint that answers queries: the best so far, or the newest if none was validated.

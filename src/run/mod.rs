@@ -9,6 +9,7 @@ pub mod output;
 mod progress;
 mod results;
 mod tensorboard;
+pub mod tuning;
 
 pub use checkpoint::Checkpoint;
 pub use checkpoints::Checkpoints;
@@ -16,8 +17,9 @@ pub use log::{Log, Record};
 pub use manifest::Manifest;
 pub use progress::{Best, Progress};
 pub use results::Results;
+pub use tuning::{Trial, TrialStatus, Tuning};
 
-use crate::config::{Data, Layers, Resolved};
+use crate::config::{Data, FRAMES, Layers, Resolved};
 use crate::error::{Error, Result};
 use crate::files;
 use graphburn_data::Lock;
@@ -63,10 +65,12 @@ impl Run {
         let name =
             |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let Some(folder) = path.parent() else { return false };
-        if [CHECKPOINTS, tensorboard::FOLDER].contains(&&*name(folder))
+        if [CHECKPOINTS, FRAMES, tensorboard::FOLDER].contains(&&*name(folder))
             && folder.parent().is_some_and(Self::exists)
         {
             return true;
+        } else if [tuning::FILE, tuning::TABLE].contains(&&*name(path)) {
+            return Tuning::exists(folder);
         }
         let is_data = name(path).ends_with(".bin") || LABEL_FILES.contains(&&*name(path));
         (COMMON.contains(&&*name(path)) || is_data && path.exists()) && Self::exists(folder)
@@ -84,6 +88,21 @@ impl Run {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// Makes the run in `from` that of `to`. If that is cut short, another call completes it.
+    pub fn move_files(from: &Path, to: &Path) -> Result<()> {
+        let entries = from.read_dir().into_iter().flatten().flatten();
+        let mut names =
+            Vec::from_iter(entries.map(|entry| entry.file_name()).filter(|name| name != LOCK));
+        names.sort_by_key(|name| [manifest::FILE, CONFIG].iter().position(|last| name == last));
+        for name in names {
+            let path = to.join(&name);
+            std::fs::rename(from.join(name), &path)
+                .and_then(|()| files::sync_folder_of(&path))
+                .map_err(|error| Error::writing(&path, error))?;
+        }
+        Ok(())
     }
 
     /// Its own files and folders.
@@ -173,14 +192,19 @@ impl LockedRun {
     }
 
     pub fn lock(run: Run) -> Result<Self> {
-        let path = run.folder.join(LOCK);
+        Ok(Self { _lock: Self::lock_folder(&run.folder)?, run })
+    }
+
+    /// Keeps other processes from training in `folder`, until the lock is dropped.
+    pub fn lock_folder(folder: &Path) -> Result<Lock> {
+        let path = folder.join(LOCK);
         let lock = Lock::take(&path).map_err(|error| Error::writing(&path, error))?;
-        let lock = lock
-            .ok_or_else(|| Error::in_file(&run.folder, "another process is training this run"))?;
+        let lock =
+            lock.ok_or_else(|| Error::in_file(folder, "another process is training this run"))?;
         if let Some(error) = &lock.unsupported {
             tracing::warn!("cannot lock the run ({error}); train it from one process only");
         }
-        Ok(Self { run, _lock: lock })
+        Ok(lock)
     }
 
     fn store_config(&self, config: &Resolved) -> Result<()> {

@@ -33,7 +33,7 @@ pub struct Progress {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "[u64; 2]", into = "[u64; 2]")]
 pub struct Steps {
-    last: u64,
+    pub(super) last: u64,
     model: u64,
 }
 

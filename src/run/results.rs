@@ -1,5 +1,6 @@
 //! `results.json`: the final metrics, so that a finished run need not measure them again.
 
+use super::Checkpoints;
 use super::progress::Steps;
 use crate::error::Result;
 use crate::eval::{Metrics, Sample, Verdict};
@@ -38,6 +39,13 @@ impl Results {
     pub fn read(run: &Path) -> Self {
         let bytes = std::fs::read(run.join(FILE)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    /// Reads the results, unless the run has trained on since they were measured.
+    pub fn current(run: &Path) -> Self {
+        let results = Self::read(run);
+        let is_current = Checkpoints::of(run).newest_step() == Some(results.steps.last);
+        if is_current { results } else { Self::default() }
     }
 
     pub fn write(&self, run: &Path) -> Result<()> {

@@ -5,8 +5,9 @@ use crate::eval::Scored;
 use crate::text::aligned_lines;
 pub use graphburn_data::table::Cell;
 use graphburn_data::{Labels, Names};
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::{Serialize, Serializer};
 use std::fmt;
+use utoipa::ToSchema;
 
 /// The columns that hold labels.
 const LABELLED: [&str; 8] =
@@ -203,27 +204,43 @@ impl fmt::Display for Answer<'_> {
     }
 }
 
+/// The answer to one question.
+#[derive(Serialize, ToSchema)]
+pub struct Predictions<'a> {
+    /// What the answers were chosen among: `all`, `typed` or `listed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    candidates: Option<&'static str>,
+    /// The rows. Those of one query have the best first.
+    predictions: Vec<Prediction<'a>>,
+}
+
+/// A row of an answer, with a field for each of the task's columns.
+#[derive(Serialize, ToSchema)]
+struct Prediction<'a> {
+    #[serde(flatten)]
+    #[schema(value_type = BTreeMap<String, serde_json::Value>)]
+    cells: Columns<'a>,
+    /// The best paths to it, if the question has asked to `explain`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paths: Option<&'a [Explanation]>,
+}
+
+struct Columns<'a>(&'a [String], &'a [Cell<'a>]);
+
+impl Serialize for Columns<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().zip(self.1))
+    }
+}
+
 impl Serialize for Answer<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        struct Row<'a>(&'a [String], &'a [Cell<'a>], Option<&'a [Explanation]>);
-        impl Serialize for Row<'_> {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                let mut map = serializer.serialize_map(None)?;
-                self.0
-                    .iter()
-                    .zip(self.1)
-                    .try_for_each(|(name, cell)| map.serialize_entry(name, cell))?;
-                self.2.iter().try_for_each(|paths| map.serialize_entry("paths", paths))?;
-                map.end()
-            }
-        }
         let header = &self.header[..self.header.len() - usize::from(self.paths.is_some())];
-        let row =
-            |(at, cells): (usize, _)| Row(header, cells, self.paths().map(|paths| &paths[at][..]));
-        let rows = Vec::from_iter(self.rows().enumerate().map(row));
-        let mut map = serializer.serialize_map(None)?;
-        self.candidates.iter().try_for_each(|name| map.serialize_entry("candidates", name))?;
-        map.serialize_entry("predictions", &rows)?;
-        map.end()
+        let row = |(at, cells): (usize, _)| Prediction {
+            cells: Columns(header, cells),
+            paths: self.paths().map(|paths| &paths[at][..]),
+        };
+        let predictions = self.rows().enumerate().map(row).collect();
+        Predictions { candidates: self.candidates, predictions }.serialize(serializer)
     }
 }

@@ -6,10 +6,15 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use utoipa::openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 /// What answers are chosen among. Its JSON is `"all"`, `"typed"` or a list of labels.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(
+    rename_all = "lowercase",
+    expecting = "candidates are \"all\", \"typed\" or a list of labels"
+)]
 #[non_exhaustive]
 pub enum Candidates {
     /// Every entity or node.
@@ -23,6 +28,17 @@ pub enum Candidates {
     #[serde(untagged)]
     Labels(Vec<String>),
 }
+
+/// The derive does not know variants that are untagged among others.
+impl PartialSchema for Candidates {
+    fn schema() -> RefOr<Schema> {
+        let words =
+            ObjectBuilder::new().schema_type(Type::String).enum_values(Some(["all", "typed"]));
+        OneOfBuilder::new().item(words).item(Vec::<String>::schema()).into()
+    }
+}
+
+impl ToSchema for Candidates {}
 
 /// [`Candidates`] as ids.
 #[derive(Clone, PartialEq)]

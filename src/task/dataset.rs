@@ -1,18 +1,19 @@
 //! A task's data, once it is read.
 
-use super::{Origin, Predictor};
+use super::{Origin, Predictor, Task};
 use crate::cluster::Worker;
-use crate::config::{Config, Ineffective};
-use crate::error::Result;
+use crate::config::{Config, Ineffective, space::Spread};
+use crate::error::{Error, Result};
 use crate::run::Checkpoints;
 use crate::store::{Inheritance, Weights};
 use crate::train::Objective;
 use graphburn_data::Labels;
+use std::any::Any;
 use std::path::Path;
 use std::sync::Arc;
 
 /// The data of a task with its settings, which all workers of a process share.
-pub trait Dataset: Send + Sync {
+pub trait Dataset: Any + Send + Sync {
     /// One worker's part in training on it.
     fn objective(self: Arc<Self>, worker: &Worker) -> Result<Box<dyn Objective>>;
 
@@ -52,11 +53,28 @@ pub trait Dataset: Send + Sync {
         Ok(None)
     }
 
+    /// The few keys that matter most on this data, for `graphburn tune`. It passes over those that the
+    /// model does not use, and adds the length of training.
+    fn search_space(&self) -> Vec<(&'static str, Spread)> {
+        vec![("train.learning_rate", Spread::RATE)]
+    }
+
+    /// Takes on the settings of `task`, which is of its own kind, as if it had been read with those. They
+    /// differ only in how the model is made and trained. It fails if even that would have changed the data.
+    fn adopt(&mut self, task: &dyn Task) -> Result<()>;
+
     /// What a user might ask first.
     fn suggestion(&self) -> Option<Suggestion> {
         let flags = vec!["--out".into(), "predictions.csv".into()];
         Some(Suggestion { purpose: "Write its predictions".into(), flags })
     }
+}
+
+/// The error of [`Dataset::adopt`] for settings that differ in one of `keys`.
+pub fn shapes_data(keys: &str) -> Error {
+    Error::input(format!(
+        "{keys} decides how the data is read, and so cannot change between trials"
+    ))
 }
 
 /// A use of `graphburn predict RUN` to offer after training.

@@ -1,24 +1,29 @@
 //! The paths that lead to an answer.
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 /// A path from a question's entity to an answer. Its JSON has `weight`, and the facts as `triples`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 #[non_exhaustive]
 pub struct Explanation {
     /// The mean, over its facts, of the rate at which the answer's score rises with that fact's message.
     pub weight: f32,
-    /// From the question's entity on.
+    /// The triples along it, from the question's entity on, each as its head, relation and tail.
+    #[serde(rename = "triples")]
+    #[schema(value_type = Vec<Vec<String>>)]
     pub facts: Vec<Fact>,
 }
 
 /// A triple of the graph, as a step of a path.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(transparent)]
 #[non_exhaustive]
 pub struct Fact {
     /// Its head, relation and tail, as the data has them.
     pub labels: [String; 3],
     /// Whether the path takes it from its tail to its head.
+    #[serde(skip)]
     pub is_reversed: bool,
 }
 
@@ -35,17 +40,5 @@ impl Explanation {
             text.extend((at == 0).then_some(&*from).into_iter().chain([&*step]));
         }
         text
-    }
-}
-
-impl Serialize for Explanation {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("weight", &self.weight)?;
-        map.serialize_entry(
-            "triples",
-            &Vec::from_iter(self.facts.iter().map(|fact| &fact.labels)),
-        )?;
-        map.end()
     }
 }

@@ -1,10 +1,10 @@
 //! Answers questions about links, from a row for each node whose dot products are their logits.
 
-use super::{Answer, Cell, Chosen, Question};
+use super::{Answer, Cell, Chosen, Question, answer_together};
 use crate::cluster::Worker;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::eval::{Calibration, Dots, Outputs, Ranking, Wanted, sigmoid};
+use crate::eval::{Calibration, Dots, LazyIndex, Outputs, Ranking, Scored, Wanted, sigmoid};
 use graphburn_data::{Kinds, Labels, Metagraph, graphs::read_pairs, triples::KnownAnswers};
 use std::collections::BTreeSet;
 
@@ -23,14 +23,15 @@ pub struct LinkPredictor<'a> {
     pub metagraph: &'a Metagraph,
     pub calibration: &'a Calibration,
     pub config: &'a Config,
+    /// The index of the candidates of a source, and of a target.
+    pub indexes: &'a [LazyIndex; 2],
     pub worker: &'a Worker,
 }
 
 impl<'a> LinkPredictor<'a> {
     /// Scores the pairs in a table, or ranks the other ends for one node or for all.
     pub fn answer(&self, question: &Question) -> Result<Answer<'a>> {
-        let node = if question.head.is_some() { "--head" } else { "--tail" };
-        question.accept_only(&[node, "--queries", "--candidates"])?;
+        check(question)?;
         if let Some(path) = &question.queries {
             question.refuse_candidates()?;
             let pairs = read_pairs(path, &question.format(self.config)?, self.ids, self.metagraph)?;
@@ -41,6 +42,38 @@ impl<'a> LinkPredictor<'a> {
             return Ok(Answer { cells, ..Answer::new(HEADER) });
         }
         let (anchors, end) = self.anchors(question)?;
+        let (best, chosen) = self.best(&anchors, end, question)?;
+        Ok(self.table(anchors.into_iter().zip(best), end).among(&chosen))
+    }
+
+    /// Ranks the other ends for the one node of each question, in one pass.
+    pub fn answer_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'a>>> {
+        let query = |question: &&Question| {
+            self.worker.monitor.check()?;
+            check(question)?;
+            let (anchors, end) = self.anchors(question)?;
+            Ok((end, anchors[0]))
+        };
+        answer_together(questions.iter().map(query), |end, anchors| {
+            let (best, chosen) = self.best(anchors, end, questions[0])?;
+            let table = |list| self.table([list], end).among(&chosen);
+            Ok(anchors.iter().copied().zip(best).map(table).collect())
+        })
+    }
+
+    /// The most rows in the answer to `question`, in a graph of these nodes.
+    pub fn most_rows(ids: &Labels, question: &Question) -> usize {
+        let is_one = question.head.is_some() || question.tail.is_some();
+        question.top.saturating_mul(if is_one { 1 } else { ids.count() })
+    }
+
+    /// The best partners of `anchors`, which stand at this `end`, and what they were chosen among.
+    fn best(
+        &self,
+        anchors: &[u32],
+        end: usize,
+        question: &Question,
+    ) -> Result<(Vec<Scored>, Chosen)> {
         let known = if question.include_known { &[] } else { self.known[end] };
         let likely = self.metagraph.at(1 - end);
         let asked = question.candidates.as_ref().map(|own| own.chosen(self.ids, "node", &likely));
@@ -64,23 +97,27 @@ impl<'a> LinkPredictor<'a> {
                 rows: self.rows,
                 queries: anchors.iter().map(|node| own + node).collect(),
                 candidates: others..others + self.ids.count() as u32,
-                index: None,
+                index: Some(&self.indexes[end]),
                 worker: self.worker,
             },
-            skipped: &skipped(&anchors, known),
+            skipped: &skipped(anchors, known),
             wanted: wanted.as_ref(),
             worker: self.worker,
         };
-        let best = ranking.top_k(question.top, self.worker.monitor.watch("ranking"))?;
+        Ok((ranking.top_k(question.top, self.worker.monitor.watch("ranking"))?, chosen))
+    }
+
+    /// The rows of some anchors at this `end`, each with its best partners.
+    fn table(&self, lists: impl IntoIterator<Item = (u32, Scored)>, end: usize) -> Answer<'a> {
         let mut answer = Answer::new(HEADER.into_iter().chain(["rank"]));
-        for (anchor, best) in anchors.into_iter().zip(best) {
+        for (anchor, best) in lists {
             for (rank, (other, logit)) in (1..).zip(best) {
                 let pair = if end == SOURCE { [anchor, other] } else { [other, anchor] };
                 answer.cells.extend(self.cells(pair, logit));
                 answer.cells.push(Cell::Count(rank));
             }
         }
-        Ok(answer.among(&chosen))
+        answer
     }
 
     /// The nodes that are asked about, and the end that they stand at.
@@ -130,6 +167,11 @@ impl<'a> LinkPredictor<'a> {
             Cell::Number(sigmoid(self.calibration.apply(0, logit))),
         ]
     }
+}
+
+fn check(question: &Question) -> Result<()> {
+    let node = if question.head.is_some() { "--head" } else { "--tail" };
+    question.accept_only(&[node, "--queries", "--candidates"])
 }
 
 /// For each of `sources`, itself and its `known` targets.

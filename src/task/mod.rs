@@ -14,6 +14,7 @@ mod dataset;
 mod evaluation;
 mod explanation;
 pub mod export;
+mod form;
 mod links;
 mod predictor;
 mod question;
@@ -21,13 +22,14 @@ mod reopening;
 mod summary;
 pub mod triples;
 
-pub use answer::{Answer, Cell};
+pub use answer::{Answer, Cell, Predictions};
 pub use candidates::{Candidates, Chosen};
-pub use dataset::{Dataset, SavedModel, Suggestion};
+pub use dataset::{Dataset, SavedModel, Suggestion, shapes_data};
 pub use evaluation::{Evaluation, EvaluationRequest};
 pub use explanation::{Explanation, Fact};
+pub use form::{Field, Form};
 pub use links::LinkPredictor;
-pub use predictor::{Known, Predictor, Ranker, evaluate_splits};
+pub use predictor::{Known, Predictor, Ranker, answer_together, evaluate_splits};
 pub use question::Question;
 pub use reopening::{Origin, Purpose, Reopening};
 pub use summary::Summary;
@@ -41,6 +43,7 @@ use graphburn_data::Content;
 use graphburn_data::fetch::DataSet;
 use graphburn_data::graphs::partition::{Labelling, Source};
 use graphburn_data::triples::Graph;
+use std::any::Any;
 use std::path::PathBuf;
 
 /// A task's line in the registry.
@@ -66,7 +69,7 @@ pub struct Reading<'a> {
 }
 
 /// A kind of problem, with its settings.
-pub trait Task: Send + Sync {
+pub trait Task: Any + Send + Sync {
     fn config(&self) -> &Config;
 
     fn config_mut(&mut self) -> &mut Config;
@@ -135,5 +138,12 @@ pub trait Task: Send + Sync {
     /// An error that says what this task's model does not do.
     fn refusal(&self, cause: &str) -> Error {
         Error::input(format!("the model {} {cause}", self.config().kind))
+    }
+}
+
+impl dyn Task {
+    /// The task as its own type, for the [`Dataset`] that it has read.
+    pub fn settings<T: Task>(&self) -> &T {
+        (self as &dyn Any).downcast_ref().expect("data meets only the task that has read it")
     }
 }

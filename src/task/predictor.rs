@@ -1,12 +1,13 @@
 //! A trained model, as one worker holds it.
 
-use super::{Answer, Evaluation, EvaluationRequest, Question};
+use super::{Answer, Evaluation, EvaluationRequest, Form, Question};
 use crate::error::{Error, Result};
 use crate::eval::{Metrics, Scored};
 use crate::observer::Watch;
 use crate::report::Findings;
 use graphburn_data::triples::{Graph, Query, QuerySet, Split};
 use graphburn_data::{Labels, Names};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 /// One worker's part in using a trained model. All workers call its methods together, and one call
@@ -18,6 +19,16 @@ pub trait Predictor: Send + Sync {
     fn evaluate(&self, request: &EvaluationRequest) -> Result<Evaluation>;
 
     fn answer(&self, question: &Question) -> Result<Answer<'_>>;
+
+    /// Answers questions that are [alike](Question::is_like), each exactly as [`Self::answer`] would.
+    fn answer_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
+        questions.iter().map(|question| self.answer(question)).collect()
+    }
+
+    /// The most rows that the answer can have, for a question that names no file. It computes nothing.
+    fn most_rows(&self, question: &Question) -> usize;
+
+    fn form(&self) -> Form<'_>;
 
     /// Whether its answers can come with their paths.
     fn explains(&self) -> bool {
@@ -49,6 +60,30 @@ pub trait Predictor: Send + Sync {
     fn ranker(&self) -> Option<&dyn Ranker> {
         None
     }
+}
+
+/// Gives `answer` all `queries` of one key at once, and returns its answers in the order of the queries.
+pub fn answer_together<'a, K: Ord, Q>(
+    queries: impl Iterator<Item = Result<(K, Q)>>,
+    answer: impl Fn(K, &[Q]) -> Result<Vec<Answer<'a>>>,
+) -> Vec<Result<Answer<'a>>> {
+    let mut answers = BTreeMap::new();
+    let mut groups = BTreeMap::<K, (Vec<usize>, Vec<Q>)>::new();
+    for (place, query) in queries.enumerate() {
+        match query {
+            Ok((key, query)) => groups.entry(key).or_default().extend([(place, query)]),
+            Err(error) => _ = answers.insert(place, Err(error)),
+        }
+    }
+    for (key, (places, queries)) in groups {
+        match answer(key, &queries) {
+            Ok(own) => answers.extend(places.into_iter().zip(own.into_iter().map(Ok))),
+            Err(error) => {
+                answers.extend(places.into_iter().map(|place| (place, Err(error.clone()))))
+            }
+        }
+    }
+    answers.into_values().collect()
 }
 
 /// The name and the metrics of each of `splits`.

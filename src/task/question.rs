@@ -8,6 +8,7 @@ use graphburn_data::table::Format;
 use graphburn_data::triples::{QuerySet, Split};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
+use utoipa::ToSchema;
 
 const DEFAULT_TOP: usize = 10;
 
@@ -20,11 +21,12 @@ const DEFAULT_TOP: usize = 10;
 /// let json = r#"{"head": "aspirin", "relation": "treats"}"#;
 /// assert_eq!(serde_json::from_str::<Question>(json).unwrap(), question);
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, clap::Args)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(default, deny_unknown_fields)]
 pub struct Question {
-    /// Predict tails for this head, links for this node, or items for this user
-    #[arg(long, visible_alias = "user", value_name = "LABEL", allow_hyphen_values = true)]
+    /// Predict tails for this head, items for this user, or the links, label or next value of this node
+    #[arg(long, visible_aliases = ["user", "id"], value_name = "LABEL", allow_hyphen_values = true)]
+    #[serde(alias = "user", alias = "id")]
     pub head: Option<String>,
     /// Predict heads for this tail; with --head too, score that triple
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
@@ -62,9 +64,11 @@ pub struct Question {
     pub candidates: Option<Candidates>,
     /// Answers for each query
     #[arg(long, value_name = "K", default_value_t = DEFAULT_TOP, value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    #[schema(minimum = 1)]
     pub top: usize,
     /// Also give answers that the data already holds
     #[arg(long)]
+    #[serde(alias = "include-known")]
     pub include_known: bool,
     /// Give each answer's best paths, for runs of paths.toml and ultra.toml
     #[arg(long)]
@@ -129,6 +133,21 @@ impl Question {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether both ask for the best answers of one query, in the same way, and so can be scored together.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let is_one_query = |question: &Self| {
+            question.head.is_some() != question.tail.is_some()
+                && question.subjects().all(|flag| Self::ONE_QUERY.contains(&flag))
+                && matches!(question.candidates, None | Some(Candidates::All | Candidates::Typed))
+                && !question.explain
+        };
+        is_one_query(self)
+            && is_one_query(other)
+            && self.top == other.top
+            && self.include_known == other.include_known
+            && self.candidates == other.candidates
     }
 
     /// Refuses a question about anything but the `accepted` flags.

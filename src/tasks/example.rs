@@ -10,7 +10,7 @@ use crate::observer::Watch;
 use crate::run::archive;
 use crate::store::{TableSpec, Weights};
 use crate::task::{Answer, Cell, Dataset, Evaluation, EvaluationRequest, Predictor, Question};
-use crate::task::{Reading, Reopening, SavedModel, Task, TaskKind};
+use crate::task::{Form, Reading, Reopening, SavedModel, Task, TaskKind};
 use crate::train::{Batch, Objective, Supervision};
 use graphburn_data::graphs::{Metric, Target};
 use graphburn_data::{Labels, random::Key, triples::Split};
@@ -123,6 +123,11 @@ impl Dataset for Ratings {
         archive::write(&run.join(FILE), &self.digest(), |_| Ok(()))
     }
 
+    fn adopt(&mut self, task: &dyn Task) -> Result<()> {
+        self.settings = task.settings::<Settings>().clone();
+        Ok(())
+    }
+
     fn first_change(&self, run: &Path) -> Result<Option<String>> {
         let (digest, _) = archive::Reader::open::<Vec<u64>>(&run.join(FILE))?;
         Ok((digest != self.digest()).then(|| "its ratings differ".into()))
@@ -210,6 +215,14 @@ impl Predictor for TrainedMeans {
     fn evaluate(&self, request: &EvaluationRequest) -> Result<Evaluation> {
         let split = request.split_alone()?;
         Ok(Evaluation::new(split, self.model.metrics(&self.weights, split)?))
+    }
+
+    fn most_rows(&self, _: &Question) -> usize {
+        self.model.data.items.count()
+    }
+
+    fn form(&self) -> Form<'_> {
+        Form { prompt: "What is each item's rating?".into(), fields: Vec::new(), ranks: false }
     }
 
     fn answer(&self, question: &Question) -> Result<Answer<'_>> {

@@ -98,7 +98,7 @@ impl<'a> Learner<'a> {
             ErrorKind::NotFinite => ". Try a new run with a lower train.learning_rate",
             ErrorKind::Interrupted | ErrorKind::Failure => ". Add --resume to continue",
         };
-        Err(error.followed_by(format!("; {kept}{advice}")))
+        Err(error.with_advice(format!("; {kept}{advice}")))
     }
 
     fn train(&mut self) -> Result<()> {

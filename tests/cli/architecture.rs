@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// Each module of `src/` may use those before it, and no others.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "text",
     "machine",
     "safetensors",
@@ -21,6 +21,7 @@ const LAYERS: [&str; 17] = [
     "task",
     "tasks",
     "api",
+    "serve",
     "cli",
 ];
 /// The roots of the library and of the binary, which may use all.

@@ -81,11 +81,14 @@ impl Source {
         Self { paths: vec![path.into()], stem: name_parts(path).0, sheet: None, has_lists: false }
     }
 
-    /// The table that a key gives: a sheet among `tables`, or else a file in `folder`.
+    /// The table that a key gives: a file in `folder`, or one of `tables` by its name without any ending.
     pub fn given(folder: &Path, tables: &[Self], name: &Path) -> Self {
-        let is_sheet =
-            |table: &&Self| table.is_sheet() && name.to_string_lossy().to_lowercase() == table.stem;
-        tables.iter().find(is_sheet).cloned().unwrap_or_else(|| Self::at(&folder.join(name)))
+        let file = folder.join(name);
+        let is_meant = |table: &&Self| {
+            (table.is_sheet() || !file.exists())
+                && name.to_string_lossy().to_lowercase() == table.stem
+        };
+        tables.iter().find(is_meant).cloned().unwrap_or_else(|| Self::at(&file))
     }
 
     /// Whether `folder` is one table, in parts.

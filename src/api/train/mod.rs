@@ -10,6 +10,9 @@ mod trainer;
 pub use report::TrainingReport;
 pub use trainer::Trainer;
 
+pub(super) use results::require_metrics;
+pub(super) use start::Claim;
+
 use super::Engine;
 use super::spec::Spec;
 use crate::cluster::{Worker, Workers};
@@ -22,20 +25,30 @@ use crate::task::{Dataset, Reading};
 use crate::train::{Learner, Outcome, Plan};
 use graphburn_data::Names;
 use resume::Earlier;
-use start::{Claim, Start};
+use start::Start;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-struct Training<'a> {
-    engine: &'a Engine,
-    spec: Spec,
-    folder: &'a Path,
+pub(super) struct Training<'a> {
+    pub engine: &'a Engine,
+    pub spec: Spec,
+    pub folder: &'a Path,
     /// Whether a run that is there already goes on.
-    resume: bool,
+    pub resume: bool,
     /// Whether a new run may replace files that are neither inputs nor a run's.
-    force: bool,
-    workers: &'a Workers,
+    pub force: bool,
+    pub workers: &'a Workers,
+}
+
+/// What a training learns from.
+pub(super) enum Input {
+    /// The data that its config names.
+    Files,
+    /// Heads, relations and tails from memory.
+    Triples(Vec<[String; 3]>),
+    /// Data that is read already, and has the training's settings.
+    Read(Arc<dyn Dataset>),
 }
 
 /// All that is settled before the workers start.
@@ -49,21 +62,20 @@ struct Prepared {
 }
 
 impl Training<'_> {
-    /// Trains on `triples`, or else on the data that the config names.
-    fn run(mut self, triples: Option<Vec<[String; 3]>>) -> Result<TrainingReport> {
+    pub fn run(mut self, input: Input) -> Result<TrainingReport> {
         let began = Instant::now();
-        let prepared = self.prepare(triples)?;
+        let prepared = self.prepare(input)?;
         self.workers.run(|worker| self.work(&prepared, worker, began))
     }
 
-    fn prepare(&mut self, triples: Option<Vec<[String; 3]>>) -> Result<Prepared> {
+    fn prepare(&mut self, input: Input) -> Result<Prepared> {
         let peers = &self.workers.peers.group;
         start::require_same_config(&self.spec.keys, peers)?;
         let claim = peers.is_lead().then(|| Claim::of(self)).transpose()?;
         let resumes = self.resume && Run::exists(self.folder);
         let earlier =
             resumes.then(|| Earlier::open(self.engine, self.folder, &mut self.spec)).transpose()?;
-        let data: Arc<dyn Dataset> = self.read(triples, earlier.as_ref())?.into();
+        let data = self.read(input, earlier.as_ref())?;
         self.spec.keys.refuse_ineffective(&data.ineffective_keys())?;
         start::require_same_data(&*data, peers)?;
         let config = self.spec.config();
@@ -85,11 +97,10 @@ impl Training<'_> {
         Ok(Prepared { data, start, plan, inheritance, run })
     }
 
-    fn read(
-        &self,
-        triples: Option<Vec<[String; 3]>>,
-        earlier: Option<&Earlier>,
-    ) -> Result<Box<dyn Dataset>> {
+    pub fn read(&self, input: Input, earlier: Option<&Earlier>) -> Result<Arc<dyn Dataset>> {
+        if let Input::Read(data) = input {
+            return Ok(data);
+        }
         let Self { engine, spec: Spec { task, .. }, workers, .. } = self;
         let data = &task.config().data;
         let reading = Reading {
@@ -103,8 +114,8 @@ impl Training<'_> {
         if let Some(weights) = task.public_weights().filter(|_| earlier.is_none()) {
             self.in_turn(|| engine.download(weights).map(drop))?;
         }
-        if let Some(triples) = triples {
-            return task.take_triples(triples, reading);
+        if let Input::Triples(triples) = input {
+            return task.take_triples(triples, reading).map(Arc::from);
         }
         let has_copy = reading
             .earlier
@@ -112,7 +123,7 @@ impl Training<'_> {
         if !has_copy {
             self.in_turn(|| engine.ensure_present(data))?;
         }
-        task.read(reading)
+        task.read(reading).map(Arc::from)
     }
 
     /// The lead downloads first, so that ranks which share its disk find the files there.

@@ -1,13 +1,15 @@
 //! The settings of a training, before it starts.
 
-use super::{Training, TrainingReport, folder::default_folder};
+use super::{Input, Training, TrainingReport, folder::default_folder};
 use crate::api::spec::Spec;
-use crate::api::{Engine, Model};
+use crate::api::tune::{Search, TuningReport};
+use crate::api::{Engine, Frames, Model, Opening};
 use crate::config::{Layers, Source};
 use crate::error::{Error, Result};
-use crate::run::Run;
+use crate::run::{Run, Tuning};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 /// The config and the data of a run, from [`Engine::trainer`] or [`Engine::continuation`].
 #[must_use]
@@ -17,10 +19,16 @@ pub struct Trainer {
     config: Option<(PathBuf, Layers)>,
     /// What is set over that config.
     overrides: Layers,
-    triples: Option<Vec<[String; 3]>>,
+    /// Data from memory, in place of what the config names.
+    memory: Option<Memory>,
     init_from: Option<PathBuf>,
     resume: bool,
     force: bool,
+}
+
+enum Memory {
+    Triples(Vec<[String; 3]>),
+    Frames(Frames),
 }
 
 impl Engine {
@@ -39,7 +47,7 @@ impl Engine {
             engine: self.clone(),
             config: None,
             overrides: Layers::default(),
-            triples: None,
+            memory: None,
             init_from: None,
             resume: false,
             force: false,
@@ -63,13 +71,18 @@ impl Trainer {
     /// Trains on a file, a folder or a public data set, as `--data` does.
     pub fn data(mut self, path: impl AsRef<Path>) -> Result<Self> {
         self.overrides.data(Some(path.as_ref()))?;
-        Ok(Self { triples: None, ..self })
+        Ok(Self { memory: None, ..self })
     }
 
     /// Trains on these heads, relations and tails, which are split as those of one file are.
     pub fn triples(self, triples: impl IntoIterator<Item = [impl Into<String>; 3]>) -> Self {
         let triples = triples.into_iter().map(|labels| labels.map(Into::into)).collect();
-        Self { triples: Some(triples), ..self }
+        Self { memory: Some(Memory::Triples(triples)), ..self }
+    }
+
+    /// Trains on Arrow's tables, which are read as files of them would be. The run keeps a copy.
+    pub fn frames(self, frames: Frames) -> Self {
+        Self { memory: Some(Memory::Frames(frames)), ..self }
     }
 
     /// Starts from the embeddings of another run, as `--init-from` does.
@@ -103,22 +116,79 @@ impl Trainer {
     }
 
     /// Trains to the end, with checkpoints in `folder`, and tells how that went.
-    pub fn fit(mut self, folder: impl AsRef<Path>) -> Result<TrainingReport> {
+    pub fn fit(self, folder: impl AsRef<Path>) -> Result<TrainingReport> {
         let folder = folder.as_ref();
-        let triples = self.triples.take();
-        self.engine.run(|| {
-            let mut overrides = self.overrides.clone();
-            let mut spec = self.spec(overrides.clone(), Some(folder))?;
-            if triples.is_some() {
-                // The run's own copy lets the command line resume it too.
-                overrides.data(Some(&folder.join(spec.task.run_files()[0])))?;
-                spec = self.spec(overrides, Some(folder))?;
+        self.start(folder, |trainer, training, input| {
+            if trainer.layers().is_some_and(|layers| !layers.space.is_empty()) {
+                tracing::warn!("[tune] is for `graphburn tune`; this run takes the config's own values");
             }
-            spec.keys.require_usable()?;
-            let Self { ref engine, resume, force, .. } = self;
-            Training { engine, spec, folder, resume, force, workers: &engine.workers()? }
-                .run(triples)
+            if Tuning::exists(folder) && !Run::exists(folder) {
+                let cause = "this folder holds a search that has not ended; continue it with `tune --resume`, or choose another --out";
+                return Err(Error::in_file(folder, cause));
+            }
+            training.run(input)
         })
+    }
+
+    /// Searches for better settings within so many `minutes`, as `graphburn tune` does. The winner
+    /// becomes the run in `folder`.
+    pub fn tune(self, minutes: f64, folder: impl AsRef<Path>) -> Result<TuningReport> {
+        let began = Instant::now();
+        if !(minutes > 0.0 && minutes.is_finite()) {
+            return Err(Error::input(format!(
+                "--minutes must be a number above 0, and is {minutes}"
+            )));
+        }
+        self.start(folder.as_ref(), |trainer, training, input| {
+            let layers = trainer.layers().ok_or_else(|| {
+                Error::input("a search starts from a config, such as transe.toml")
+            })?;
+            Search::open(training, layers, input, minutes, began)?.run()
+        })
+    }
+
+    /// Settles where the data is, and runs `job`.
+    fn start<T: Send>(
+        mut self,
+        folder: &Path,
+        job: impl FnOnce(&Self, Training, Input) -> Result<T> + Send,
+    ) -> Result<T> {
+        let engine = &self.engine.clone();
+        engine.run(|| {
+            let mut copy = None;
+            // The run's own copy lets the command line resume it too.
+            let input = match self.memory.take() {
+                None => Input::Files,
+                Some(Memory::Triples(triples)) => {
+                    let spec = self.spec(self.overrides.clone(), Some(folder))?;
+                    self.overrides.data(Some(&folder.join(spec.task.run_files()[0])))?;
+                    Input::Triples(triples)
+                }
+                Some(Memory::Frames(frames)) => {
+                    let Opening { data, names, .. } =
+                        copy.insert(frames.copy_to_run(folder, self.resume)?).opening.clone();
+                    self.overrides.data(data.as_deref())?.path(
+                        "data.names",
+                        "--names",
+                        names.as_deref(),
+                    )?;
+                    Input::Files
+                }
+            };
+            let spec = self.spec(self.overrides.clone(), Some(folder))?;
+            spec.keys.require_usable()?;
+            let Self { resume, force, .. } = self;
+            job(
+                &self,
+                Training { engine, spec, folder, resume, force, workers: &engine.workers()? },
+                input,
+            )
+        })
+    }
+
+    /// Its config with all that is set over it, unless it takes a run's.
+    fn layers(&self) -> Option<Layers> {
+        self.config.as_ref().map(|(_, layers)| layers.clone().overlaid(self.overrides.clone()))
     }
 
     fn spec(&self, overrides: Layers, folder: Option<&Path>) -> Result<Spec> {

@@ -5,27 +5,25 @@ use super::evaluation::Choice;
 use super::predictor::TriplePredictor;
 use crate::error::{Error, Result};
 use crate::eval::{Scored, Wanted};
-use crate::task::{Answer, Cell, Chosen, Explanation, Fact, Known, Question, Ranker};
+use crate::task::{
+    Answer, Cell, Chosen, Explanation, Fact, Known, Question, Ranker, answer_together,
+};
 use graphburn_data::triples::{Asked, Graph, KnownAnswers, Missing, Query, QuerySet, Triple, Walk};
+use std::borrow::Cow;
+
+const HOW_TO_ASK: &str =
+    "ask with --head or --tail and --relation, or with --queries, --split, --score or --near";
 
 impl TriplePredictor {
     pub(super) fn answer_question(&self, question: &Question) -> Result<Answer<'_>> {
         let graph = self.graph();
         let format = || question.format(&self.model.data().settings.config);
-        let asked = Asked { graph, metagraphs: self.model.data().metagraphs.as_deref() };
-        // A run that was asked about one relation needs no other word for it.
-        let usual = Vec::from_iter(
-            self.model.data().focus.relations.iter().map(|&id| graph.relations.label(id)),
-        );
-        let has_end = question.head.is_some() || question.tail.is_some();
-        let relation = question.relation.as_deref().or(match &usual[..] {
-            [only] if has_end => Some(only),
-            _ => None,
-        });
+        let asked = self.asked();
+        let relation = self.relation(question);
         let scores = |triples: &[Triple]| {
             question.refuse_candidates().and_then(|()| self.scores(triples, question))
         };
-        let queries = match (question, relation) {
+        let queries = match (question, relation.as_deref()) {
             (Question { near: Some(label), .. }, _) => return self.neighbours(label, question),
             (Question { score: Some(path), .. }, _) => {
                 return scores(&asked.read_triples(path, &format()?)?);
@@ -53,18 +51,10 @@ impl TriplePredictor {
                         .map_err(Error::input)?,
                 ]
             }
-            _ => {
-                return Err(Error::input(
-                    "ask with --head or --tail and --relation, or with --queries, --split, --score or --near",
-                ));
-            }
+            _ => return Err(Error::input(HOW_TO_ASK)),
         };
-        let known = Known::included_if(question.include_known);
-        let chosen = self.model.data().chosen(question.candidates.as_ref(), &queries)?;
         let evidence = if question.split.is_some() { Evidence::Training } else { Evidence::All };
-        let choice = Choice { top: question.top, known, chosen: &chosen, evidence };
-        let watch = &mut self.model.worker().monitor.watch("predicting");
-        let best = self.model.predict(&self.weights, &queries, choice, watch)?;
+        let (best, chosen) = self.best(&queries, question, evidence)?;
         let mut answer = completions(graph, &queries, &best).among(&chosen);
         if question.explain {
             let rows = queries
@@ -77,6 +67,51 @@ impl TriplePredictor {
             );
         }
         Ok(answer)
+    }
+
+    pub(super) fn answer_queries(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
+        let query = |question: &&Question| {
+            self.model.worker().monitor.check()?;
+            let relation = self.relation(question).ok_or_else(|| Error::input(HOW_TO_ASK))?;
+            let query =
+                self.asked().query(question.head.as_deref(), &relation, question.tail.as_deref());
+            Ok(((), query.map_err(Error::input)?))
+        };
+        answer_together(questions.iter().map(query), |(), queries| {
+            let (best, chosen) = self.best(queries, questions[0], Evidence::All)?;
+            let table = |(&query, own)| completions(self.graph(), &[query], &[own]).among(&chosen);
+            Ok(queries.iter().zip(best).map(table).collect())
+        })
+    }
+
+    fn asked(&self) -> Asked<'_> {
+        Asked { graph: self.graph(), metagraphs: self.model.data().metagraphs.as_deref() }
+    }
+
+    /// The relation of `question`. A run that was asked about one relation needs no word for it.
+    fn relation<'a>(&'a self, question: &'a Question) -> Option<Cow<'a, str>> {
+        let has_end = question.head.is_some() || question.tail.is_some();
+        let usual = &self.model.data().focus.relations;
+        let only = usual.first().filter(|_| has_end && usual.len() == 1);
+        question
+            .relation
+            .as_deref()
+            .map(Cow::from)
+            .or(only.map(|&id| self.graph().relations.label(id)))
+    }
+
+    /// The best answers of `queries` as `question` asks for them, and what they were chosen among.
+    fn best(
+        &self,
+        queries: &[Query],
+        question: &Question,
+        evidence: Evidence,
+    ) -> Result<(Vec<Scored>, Chosen)> {
+        let known = Known::included_if(question.include_known);
+        let chosen = self.model.data().chosen(question.candidates.as_ref(), queries)?;
+        let choice = Choice { top: question.top, known, chosen: &chosen, evidence };
+        let watch = &mut self.model.worker().monitor.watch("predicting");
+        Ok((self.model.predict(&self.weights, queries, choice, watch)?, chosen))
     }
 
     fn explanations(

@@ -70,6 +70,11 @@ pub trait TripleModel: Send + Sync {
         take: &mut dyn FnMut(Scored),
     ) -> Result<()>;
 
+    /// Whether it has [`Self::nearest`].
+    fn has_embeddings(&self) -> bool {
+        false
+    }
+
     /// The `top` other entities by the cosine of their rows, the nearest first.
     fn nearest(
         &self,

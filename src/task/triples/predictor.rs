@@ -8,7 +8,7 @@ use crate::observer::Watch;
 use crate::report::{Findings, Section, WorstRelations};
 use crate::store::Weights;
 use crate::task::{
-    Answer, Chosen, Evaluation, EvaluationRequest, Known, Predictor, Question, Ranker,
+    Answer, Chosen, Evaluation, EvaluationRequest, Field, Form, Known, Predictor, Question, Ranker,
 };
 use graphburn_data::triples::{Focus, Graph, Query, QuerySet, Split};
 use graphburn_data::{Labels, Names};
@@ -67,6 +67,31 @@ impl Predictor for TriplePredictor {
 
     fn answer(&self, question: &Question) -> Result<Answer<'_>> {
         self.answer_question(question)
+    }
+
+    fn answer_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
+        self.answer_queries(questions)
+    }
+
+    fn most_rows(&self, question: &Question) -> usize {
+        let data = self.model.data();
+        let count = |split: &String| {
+            data.graph.queries_about(split, &data.focus, None).map_or(1, |all| all.queries.len())
+        };
+        let queries = question.split.as_ref().map_or(1, count);
+        queries.saturating_mul(question.top).max(question.triples.len())
+    }
+
+    fn form(&self) -> Form<'_> {
+        let Graph { entities, relations, .. } = self.graph();
+        let field = |(name, labels)| Field { name, title: name, labels };
+        let mut fields =
+            Vec::from([("head", entities), ("relation", relations), ("tail", entities)].map(field));
+        if self.model.has_embeddings() {
+            fields.push(Field { name: "near", title: "or entities like", labels: entities });
+        }
+        let prompt = "Give a relation and one of its ends to predict the other, or both ends to score the triple.";
+        Form { prompt: prompt.into(), fields, ranks: true }
     }
 
     fn explains(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The labels of nodes and graphs.
 
-use crate::eval::{Calibration, Outputs, best_class, sigmoid};
+use crate::eval::{Calibration, best_class, sigmoid};
 use crate::task::{Answer, Cell};
 use graphburn_data::Labels;
 use graphburn_data::graphs::{Target, Targets};
@@ -8,12 +8,11 @@ use graphburn_data::graphs::{Target, Targets};
 /// With more classes, a table has only the probability of the predicted class.
 const MAX_CLASS_COLUMNS: usize = 50;
 
-/// The prediction for each of `examples`, whose results are `rows`.
-pub fn labels<'a>(
+/// The prediction for each example, from its row of results.
+pub fn labels<'a, 'r>(
     targets: &'a Targets,
     ids: &'a Labels,
-    examples: &[u32],
-    rows: &Outputs,
+    results: impl Iterator<Item = (u32, &'r [f32])>,
     calibration: &Calibration,
 ) -> Answer<'a> {
     let classes = &targets.outputs[0].classes;
@@ -36,8 +35,7 @@ pub fn labels<'a>(
     let mut table = Answer::new(
         ["id".into()].into_iter().chain(names).chain(threshold.map(|_| "flagged".into())),
     );
-    for (at, &example) in examples.iter().enumerate() {
-        let row = rows.row(at);
+    for (example, row) in results {
         let cells = &mut table.cells;
         cells.push(Cell::Text(ids.label(example)));
         if let Target::Binary | Target::MultiClass = targets.kind {

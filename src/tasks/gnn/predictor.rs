@@ -1,13 +1,15 @@
 //! A trained network, ready for questions.
 
 use super::{Examples, GnnData, GnnModel, answers};
-use crate::error::Result;
-use crate::eval::{Outputs, Stage};
+use crate::error::{Error, Result};
+use crate::eval::{LazyIndex, Outputs, Stage};
 use crate::report::{Confusion, Findings, Map, Section};
 use crate::store::Weights;
-use crate::task::{Answer, Evaluation, EvaluationRequest, LinkPredictor, Predictor, Question};
+use crate::task::{
+    Answer, Evaluation, EvaluationRequest, Form, LinkPredictor, Predictor, Question,
+};
 use crate::task::{evaluate_splits, export};
-use graphburn_data::graphs::{Links, Target};
+use graphburn_data::graphs::{Level, Links, Target};
 use graphburn_data::{Labels, Names, triples::Split};
 use serde_json::json;
 use std::path::Path;
@@ -16,15 +18,22 @@ use std::sync::OnceLock;
 pub struct GnnPredictor {
     model: GnnModel,
     weights: Weights,
-    /// The results of each split, and last of all examples. The first question about one computes it.
-    results: [OnceLock<Outputs>; 4],
+    /// The examples of each split and last of all, with their results. The first question about one computes them.
+    results: [OnceLock<(Vec<u32>, Outputs)>; 4],
     /// The links in order: as source and target, and as target and source.
     known_links: OnceLock<[Vec<[u32; 2]>; 2]>,
+    indexes: [LazyIndex; 2],
 }
 
 impl GnnPredictor {
     pub fn new(model: GnnModel, weights: Weights) -> Self {
-        Self { model, weights, results: Default::default(), known_links: OnceLock::new() }
+        Self {
+            model,
+            weights,
+            results: Default::default(),
+            known_links: OnceLock::new(),
+            indexes: Default::default(),
+        }
     }
 
     fn outputs(&self, stage: Stage, examples: &[u32], job: &str) -> Result<Outputs> {
@@ -32,8 +41,12 @@ impl GnnPredictor {
     }
 
     /// The examples of `split`, or else all of the kinds that have labels, with their results.
-    fn results(&self, split: Option<Split>) -> Result<(Vec<u32>, &Outputs)> {
-        let examples = match split {
+    fn results(&self, split: Option<Split>) -> Result<&(Vec<u32>, Outputs)> {
+        let kept = &self.results[split.map_or(3, |split| split as usize)];
+        if let Some(results) = kept.get() {
+            return Ok(results);
+        }
+        let examples: Vec<u32> = match split {
             Some(split) => self.model.labelled(split)?.into(),
             None => {
                 let GnnData { ids, signature, .. } = &*self.model.data;
@@ -47,20 +60,17 @@ impl GnnPredictor {
                 self.model.all_examples().into_iter().filter(is_asked).collect()
             }
         };
-        let kept = &self.results[split.map_or(3, |split| split as usize)];
-        if let Some(results) = kept.get() {
-            return Ok((examples, results));
-        }
+
         let results = match self.model.data.examples {
             Examples::Links(_) => self
                 .model
                 .link_rows(&self.weights, self.model.worker.monitor.watch("predicting"))?,
             _ => self.outputs(Stage::Result, &examples, "predicting")?,
         };
-        Ok((examples, kept.get_or_init(|| results)))
+        Ok(kept.get_or_init(|| (examples, results)))
     }
 
-    fn answer_links<'a>(&'a self, links: &'a Links, question: &Question) -> Result<Answer<'a>> {
+    fn links<'a>(&'a self, links: &'a Links) -> Result<LinkPredictor<'a>> {
         let known = self.known_links.get_or_init(|| {
             [0, 1].map(|end| {
                 let pairs = links.splits.iter().flatten();
@@ -71,16 +81,34 @@ impl GnnPredictor {
                 pairs
             })
         });
-        let predictor = LinkPredictor {
+        Ok(LinkPredictor {
             ids: &self.model.data.ids,
-            rows: self.results(None)?.1,
+            rows: &self.results(None)?.1,
             known: known.each_ref().map(Vec::as_slice),
             metagraph: &links.metagraph,
             calibration: &self.weights.calibration,
             config: &self.model.data.settings.config,
+            indexes: &self.indexes,
             worker: &self.model.worker,
-        };
-        predictor.answer(question)
+        })
+    }
+
+    /// What an example is called.
+    fn noun(&self) -> &'static str {
+        if self.model.data.level() == Level::Graph { "graph" } else { "node" }
+    }
+
+    /// The place of the example `label` among `examples`, which are in order.
+    fn place(&self, label: &str, examples: &[u32]) -> Result<usize> {
+        let ids = &self.model.data.ids;
+        let labelled = &self.model.data.signature.encoding.labelled_kinds;
+        let number = |name: &String| Some(ids.kinds()?.names.get_index_of(name)? as u32);
+        let likely = labelled.iter().filter_map(number).collect();
+        let example = ids.find_asked(self.noun(), label, &likely).map_err(Error::input)?;
+        examples.binary_search(&example).map_err(|_| {
+            let kinds = labelled.join("` or `");
+            Error::input(format!("`{label}` is no `{kinds}`, and only those have labels"))
+        })
     }
 
     /// The names of the classes, if each example has exactly one.
@@ -124,12 +152,45 @@ impl Predictor for GnnPredictor {
     fn answer(&self, question: &Question) -> Result<Answer<'_>> {
         let data = &self.model.data;
         if let Examples::Links(links) = &data.examples {
-            return self.answer_links(links, question);
+            return self.links(links)?.answer(question);
         }
-        question.accept_only(&["--split"])?;
+        question.accept_only(&["--head", "--split"])?;
         let targets = data.targets().expect("these are no links");
         let (examples, rows) = self.results(question.named_split()?)?;
-        Ok(answers::labels(targets, &data.ids, &examples, rows, &self.weights.calibration))
+        let places = match &question.head {
+            Some(label) => self.place(label, examples).map(|place| place..place + 1)?,
+            None => 0..examples.len(),
+        };
+        let results = places.map(|place| (examples[place], rows.row(place)));
+        Ok(answers::labels(targets, &data.ids, results, &self.weights.calibration))
+    }
+
+    fn answer_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
+        match &self.model.data.examples {
+            Examples::Links(links) => match self.links(links) {
+                Ok(links) => links.answer_alike(questions),
+                Err(error) => vec![Err(error); questions.len()],
+            },
+            _ => questions.iter().map(|question| self.answer(question)).collect(),
+        }
+    }
+
+    fn most_rows(&self, question: &Question) -> usize {
+        let data = &self.model.data;
+        match (&data.examples, question.named_split()) {
+            (Examples::Links(_), _) => LinkPredictor::most_rows(&data.ids, question),
+            (_, Ok(Some(split))) => data.counts()[split as usize],
+            (_, Ok(None)) if question.head.is_none() => data.ids.count(),
+            _ => 1,
+        }
+    }
+
+    fn form(&self) -> Form<'_> {
+        let data = &self.model.data;
+        match data.examples {
+            Examples::Links(_) => Form::of_links(&data.question(), &data.ids),
+            _ => Form::of_rows(data.question(), self.noun(), &data.ids),
+        }
     }
 
     fn ids(&self) -> Option<&Labels> {

@@ -3,14 +3,15 @@
 use super::ancestry::Ancestry;
 use super::{KgeModel, Settings, inheritance};
 use crate::cluster::Worker;
-use crate::config::Ineffective;
+use crate::config::{Ineffective, space::Spread};
 use crate::error::Result;
 use crate::store::Inheritance;
 use crate::task::triples::{TripleData, TriplePredictor, source, store};
-use crate::task::{Dataset, Origin, Predictor, Reading, SavedModel, Suggestion};
+use crate::task::{Dataset, Origin, Predictor, Reading, SavedModel, Suggestion, Task, shapes_data};
 use crate::train::Objective;
 use graphburn_data::Labels;
 use graphburn_data::triples::{Graph, Hashes};
+use graphburn_kernels::Metric;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -101,6 +102,33 @@ impl Dataset for KgeData {
     fn inheritance(&self) -> Result<Option<Inheritance>> {
         let from = |run| inheritance::inheritance(run, &self.triples.graph, &self.settings);
         self.settings.init_from.as_deref().map(from).transpose()
+    }
+
+    fn search_space(&self) -> Vec<(&'static str, Spread)> {
+        let mut space = vec![
+            ("train.learning_rate", Spread::RATE),
+            ("train.batch_size", Spread::Times(&[0.125, 0.25, 0.5, 2.0])),
+            ("model.dim", Spread::SIZE),
+            ("model.dropout", Spread::Among(&[0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5])),
+            ("model.norm", Spread::Among(&[1.0, 2.0])),
+            ("loss.margin", Spread::Times(&[0.25, 0.5, 0.75, 1.5, 2.0, 3.0])),
+            ("loss.temperature", Spread::Among(&[0.0, 0.5, 1.0, 2.0, 4.0])),
+            ("loss.relation_prediction", Spread::Among(&[0.0, 0.05, 0.25, 1.0])),
+        ];
+        if self.settings.model.score.metric() == Metric::Dot {
+            space.push(("loss.n3", Spread::Among(&[0.0, 0.001, 0.003, 0.01, 0.02, 0.05, 0.1])));
+        }
+        space
+    }
+
+    fn adopt(&mut self, task: &dyn Task) -> Result<()> {
+        let settings: &Settings = task.settings();
+        if settings.init_from != self.settings.init_from {
+            return Err(shapes_data("train.init_from"));
+        }
+        self.settings = settings.clone();
+        self.triples.settings = settings.triples.clone();
+        Ok(())
     }
 
     fn suggestion(&self) -> Option<Suggestion> {

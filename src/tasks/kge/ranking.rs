@@ -180,6 +180,10 @@ impl TripleModel for KgeModel {
         Ok(())
     }
 
+    fn has_embeddings(&self) -> bool {
+        true
+    }
+
     fn nearest(
         &self,
         weights: &Weights,

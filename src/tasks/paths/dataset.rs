@@ -5,11 +5,11 @@ use super::settings::Hide;
 use super::shape::Shape;
 use super::{PathModel, Settings};
 use crate::cluster::Worker;
-use crate::config::Ineffective;
+use crate::config::{Ineffective, space::Spread};
 use crate::error::{Error, Result};
 use crate::store::Inheritance;
 use crate::task::triples::{Evidence, TripleData, TriplePredictor, source, store};
-use crate::task::{Dataset, Origin, Predictor, Reading, SavedModel, Suggestion};
+use crate::task::{Dataset, Origin, Predictor, Reading, SavedModel, Suggestion, Task, shapes_data};
 use crate::train::Objective;
 use graphburn_data::Labels;
 use graphburn_data::triples::{Graph, Neighbours, Reach, Triples};
@@ -57,22 +57,8 @@ impl PathData {
         check_size(&settings, &graph)?;
         let training = Facts::new(&settings, &graph, &graph.splits[..1]);
         let shape = shape.unwrap_or_else(|| Shape::fit(&settings, &graph, &training.neighbours));
-        let Settings { query_dim, has_frequencies, .. } = settings;
-        let relations = match settings.is_ultra() {
-            true => RelationRows::Computed,
-            false => RelationRows::Learned {
-                kinds: training.neighbours.kinds(),
-                query_dim,
-                has_frequencies,
-            },
-        };
         Ok(Self {
-            network: PathConfig {
-                dim: settings.triples.config.dim,
-                layers: shape.layers,
-                relations,
-            }
-            .init(),
+            network: network(&settings, shape, &training.neighbours),
             triples: TripleData::new(settings.triples.clone(), graph)?,
             settings,
             shape,
@@ -131,6 +117,15 @@ impl PathData {
             self.shape.layers
         );
     }
+}
+
+fn network(settings: &Settings, shape: Shape, neighbours: &Neighbours) -> PathNetwork {
+    let Settings { query_dim, has_frequencies, .. } = *settings;
+    let relations = match settings.is_ultra() {
+        true => RelationRows::Computed,
+        false => RelationRows::Learned { kinds: neighbours.kinds(), query_dim, has_frequencies },
+    };
+    PathConfig { dim: settings.triples.config.dim, layers: shape.layers, relations }.init()
 }
 
 fn check_size(settings: &Settings, graph: &Graph) -> Result<()> {
@@ -205,6 +200,36 @@ impl Dataset for PathData {
 
     fn inheritance(&self) -> Result<Option<Inheritance>> {
         self.pretrained.as_ref().map(Pretrained::inheritance).transpose()
+    }
+
+    fn search_space(&self) -> Vec<(&'static str, Spread)> {
+        let mut space = vec![("train.learning_rate", Spread::RATE)];
+        match self.settings.is_ultra() {
+            true => space
+                .push(("train.steps", Spread::Among(&[25.0, 50.0, 100.0, 200.0, 400.0, 800.0]))),
+            false => space.extend([
+                ("train.weight_decay", Spread::DECAY),
+                ("model.dim", Spread::Times(&[0.5, 1.5, 2.0])),
+                ("model.layers", Spread::Among(&[2.0, 3.0, 4.0, 5.0, 6.0])),
+            ]),
+        }
+        space
+    }
+
+    fn adopt(&mut self, task: &dyn Task) -> Result<()> {
+        let settings: &Settings = task.settings();
+        let fixed =
+            |own: &Settings| Some((own.weights.clone()?, own.layers, own.triples.config.dim));
+        if fixed(settings) != fixed(&self.settings) {
+            return Err(shapes_data(
+                "with pretrained weights, each of model.weights, model.layers and model.dim",
+            ));
+        }
+        self.shape = Shape::fit(settings, &self.triples.graph, &self.training.neighbours);
+        self.network = network(settings, self.shape, &self.training.neighbours);
+        self.settings = settings.clone();
+        self.triples.settings = settings.triples.clone();
+        Ok(())
     }
 
     fn suggestion(&self) -> Option<Suggestion> {

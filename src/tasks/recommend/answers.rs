@@ -3,71 +3,106 @@
 use super::predictor::RecommendPredictor;
 use crate::error::{Error, Result};
 use crate::eval::{Dots, Outputs, Ranking, Scored, Wanted};
-use crate::task::{Answer, Cell, Question};
-use graphburn_data::Labels;
+use crate::task::{Answer, Cell, Chosen, Question, answer_together};
 use graphburn_data::triples::{KnownAnswers, Split};
-use std::borrow::Cow;
+use graphburn_data::{Interactions, Labels};
 
-/// The id of `label`, which may have its `kind` and a colon before it.
-fn find(labels: &Labels, noun: &str, kind: &str, label: &str) -> Result<u32, String> {
-    let bare = label.strip_prefix(&format!("{kind}:")).filter(|_| labels.id(label).is_none());
-    labels.find_asked(noun, bare.unwrap_or(label), &Default::default())
+/// `label` without any `kind` and colon before it.
+fn bare<'a>(labels: &Labels, kind: &str, label: &'a str) -> &'a str {
+    label.strip_prefix(&format!("{kind}:")).filter(|_| labels.id(label).is_none()).unwrap_or(label)
+}
+
+/// Whom items are for.
+enum User {
+    Known(u32),
+    /// One that the data does not have, by its label.
+    New(String),
 }
 
 impl RecommendPredictor {
     /// The best items for the user that is asked about, or else for each.
-    pub(super) fn recommendations<'a>(&'a self, question: &Question) -> Result<Answer<'a>> {
-        let data = &self.model.data;
-        let all = &data.interactions;
+    pub(super) fn recommendations(&self, question: &Question) -> Result<Answer<'_>> {
+        let users = match &question.head {
+            Some(label) => vec![self.user(label)],
+            None => {
+                (0..self.model.data.interactions.users.count() as u32).map(User::Known).collect()
+            }
+        };
+        let (lists, chosen) = self.best(&users, question)?;
+        Ok(self.table(users.iter().zip(lists)).among(&chosen))
+    }
+
+    /// The best items for the one user of each question, in one pass.
+    pub(super) fn recommendations_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
+        let user = |question: &&Question| {
+            question.accept_only(&["--head", "--candidates"])?;
+            Ok(((), self.user(question.head.as_deref().expect("it has a head or a tail"))))
+        };
+        answer_together(questions.iter().map(user), |(), users| {
+            let (lists, chosen) = self.best(users, questions[0])?;
+            Ok(users.iter().zip(lists).map(|list| self.table([list]).among(&chosen)).collect())
+        })
+    }
+
+    fn user(&self, label: &str) -> User {
+        let Interactions { users, kinds: [kind, _], .. } = &self.model.data.interactions;
+        let id = bare(users, kind, label);
+        users.id_as_asked(id).map(User::Known).unwrap_or_else(|| {
+            // New users are common, and the search for their spellings runs only if the warning is shown.
+            tracing::warn!(
+                "{}; a user with no history gets the most popular items",
+                users.unknown("user", id)
+            );
+            User::New(label.into())
+        })
+    }
+
+    /// The best items of each of `users` as `question` asks for them, and what they were chosen among.
+    fn best(&self, users: &[User], question: &Question) -> Result<(Vec<Scored>, Chosen)> {
         let chosen = self.chosen(question.candidates.as_ref())?;
-        let mut answer = Answer::new(["user", "item", "score", "rank", "basis"]);
-        answer.shown = vec![0, 3, 2, 1, 4];
-        let mut add = |user: Cow<'a, str>, list: Scored, has_history: bool| {
-            let basis = Cell::Text(if has_history { "history" } else { "popular" }.into());
-            for (rank, (item, score)) in (1..).zip(list) {
-                let [user, item] = [user.clone(), all.items.label(item)].map(Cell::Text);
-                answer.cells.extend([
-                    user,
-                    item,
-                    Cell::Number(score),
-                    Cell::Count(rank),
-                    basis.clone(),
-                ]);
-            }
-        };
-        let users = match question
-            .head
-            .as_ref()
-            .map(|label| (label, find(&all.users, "user", &all.kinds[0], label)))
-        {
-            None => (0..all.users.count() as u32).collect(),
-            Some((_, Ok(user))) => vec![user],
-            Some((label, Err(cause))) => {
-                tracing::warn!("{cause}; a user with no history gets the most popular items");
-                add(
-                    label.clone().into(),
-                    self.model.popularity(&chosen).top(question.top, &[]),
-                    false,
-                );
-                Vec::new()
-            }
-        };
+        let id = |user: &User| if let User::Known(id) = *user { Some(id) } else { None };
+        let known = Vec::from_iter(users.iter().filter_map(id));
         let seen = if question.include_known { &[][..] } else { &Split::ALL };
         let watch = self.model.worker.monitor.watch("ranking");
         let items = Dots { index: Some(&self.index), ..self.model.items(&self.rows) };
-        for (&user, list) in
-            users.iter().zip(self.model.best(items, &users, question.top, seen, &chosen, watch)?)
-        {
-            add(all.users.label(user), list, data.has_history(user));
+        let mut lists =
+            self.model.best(items, &known, question.top, seen, &chosen, watch)?.into_iter();
+        let list = |user: &User| match user {
+            User::Known(_) => lists.next().unwrap_or_default(),
+            User::New(_) => self.model.popularity(&chosen).top(question.top, &[]),
+        };
+        Ok((users.iter().map(list).collect(), chosen))
+    }
+
+    fn table<'u>(&self, lists: impl IntoIterator<Item = (&'u User, Scored)>) -> Answer<'_> {
+        let data = &self.model.data;
+        let Interactions { users, items, .. } = &data.interactions;
+        let mut answer = Answer::new(["user", "item", "score", "rank", "basis"]);
+        answer.shown = vec![0, 3, 2, 1, 4];
+        for (user, list) in lists {
+            let (label, has_history) = match user {
+                &User::Known(id) => (users.label(id), data.has_history(id)),
+                User::New(label) => (label.clone().into(), false),
+            };
+            let basis = if has_history { "history" } else { "popular" };
+            for (rank, (item, score)) in (1..).zip(list) {
+                answer.cells.extend([label.clone(), items.label(item)].map(Cell::Text));
+                answer.cells.extend([
+                    Cell::Number(score),
+                    Cell::Count(rank),
+                    Cell::Text(basis.into()),
+                ]);
+            }
         }
-        Ok(answer.among(&chosen))
+        answer
     }
 
     /// The other items by the cosine of their rows. One that training has not met is like none.
     pub(super) fn similar(&self, label: &str, question: &Question) -> Result<Answer<'_>> {
         let data = &self.model.data;
         let items = &data.interactions.items;
-        let item = find(items, "item", &data.interactions.kinds[1], label).map_err(Error::input)?;
+        let id = bare(items, &data.interactions.kinds[1], label);
+        let item = items.find_asked("item", id, &Default::default()).map_err(Error::input)?;
         if data.popularity.of(item) == 0 {
             return Err(Error::input(format!(
                 "all interactions with `{label}` are held out, so nothing is known of it"

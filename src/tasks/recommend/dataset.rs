@@ -3,10 +3,10 @@
 use super::predictor::RecommendPredictor;
 use super::{Recommender, Settings, store};
 use crate::cluster::Worker;
-use crate::config::Ineffective;
+use crate::config::{Ineffective, space::Spread};
 use crate::error::{Error, Result};
 use crate::eval::Counts;
-use crate::task::{Dataset, Predictor, SavedModel, Suggestion};
+use crate::task::{Dataset, Predictor, SavedModel, Suggestion, Task};
 use crate::train::Objective;
 use graphburn_data::graphs::{self, Graphs, Level, Options, SplitTable};
 use graphburn_data::table::Format;
@@ -158,6 +158,21 @@ impl Dataset for RecommendData {
         given
             .chain(Ineffective::table_keys(!self.settings.config.data.is_sample(), &["data.label"]))
             .collect()
+    }
+
+    fn search_space(&self) -> Vec<(&'static str, Spread)> {
+        vec![
+            ("train.learning_rate", Spread::RATE),
+            ("model.dim", Spread::SIZE),
+            ("model.layers", Spread::Among(&[1.0, 2.0, 3.0, 4.0])),
+            ("model.own_share", Spread::Among(&[0.0, 0.1, 0.2, 0.35, 0.5])),
+            ("loss.l2", Spread::Among(&[0.0, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1])),
+        ]
+    }
+
+    fn adopt(&mut self, task: &dyn Task) -> Result<()> {
+        self.settings = task.settings::<Settings>().clone();
+        Ok(())
     }
 
     fn suggestion(&self) -> Option<Suggestion> {

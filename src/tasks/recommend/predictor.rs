@@ -6,7 +6,7 @@ use crate::eval::{LazyIndex, Outputs};
 use crate::report::{Findings, Map, Section};
 use crate::store::Weights;
 use crate::task::{Answer, Candidates, Chosen, Evaluation, EvaluationRequest, Predictor, Question};
-use crate::task::{evaluate_splits, export};
+use crate::task::{Field, Form, evaluate_splits, export};
 use graphburn_data::{Interactions, Labels, Names, triples::Split};
 use serde_json::json;
 use std::path::Path;
@@ -22,6 +22,12 @@ pub struct RecommendPredictor {
 impl RecommendPredictor {
     pub fn new(model: Recommender, weights: Weights) -> Result<Self> {
         Ok(Self { rows: model.rows(&weights)?, index: LazyIndex::default(), model, weights })
+    }
+
+    /// What the model is asked, in a sentence.
+    fn question(&self) -> String {
+        let [user, item] = &self.model.data.interactions.kinds;
+        format!("Which new `{item}` suits each `{user}`?")
     }
 
     /// The items that are `asked` for. They are all of one kind, so typed ones are all.
@@ -51,6 +57,25 @@ impl Predictor for RecommendPredictor {
         }
     }
 
+    fn answer_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
+        self.recommendations_alike(questions)
+    }
+
+    fn most_rows(&self, question: &Question) -> usize {
+        let is_one = question.head.is_some() || question.near.is_some();
+        let users = if is_one { 1 } else { self.model.data.interactions.users.count() };
+        question.top.saturating_mul(users)
+    }
+
+    fn form(&self) -> Form<'_> {
+        let Interactions { users, items, kinds: [user, _], .. } = &self.model.data.interactions;
+        let fields = vec![
+            Field { name: "head", title: user, labels: users },
+            Field { name: "near", title: "or items like", labels: items },
+        ];
+        Form { prompt: self.question(), fields, ranks: true }
+    }
+
     fn export_files(&self) -> &'static [&'static str] {
         &export::FILES
     }
@@ -71,7 +96,7 @@ impl Predictor for RecommendPredictor {
 
     fn findings(&self, splits: &[Split], names: &Names) -> Result<Findings> {
         let data = &self.model.data;
-        let Interactions { items, kinds: [user, item], .. } = &data.interactions;
+        let items = &data.interactions.items;
         let ids = Map::chosen(items);
         let rows = self.rows.select(ids.iter().map(|id| data.first_item() + id));
         let audience = |id| {
@@ -80,7 +105,7 @@ impl Predictor for RecommendPredictor {
         };
         let map = Map::new(rows, &ids, items, names, "its users in training", audience);
         Ok(Findings {
-            question: Some(format!("Which new `{item}` suits each `{user}`?")),
+            question: Some(self.question()),
             metrics: evaluate_splits(self, splits)?,
             sections: vec![Section::new("Map of the items", map)],
         })

@@ -1,15 +1,15 @@
 //! What comes after the last snapshot.
 
 use super::predictor::TemporalPredictor;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::eval::{Outputs, Stage};
 use crate::task::{Answer, Cell, LinkPredictor, Question};
 use graphburn_data::temporal::Forecast;
 
 impl TemporalPredictor {
-    pub(super) fn next_links(&self, question: &Question) -> Result<Answer<'_>> {
+    pub(super) fn links(&self) -> Result<LinkPredictor<'_>> {
         let data = &self.model.data;
-        let predictor = LinkPredictor {
+        Ok(LinkPredictor {
             ids: data.problem.ids(),
             rows: self.latest_results()?,
             // Most events repeat an earlier pair, and the metrics count those too.
@@ -17,24 +17,31 @@ impl TemporalPredictor {
             metagraph: &self.metagraph,
             calibration: &self.weights.calibration,
             config: &data.settings.config,
+            indexes: &self.indexes,
             worker: &self.model.worker,
-        };
-        predictor.answer(question)
+        })
     }
 
-    /// Each node's next value, or its forecast for each period of a split.
+    /// The next value of one node or of each, or each node's forecast for each period of a split.
     pub(super) fn forecasts<'a>(
         &'a self,
         forecast: &'a Forecast,
         question: &Question,
     ) -> Result<Answer<'a>> {
-        question.accept_only(&["--split"])?;
+        question.accept_only(&["--head", "--split"])?;
         let cells = |rows: Outputs| {
             let values = forecast.signals.ids.iter().zip(forecast.undo(rows.values));
             values.map(|(id, value)| [Cell::Text(id), Cell::Number(value)])
         };
         let Some(split) = question.named_split()? else {
-            let cells = cells(self.latest_results()?.clone()).flatten().collect();
+            let all = cells(self.latest_results()?.clone());
+            let find = |label| forecast.signals.ids.find_asked("node", label, &Default::default());
+            let cells = match question.head.as_deref().map(find) {
+                Some(node) => {
+                    all.skip(node.map_err(Error::input)? as usize).take(1).flatten().collect()
+                }
+                None => all.flatten().collect(),
+            };
             return Ok(Answer { cells, ..Answer::new(["id", "prediction"]) });
         };
         let mut answer = Answer::new(["time", "id", "prediction"]);

@@ -3,11 +3,11 @@
 use super::predictor::TemporalPredictor;
 use super::{Problem, Settings, TemporalModel};
 use crate::cluster::Worker;
-use crate::config::Ineffective;
+use crate::config::{Ineffective, space::Spread};
 use crate::error::{Error, Result};
 use crate::eval::choose_metric;
 use crate::run::archive;
-use crate::task::{Dataset, Origin, Predictor, Purpose, Reopening, SavedModel};
+use crate::task::{Dataset, Origin, Predictor, Purpose, Reopening, SavedModel, Task};
 use crate::train::Objective;
 use graphburn_data::Labels;
 use graphburn_data::graphs::{Metric, Scale, Wiring};
@@ -216,6 +216,22 @@ impl Dataset for TemporalData {
 
     fn origin(&self) -> Origin {
         self.origin
+    }
+
+    fn search_space(&self) -> Vec<(&'static str, Spread)> {
+        vec![
+            ("train.learning_rate", Spread::RATE),
+            ("train.weight_decay", Spread::DECAY),
+            ("train.batch_size", Spread::SIZE),
+            ("model.dim", Spread::SIZE),
+            ("model.hops", Spread::Among(&[1.0, 2.0, 3.0])),
+            ("model.dropout", Spread::Among(&[0.0, 0.1, 0.2, 0.3, 0.5])),
+        ]
+    }
+
+    fn adopt(&mut self, task: &dyn Task) -> Result<()> {
+        self.settings = task.settings::<Settings>().clone();
+        Ok(())
     }
 
     fn ineffective_keys(&self) -> Vec<Ineffective> {

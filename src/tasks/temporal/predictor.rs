@@ -2,10 +2,12 @@
 
 use super::{Problem, TemporalModel};
 use crate::error::Result;
-use crate::eval::{Outputs, Stage};
+use crate::eval::{LazyIndex, Outputs, Stage};
 use crate::report::{Findings, Map, Section};
 use crate::store::Weights;
-use crate::task::{Answer, Evaluation, EvaluationRequest, Predictor, Question};
+use crate::task::{
+    Answer, Evaluation, EvaluationRequest, Form, LinkPredictor, Predictor, Question,
+};
 use crate::task::{evaluate_splits, export};
 use graphburn_data::{Labels, Metagraph, Names, triples::Split};
 use graphburn_models::network::{RecurrentConfig, RecurrentOutput};
@@ -20,6 +22,7 @@ pub struct TemporalPredictor {
     latest: OnceLock<Outputs>,
     /// The kinds of node that its events join.
     pub(super) metagraph: Metagraph,
+    pub(super) indexes: [LazyIndex; 2],
 }
 
 impl TemporalPredictor {
@@ -30,7 +33,7 @@ impl TemporalPredictor {
             }
             _ => Metagraph::default(),
         };
-        Self { model, weights, latest: OnceLock::new(), metagraph }
+        Self { model, weights, latest: OnceLock::new(), metagraph, indexes: Default::default() }
     }
 
     pub(super) fn latest_results(&self) -> Result<&Outputs> {
@@ -39,6 +42,14 @@ impl TemporalPredictor {
         }
         let results = self.latest(Stage::Result, "predicting")?;
         Ok(self.latest.get_or_init(|| results))
+    }
+
+    /// What the model is asked, in a sentence.
+    fn question(&self) -> &'static str {
+        match self.model.data.problem {
+            Problem::Links(_) => "Which pairs of nodes have an event next?",
+            Problem::Forecast(_) => "What is each node's next value?",
+        }
     }
 
     fn latest(&self, stage: Stage, job: &str) -> Result<Outputs> {
@@ -59,8 +70,39 @@ impl Predictor for TemporalPredictor {
 
     fn answer(&self, question: &Question) -> Result<Answer<'_>> {
         match &self.model.data.problem {
-            Problem::Links(_) => self.next_links(question),
+            Problem::Links(_) => self.links()?.answer(question),
             Problem::Forecast(forecast) => self.forecasts(forecast, question),
+        }
+    }
+
+    fn answer_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
+        match &self.model.data.problem {
+            Problem::Links(_) => match self.links() {
+                Ok(links) => links.answer_alike(questions),
+                Err(error) => vec![Err(error); questions.len()],
+            },
+            Problem::Forecast(_) => {
+                questions.iter().map(|question| self.answer(question)).collect()
+            }
+        }
+    }
+
+    fn most_rows(&self, question: &Question) -> usize {
+        let problem = &self.model.data.problem;
+        match (problem, question.named_split()) {
+            (Problem::Links(_), _) => LinkPredictor::most_rows(problem.ids(), question),
+            (_, Ok(Some(split))) => problem.splits()[split as usize].len() * problem.ids().count(),
+            (_, Ok(None)) if question.head.is_none() => problem.ids().count(),
+            _ => 1,
+        }
+    }
+
+    fn form(&self) -> Form<'_> {
+        match &self.model.data.problem {
+            Problem::Links(links) => Form::of_links(self.question(), &links.events.ids),
+            Problem::Forecast(forecast) => {
+                Form::of_rows(self.question().into(), "node", &forecast.signals.ids)
+            }
         }
     }
 
@@ -89,12 +131,8 @@ impl Predictor for TemporalPredictor {
         let ids = Map::chosen(labels);
         let rows = self.latest(Stage::Embedding, "mapping")?.select(ids.iter().copied());
         let map = Map::new(rows, &ids, labels, names, "", |_| None);
-        let question = match self.model.data.problem {
-            Problem::Links(_) => "Which pairs of nodes have an event next?",
-            Problem::Forecast(_) => "What is each node's next value?",
-        };
         Ok(Findings {
-            question: Some(question.into()),
+            question: Some(self.question().into()),
             metrics: evaluate_splits(self, splits)?,
             sections: vec![Section::new("Map", map)],
         })

@@ -2,12 +2,12 @@
 
 use super::{GnnData, Store};
 use crate::cluster::Worker;
-use crate::config::Ineffective;
+use crate::config::{Ineffective, space::Spread};
 use crate::error::Result;
-use crate::task::{Dataset, Origin, Predictor, SavedModel};
+use crate::task::{Dataset, Origin, Predictor, SavedModel, Task, shapes_data};
 use crate::tasks::gnn::GnnModel;
 use crate::tasks::gnn::predictor::GnnPredictor;
-use crate::tasks::gnn::settings::{FOR_LEARNED_ROWS, FOR_MANY_GRAPHS};
+use crate::tasks::gnn::settings::{FOR_LEARNED_ROWS, FOR_MANY_GRAPHS, Settings};
 use crate::train::Objective;
 use graphburn_data::{Labels, graphs::Level};
 use std::path::Path;
@@ -49,6 +49,34 @@ impl Dataset for GnnData {
 
     fn origin(&self) -> Origin {
         self.origin
+    }
+
+    fn search_space(&self) -> Vec<(&'static str, Spread)> {
+        let is_tabular = self.signature.encoding.is_tabular;
+        vec![
+            ("train.learning_rate", Spread::RATE),
+            ("train.weight_decay", Spread::DECAY),
+            ("model.dim", Spread::SIZE),
+            ("model.layers", Spread::Among(&[1.0, 2.0, 3.0, 4.0, 5.0])),
+            ("model.dropout", Spread::DROPOUT),
+            (
+                if is_tabular { "model.column_dropout" } else { "model.feature_dropout" },
+                Spread::DROPOUT,
+            ),
+        ]
+    }
+
+    fn adopt(&mut self, task: &dyn Task) -> Result<()> {
+        let settings: &Settings = task.settings();
+        let fixed =
+            |own: &Settings| (own.model.tabular, own.model.layer.virtual_node, own.is_sampled);
+        if fixed(settings) != fixed(&self.settings) {
+            return Err(shapes_data(
+                "each of model.tabular, model.virtual_node and whether nodes are sampled",
+            ));
+        }
+        self.settings = settings.clone();
+        Ok(())
     }
 
     fn ineffective_keys(&self) -> Vec<Ineffective> {
