@@ -57,8 +57,9 @@ impl Index {
             }
             lists
         };
-        let parts: Vec<_> =
-            self.blocks.par_iter().with_min_len(self.blocks.len() / 16).fold(fresh, scan).collect();
+        // Each part starts with no bar, and lets many candidates in until it has one.
+        let part = (self.blocks.len() / rayon::current_num_threads()).min(64);
+        let parts: Vec<_> = self.blocks.par_iter().with_min_len(part).fold(fresh, scan).collect();
         let mut places = Vec::new();
         for (query, mut list) in fresh().into_iter().enumerate() {
             list.entries.extend(parts.iter().flat_map(|part| &part[query].entries));
@@ -111,8 +112,10 @@ impl<'a> Contenders<'a> {
         let mut verdicts = vec![0.0; sums.len()];
         let enter = |at: usize| {
             let place = (first + at) as u32;
-            if is_allowed(place) {
-                self.push(place, estimate(at, sums[at]));
+            let estimate = estimate(at, sums[at]);
+            // The bar may have risen within the block.
+            if estimate.high() >= self.bar && is_allowed(place) {
+                self.push(place, estimate);
             }
         };
         vectorized!(|simd| {

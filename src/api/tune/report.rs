@@ -35,9 +35,10 @@ impl TuningReport {
         if shown.iter().all(|trial| trial.number != 1) {
             shown.push(&tuning.trials[0]);
         }
-        let mut rows = tuning.table(shown.into_iter(), |valid| format!("{valid:.4}"));
-        rows.iter_mut().for_each(|row| _ = row.pop());
-        Self { training, best_trial, table: aligned(rows), trials: tuning.trials }
+        let rows = tuning.table(shown.into_iter(), |valid| format!("{valid:.4}"));
+        // A column for each trial fits a terminal. The errors come last, and are left out.
+        let columns = (0..rows[0].len() - 1).map(|at| Vec::from_iter(rows.iter().map(|row| row[at].clone())));
+        Self { training, best_trial, table: aligned(columns), trials: tuning.trials }
     }
 }
 
