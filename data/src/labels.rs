@@ -200,19 +200,21 @@ impl Labels {
     }
 
     /// The first `count` ids whose label or name holds `text`, in any letter case. Those that start with it
-    /// go first, and then the shorter. Numbered labels are not searched, but found only as a whole.
+    /// go first, and then the shorter. Numbered labels are too many to search, so those are `text` with up to one more digit.
     pub fn completions(&self, text: &str, count: usize) -> Vec<u32> {
-        let whole = self.id(text).map(|id| ((false, 0), id));
+        let numbers = (0..10).map(|digit| format!("{text}{digit}")).chain([text.into()]);
+        let numbers =
+            Vec::from_iter(numbers.filter_map(|own| Some(((false, own.len()), self.id(&own)?))));
         let text = text.to_lowercase();
         let fit = |spelling: &str| Some((spelling.to_lowercase().find(&text)? > 0, spelling.len()));
         let labels = (self.numbered as u32..).zip(self.texts.iter());
         let by_label = labels.filter_map(|(id, label)| Some((fit(label)?, id)));
         let names = self.names.iter().flat_map(|names| names.iter());
         let by_name = names.filter_map(|(label, name)| Some((fit(name)?, self.id(label)?)));
-        // An id can come three times.
+        // An id can come twice, by its label and by its name.
         let mut best = BTreeSet::new();
-        for entry in whole.into_iter().chain(by_label).chain(by_name) {
-            if best.insert(entry) && best.len() > 2 * count + 1 {
+        for entry in numbers.into_iter().chain(by_label).chain(by_name) {
+            if best.insert(entry) && best.len() > 2 * count {
                 best.pop_last();
             }
         }
@@ -363,7 +365,7 @@ mod tests {
         assert_eq!(labels.completions("pari", 9), [3, 1, 4, 0]);
         assert_eq!(labels.completions("épa", 9), [4]);
         assert_eq!(labels.completions("", 2), [3, 2]);
-        assert_eq!(Labels::numbered(1 << 30).completions("71", 9), [71]);
+        assert_eq!(Labels::numbered(1 << 30).completions("71", 3), [71, 710, 711]);
     }
 
     #[test]

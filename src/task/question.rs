@@ -23,7 +23,9 @@ const DEFAULT_TOP: usize = 10;
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(default, deny_unknown_fields)]
-#[schema(description = "What to ask. The fields are the flags of `graphburn predict` that name no file.")]
+#[schema(
+    description = "What to ask. The fields are the flags of `graphburn predict` that name no file."
+)]
 pub struct Question {
     /// Predict tails for this head, items for this user, or the links, label or next value of this node
     #[arg(long, visible_aliases = ["user", "id"], value_name = "LABEL", allow_hyphen_values = true)]

@@ -6,7 +6,7 @@ const ITEMS: usize = 120;
 const COLOURS: usize = 12;
 
 /// Items whose features show their colour. The held-out items have no training triples.
-fn items() -> Scratch {
+pub fn items() -> Scratch {
     let scratch = Scratch::new();
     for (name, items) in [("train", 0..96), ("valid", 96..108), ("test", 108..ITEMS)] {
         let lines = items.map(|item| format!("item{item}\tis\tcolour{}\n", item % COLOURS));

@@ -93,9 +93,10 @@ impl Scratch {
         // No test may download, or touch the user's data sets.
         command.env("GRAPHBURN_DATA", self.path("fetched")).env("GRAPHBURN_MIRROR", "nowhere:");
         command.env_remove("OGBWIKIKG_PATH");
-        let computes = ["train", "evaluate", "predict", "ensemble", "export", "bench"]
-            .iter()
-            .any(|name| line.starts_with(name));
+        let computes =
+            ["train", "tune", "serve", "evaluate", "predict", "ensemble", "export", "bench"]
+                .iter()
+                .any(|name| line.starts_with(name));
         if computes && !line.contains("--backend") {
             command.args(["--backend", "cpu"]);
         }

@@ -191,7 +191,9 @@ impl<'a> Search<'a> {
             Trial { status, seconds: began.elapsed().as_secs_f64(), rungs: watched.rungs, ..trial };
         self.tuning.trials.push(trial.clone());
         let left = self.budget.left(watched.evaluation_seconds);
-        let needs_shorter = self.shortest_seconds().is_none_or(|shortest| shortest > left && left > self.budget.total / 10.0);
+        let needs_shorter = self
+            .shortest_seconds()
+            .is_none_or(|shortest| shortest > left && left > self.budget.total / 10.0);
         if let Some(rate) = watched.steps_per_second.filter(|_| needs_shorter) {
             self.shorten(rate * left);
         }

@@ -30,9 +30,10 @@ impl Budget {
         (self.spent() / self.total).min(1.0)
     }
 
-    /// What is left for training, where an evaluation takes so many `seconds`. The test split is often the larger.
+    /// What is left for training, where an evaluation takes so many `seconds`. A trial ends with one, and the
+    /// search with another, whose split is often twice as large. Those two may run over by a twentieth.
     pub fn left(&self, seconds: f64) -> f64 {
-        self.total - self.spent() - 3.0 * seconds
+        self.total - self.spent() - (3.0 * seconds - self.total / 20.0).max(0.0)
     }
 }
 

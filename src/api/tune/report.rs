@@ -37,7 +37,8 @@ impl TuningReport {
         }
         let rows = tuning.table(shown.into_iter(), |valid| format!("{valid:.4}"));
         // A column for each trial fits a terminal. The errors come last, and are left out.
-        let columns = (0..rows[0].len() - 1).map(|at| Vec::from_iter(rows.iter().map(|row| row[at].clone())));
+        let columns =
+            (0..rows[0].len() - 1).map(|at| Vec::from_iter(rows.iter().map(|row| row[at].clone())));
         Self { training, best_trial, table: aligned(columns), trials: tuning.trials }
     }
 }
