@@ -330,13 +330,16 @@ pub fn nearest<'a>(
     count: usize,
 ) -> Vec<&'a str> {
     // Comparing takes the product of the lengths, so only the start of a long text is compared.
-    let folded =
-        |text: &str| text.chars().take(100).flat_map(char::to_lowercase).collect::<String>();
+    let folded = |text: &str| match text.is_ascii() {
+        true => text[..text.len().min(100)].to_ascii_lowercase(),
+        false => text.chars().take(100).flat_map(char::to_lowercase).collect(),
+    };
     let word = folded(word);
+    let comparator = rapidfuzz::distance::osa::BatchComparator::new(word.chars());
     let mut best: Vec<(f64, &str)> = Vec::new();
     for candidate in candidates {
         let text = folded(candidate);
-        let edits = strsim::osa_distance(&word, &text) as f64;
+        let edits = comparator.distance(text.chars()) as f64;
         let mut distance = edits / word.len().max(text.len()).max(1) as f64;
         if text.contains(&word) {
             distance *= 0.3;

@@ -27,15 +27,24 @@ pub fn read_labels(
         return Err(Error::in_file(path, "the file has no labels"));
     }
     let is_label = |row: usize| find(&table.cell(row, 0)).is_ok();
+    // A data frame writes its index first, with no name. That holds the labels only if the next column does not.
+    let top = usize::from(!table.has_header);
+    let is_unnamed =
+        if table.has_header { table.name(0).is_empty() } else { table.cell(0, 0).is_empty() };
+    let follows_index = is_unnamed
+        && table.columns.len() > 1
+        && (top..table.len().min(TOP_ROWS)).all(|row| find(&table.cell(row, 1)).is_ok());
+    let usual = usize::from(follows_index);
     let header = |row: usize| {
         let cells = Vec::from_iter((0..table.columns.len()).map(|column| table.cell(row, column)));
         Some((row + 1, LIST.recognise(&cells)?[0]?))
     };
     let named = match table.has_header {
-        true => Some((0, LIST.recognise(&table.names()).and_then(|it| it[0]).unwrap_or(0))),
-        false => {
-            (0..TOP_ROWS.min(table.len() - 1)).take_while(|&row| !is_label(row)).find_map(header)
-        }
+        true => Some((0, LIST.recognise(&table.names()).and_then(|it| it[0]).unwrap_or(usual))),
+        false => (0..TOP_ROWS.min(table.len() - 1))
+            .take_while(|&row| !is_label(row))
+            .find_map(header)
+            .or(follows_index.then_some((1, 1))),
     };
     let (first, column) = named.unwrap_or((usize::from(table.len() > 1 && !is_label(0)), 0));
     if named.is_none() && first > 0 {

@@ -27,7 +27,8 @@ impl Names {
     /// Reads rows of a label and its name. If one of `known` has kinds with their own ids, the header
     /// or the file's name may say of which kind the ids are.
     pub fn read(path: &Path, known: &[&Labels]) -> Result<Self, Error> {
-        let table = Source::at(path).read(&NAMES, &Format::default())?;
+        let mut table = Source::at(path).read(&NAMES, &Format::default())?;
+        table.drop_index(2);
         let [labels, names] = match NAMES.named(&table).as_deref() {
             Some(&[Some(labels), Some(names)]) if labels != names => [labels, names],
             _ => [0, 1],

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Mapping
 from typing import Any, Literal, Protocol, runtime_checkable
 
+from ._errors import InputError
 from ._native import write_tables
 
 
@@ -33,7 +34,18 @@ def path_or_tables(data: Data | None, name: str = "table") -> tuple[StrPath | No
             "expected a path, a frame of pandas 2.2, Polars 1.3 or PyArrow or later, "
             f"or a dict of frames; found {type(data).__name__}"
         )
-    return None, tables
+    return None, [(name, _stream(name, table)) for name, table in tables]
+
+
+def _stream(name: str, frame: Frame) -> Frame:
+    """The frame's rows in Arrow's form, which pandas makes only now, and can fail to."""
+    import pyarrow as pa
+
+    try:
+        stream: Frame = pa.RecordBatchReader.from_stream(frame)
+    except (pa.ArrowException, ValueError) as error:
+        raise InputError(f"cannot read the table `{name}`: {error}") from error
+    return stream
 
 
 class Scratch:

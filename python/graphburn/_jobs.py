@@ -1,5 +1,6 @@
 """Runs the library's calls so that they show progress, and stop on Ctrl-C."""
 
+import os
 import sys
 import threading
 import warnings
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 
 from . import _native
 from ._arguments import Backend
+from ._errors import Error
 
 T = TypeVar("T")
 POLL_SECONDS = 0.1
@@ -21,6 +23,7 @@ class Jobs:
         self.session = _native.Session(backend, devices)
         self._progress = progress
         self._turn = threading.Lock()
+        self._process = os.getpid()
 
     def run(self, call: Callable[[], T], notes: bool = False) -> T:
         """The result of `call`. With `notes`, it also prints what the library tells.
@@ -28,12 +31,14 @@ class Jobs:
         Python handles signals only in its main thread and between its own instructions, so the
         call gets a thread of its own.
         """
+        if os.getpid() != self._process:
+            raise Error("a forked process lacks this model's threads; open the run again in it")
         future: Future[T] = Future()
 
         def work() -> None:
             try:
                 future.set_result(call())
-            except BaseException as error:
+            except BaseException as error:  # noqa: BLE001
                 future.set_exception(error)
             finally:
                 self._turn.release()

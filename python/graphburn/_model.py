@@ -229,7 +229,11 @@ def _candidates(given: Candidates | None, scratch: Scratch) -> tuple[object, Str
     if given is None or isinstance(given, str) and given in ("all", "typed"):
         return given, None
     # A series has Arrow's interface too, but no columns.
-    if isinstance(given, str | os.PathLike) or isinstance(given, Frame) and hasattr(given, "columns"):
+    if (
+        isinstance(given, str | os.PathLike)
+        or isinstance(given, Frame)
+        and hasattr(given, "columns")
+    ):
         return None, scratch.path(given, "candidates")
     return [str(label) for label in given], None  # type: ignore[union-attr]
 

@@ -1,5 +1,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import final
 
 import pyarrow as pa
 
@@ -7,6 +8,7 @@ from ._arguments import Frame, StrPath
 
 VERSION: str
 
+@final
 class Session:
     def __new__(cls, backend: str, devices: int) -> Session: ...
     def set_stopping(self, is_stopping: bool) -> None: ...
@@ -21,6 +23,7 @@ class Session:
         to_predict: bool,
     ) -> Model: ...
 
+@final
 class Model:
     def has_own_data(self) -> bool: ...
     def predict(

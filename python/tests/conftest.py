@@ -26,8 +26,8 @@ def teams(label="e{}".format):
 
 def command(*arguments):
     """What the command prints under --json, a failure too."""
-    done = subprocess.run([COMMAND, *map(str, arguments), "--json"], stdout=subprocess.PIPE)
-    return json.loads(done.stdout)
+    words = [COMMAND, *map(str, arguments), "--json"]
+    return json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=False).stdout)
 
 
 @contextmanager

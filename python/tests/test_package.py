@@ -1,5 +1,6 @@
 """Frames train as files do, and calls behave as Python's own."""
 
+import multiprocessing
 import os
 import pty
 import shutil
@@ -88,7 +89,8 @@ def test_tables_of_questions_are_frames_too(model):
     assert model.predict(score=triples)["score"] == one["score"]
     assert model.predict(triples=triples.to_pandas().values)["score"] == one["score"]
     tails = one["tail"].to_pylist()
-    for listed in [tails, pd.Series(tails), one["tail"].to_numpy(), pl.DataFrame({"id": tails})]:
+    shuffled = pd.DataFrame({"wanted": tails}, index=[9, 2, 40])
+    for listed in [tails, pd.Series(tails), one["tail"].to_numpy(), shuffled]:
         assert model.predict(head="e3", relation="next", candidates=listed) == one
     assert model.predict_all(2 * [{"head": "e3", "relation": "next", "top": 3}]) == [one, one]
 
@@ -122,6 +124,8 @@ def test_errors_have_the_commands_messages_and_lose_nothing(model):
         graphburn.train("complex.toml", data={"../up": teams()}, out="run")
     with pytest.raises(graphburn.InputError):
         graphburn.train("complex.toml", data=teams()[["head"]], out="run")
+    with pytest.raises(graphburn.InputError, match="cannot read the table.*column tail"):
+        graphburn.train("complex.toml", data=teams().replace({"tail": {"e7": 7}}), out="run")
     with pytest.raises(TypeError, match="found list"):
         graphburn.train("complex.toml", data=[1], out="run")
     assert not list(Path("run").glob("*"))
@@ -148,9 +152,24 @@ def test_ctrl_c_saves_and_stops_while_other_threads_run():
     assert np.array_equal(resumed.embeddings().vectors, whole.embeddings().vectors)
 
 
+def test_a_forked_process_is_told_to_open_the_run_again(model):
+    def ask():
+        with pytest.raises(graphburn.Error, match="forked"):
+            model.predict(near="e3")
+        assert graphburn.open(model.run).predict(near="e3") == expected
+
+    expected = model.predict(near="e3")
+    child = multiprocessing.get_context("fork").Process(target=ask, daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
 def test_tune_gives_the_best_trials_model():
     space = {"train.learning_rate": {"min": 0.2, "max": 0.201}, "model.dropout": [0.0, 0.1]}
-    model = graphburn.tune("complex.toml", teams(), minutes=9, out="run", settings=QUICK, space=space)
+    model = graphburn.tune(
+        "complex.toml", teams(), minutes=9, out="run", settings=QUICK, space=space
+    )
     assert len(model.training["trials"]) == 4
     assert model.evaluate("valid")["mrr"] == max(own["valid"] for own in model.training["trials"])
 
@@ -170,7 +189,7 @@ def test_a_terminal_gets_a_bar():
 def test_the_command_is_in_the_wheel():
     version = subprocess.check_output([COMMAND, "--version"], text=True)
     assert version == f"graphburn {graphburn.__version__}\n"
-    assert subprocess.run([COMMAND, "predict", "nowhere"]).returncode == 2
+    assert subprocess.call([COMMAND, "predict", "nowhere"]) == 2
 
 
 def test_the_notebook_runs_and_shows_progress():

@@ -26,7 +26,9 @@ def model(tmp_path_factory):
     names = pd.DataFrame({"id": [HOSTILE(3)], "name": ["<u>Three</u>"]})
     out = tmp_path_factory.mktemp("runs") / "<em>teams"
     settings = {"model.dim": 16, "model.layers": 2, "train.steps": 20}
-    return graphburn.train("paths.toml", {"facts": facts, "names": names}, out=out, settings=settings)
+    return graphburn.train(
+        "paths.toml", {"facts": facts, "names": names}, out=out, settings=settings
+    )
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +80,9 @@ def test_by_keyboard_from_a_name_to_explained_answers_and_their_address(page, ad
         rows = page.locator("#answers tr:has(td):not(.reasons)").all()
         for row, reasons, own in zip(rows, page.locator(".reasons").all(), expected, strict=True):
             expect(row).to_contain_text(own["tail_name"])
-            assert float(row.locator("td").last.inner_text()) == pytest.approx(own["score"], abs=1e-4)
+            assert float(row.locator("td").last.inner_text()) == pytest.approx(
+                own["score"], abs=1e-4
+            )
             assert row.locator(".known").count() == (own["tail"] in known)
             assert reasons.locator(".edge").count() == sum(len(p["triples"]) for p in own["paths"])
             for path in reasons.locator(".path").all():
@@ -153,5 +157,7 @@ def test_prometheus_reads_the_metrics(address):
         return samples["graphburn_batch_questions_sum"]
 
     before = count()
-    urlopen(address + "/predict", json.dumps(3 * [{"head": HOSTILE(3), "relation": "mate"}]).encode())
+    urlopen(
+        address + "/predict", json.dumps(3 * [{"head": HOSTILE(3), "relation": "mate"}]).encode()
+    )
     assert count() == before + 3

@@ -67,12 +67,10 @@ impl Model {
             if answers.contains_key(&first) {
                 continue;
             }
-            let alike = questions
-                .iter()
-                .enumerate()
-                .skip(first)
-                .filter(|(_, other)| question.is_like(other));
-            let (places, alike): (Vec<_>, Vec<_>) = alike.unzip();
+            let later =
+                questions.iter().enumerate().skip(first).take_while(|_| question.is_like(question));
+            let (places, alike): (Vec<_>, Vec<_>) =
+                later.filter(|(_, other)| question.is_like(other)).unzip();
             if alike.len() < 2 {
                 answers.insert(
                     first,

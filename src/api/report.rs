@@ -50,7 +50,9 @@ impl Engine {
             keys: spec.keys,
             steps,
             curves,
-            tuning: Tuning::read(folder)?,
+            tuning: Tuning::read(folder)
+                .inspect_err(|error| tracing::warn!("no trials are shown: {error}"))
+                .unwrap_or_default(),
             findings,
         })
     }

@@ -12,7 +12,7 @@ pub const SECTION: &str = "tune.";
 const RANGE_POINTS: usize = 33;
 const MAX_VALUES: usize = 1000;
 
-/// A config key, and the values to try for it. Numbers are in order.
+/// A config key, and the values to try for it. Numbers are in order, and null leaves the key unset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Dimension {
     pub key: String,
@@ -48,7 +48,7 @@ impl Spread {
             ),
         };
         let values = numbers.into_iter().map(|number| rounded(number, is_whole));
-        Dimension::new(key, values.chain(own.is_number().then(|| own.clone())).collect())
+        Dimension::new(key, values.chain([own.clone()]).collect())
     }
 }
 

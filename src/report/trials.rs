@@ -20,17 +20,19 @@ pub fn trials(tuning: &Tuning) -> Markup {
     let numbers = Vec::from_iter(tuning.trials.iter().map(|trial| trial.number.to_string()));
     let by_key = |dimension: &Dimension| {
         let place = |trial: &Trial| {
-            trial
-                .settings
-                .get(&dimension.key)
-                .filter(|value| !value.is_null())
-                .map(|value| dimension.place(value))
+            let value = trial.settings.get(&dimension.key)?;
+            (!value.is_null() || dimension.values.contains(value)).then(|| dimension.place(value))
         };
         chart(
             tuning,
             &scale,
             &dimension.key,
-            &Vec::from_iter(dimension.values.iter().map(plain)),
+            &Vec::from_iter(
+                dimension
+                    .values
+                    .iter()
+                    .map(|value| if value.is_null() { "unset".into() } else { plain(value) }),
+            ),
             place,
         )
     };
@@ -41,7 +43,8 @@ pub fn trials(tuning: &Tuning) -> Markup {
         h3 { "Trials" }
         p.note {
             (Metrics::title(&tuning.metric)) " (valid) of " (tuning.trials.len()) " trials. Orange has won, black is the config as it was given, and a ring was stopped early. "
-            "The worst fifth lie on the edge, and " (unscored) " have no figure. The search chose by valid, so only the test figures do not flatter."
+            "The worst lie on the edge. " @if unscored > 0 { (unscored) " have no figure. " }
+            "The search chose by these figures, so they flatter."
         }
         div.row {
             (chart(tuning, &scale, "trial", &numbers, |trial| Some(trial.number - 1)))
@@ -63,7 +66,8 @@ fn scale(tuning: &Tuning) -> RangeInclusive<f64> {
     scores.sort_by(f64::total_cmp);
     let end = |at: usize| Metrics::score_of(&tuning.metric, scores.get(at).copied().unwrap_or(0.0));
     let [worst, best] = [scores.len() / 5, scores.len().saturating_sub(1)].map(end);
-    worst.min(best)..=worst.max(best)
+    let first = tuning.trials.first().and_then(|trial| trial.valid).unwrap_or(best);
+    worst.min(best).min(first)..=worst.max(best).max(first)
 }
 
 /// A dot for each trial, over the tick at its `place`.

@@ -53,6 +53,7 @@ pub struct Trial {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     /// Its best score at each point where trials are compared. More is better.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) rungs: Vec<f64>,
 }
 

@@ -131,7 +131,8 @@ function drawn({ weight, triples }, start, names) {
     const direction = head === at ? "forward" : "backward";
     at = head === at ? tail : head;
     const properties = { className: `edge ${direction}`, role: "img", ariaLabel: `${relation}, ${direction}` };
-    parts.push(element("span", properties, named("relation", relation, names)), node(at));
+    const edge = element("span", properties, named("relation", relation, names));
+    parts.push(element("span", { className: "step" }, edge, node(at)));
   }
   return element("div", { className: "path" }, ...parts, element("small", {}, `weight ${weight.toFixed(3)}`));
 }

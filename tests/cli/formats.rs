@@ -120,3 +120,16 @@ fn format_2_of_ultra() {
     let resumed = scratch.json("train --out old --resume --set train.epochs=3");
     assert!((number(&resumed["loss"]) - 3.107_105).abs() < 1e-4, "{resumed}");
 }
+
+/// A search on generated frames, which the run holds and takes along. It was killed in its third trial.
+#[test]
+fn format_1_of_a_search() {
+    let scratch = with("format-2/tuned-2");
+    let report = scratch.json("tune --config old/search.toml --data old/data-frames --minutes 99 --out old --resume");
+let statuses =
+        report["trials"].as_array().unwrap().iter().map(|trial| trial["status"].as_str().unwrap());
+    assert_eq!(Vec::from_iter(statuses), ["finished", "finished", "lost"]);
+    assert!((number(&report["test"]["roc_auc"]) - 0.718_75).abs() < 1e-4, "{report}");
+    std::fs::rename(scratch.path("old"), scratch.path("moved")).unwrap();
+    assert_eq!(scratch.metrics("moved"), report["test"]);
+}

@@ -343,3 +343,19 @@ fn a_panic_comes_back_as_an_error() {
         );
     }
 }
+
+#[test]
+fn a_search_on_triples_in_memory_gives_a_run_that_the_command_resumes() {
+    let scratch = Scratch::new();
+    let file = scratch.read("data/train.txt");
+    let triples =
+        file.lines().map(|line| <[&str; 3]>::try_from(Vec::from_iter(line.split('\t'))).unwrap());
+    let trainer = engine().trainer(scratch.path("small.toml")).unwrap().triples(triples);
+    let report =
+        trainer.set("tune.model.dim", "[8]").unwrap().tune(10.0, scratch.path("run")).unwrap();
+    assert_eq!(
+        report.trials[report.best_trial - 1].valid,
+        report.training.valid.unwrap().get("mrr")
+    );
+    assert_eq!(scratch.json("train --out run --resume --set train.steps=40")["steps"], 40);
+}

@@ -157,3 +157,40 @@ fn written_splits_read_back_the_same() {
     assert_eq!(scratch.json("data inspect again")["test"], split["test"]);
     scratch.fails("data generate sample --out data", 2, "would be overwritten");
 }
+
+/// As pandas saves a filtered frame. The labels are numbers, so the index could pass for them.
+#[test]
+fn the_index_of_a_data_frame_is_no_label() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "numbers.tsv",
+        scratch
+            .read("data/train.txt")
+            .replace("\te", "\t")
+            .replace("\ne", "\n")
+            .replacen('e', "", 1),
+    );
+    scratch.train("run", "--data numbers.tsv");
+    let one = "--head 3 --relation next --include-known";
+    for (flags, plain, indexed) in [
+        (format!("{one} --candidates"), "id\n8\n9\n", ",wanted\n41,8\n17,9\n"),
+        (format!("{one} --candidates"), "id\n8\n9\n", ",share\n8,0.5\n9,0.25\n"),
+        (
+            "--queries".into(),
+            "head,relation\n3,next\n5,mate\n",
+            ",head,relation\n41,3,next\n17,5,mate\n",
+        ),
+        ("--queries".into(), "?,next,3\n5,mate,?\n", ",next,3\n5,mate,\n"),
+        (
+            "--near 3 --top 59 --names".into(),
+            "id,name\n3,three\n8,eight\n",
+            ",number,word\n41,3,three\n17,8,eight\n",
+        ),
+    ] {
+        let [expected, found] = [plain, indexed].map(|table| {
+            scratch.write("table.csv", table);
+            scratch.json(&format!("predict run {flags} table.csv"))
+        });
+        assert_eq!(found, expected, "{indexed}");
+    }
+}

@@ -138,6 +138,20 @@ fn past_its_capacity_it_says_so_and_recovers() {
 }
 
 #[test]
+fn work_past_the_timeout_is_given_up() {
+    let scratch = Scratch::new();
+    scratch.succeeds(&format!(
+        "train --config paths.toml --out run {}",
+        set("train.steps=1 eval.enabled=false")
+    ));
+    let server = Server::start(&scratch, "run --timeout 1");
+    server
+        .predict(json!({"split": "test", "top": 90, "explain": true}))
+        .assert_fails(503, "--timeout");
+    server.predict(json!({"head": "red wool scarf", "relation": "goes_with"})).json();
+}
+
+#[test]
 fn a_slow_client_holds_up_no_other_and_is_dropped() {
     let (_scratch, server) = served();
     let request = server.request("POST /predict", &[], QUESTION);

@@ -104,4 +104,13 @@ impl Table {
             && (own.counts_rows()
                 || names::is_index(&own.name) && own.is_numeric() && !own.has_fractions())
     }
+
+    /// Drops a first column with no name that only numbers the rows, if so many others are `needed` and there.
+    pub fn drop_index(&mut self, needed: usize) {
+        let is_spare =
+            self.has_header && self.format.columns.is_none() && self.columns.len() > needed;
+        if is_spare && self.name(0).is_empty() && self.is_row_number(0) {
+            self.columns.remove(0);
+        }
+    }
 }

@@ -81,6 +81,7 @@ fn read<T>(
     if table.len() == 0 {
         return Err(Error::in_file(path, "the file has no queries"));
     }
+    table.drop_index(schema.required);
     // A query lacks an end, so only the values of whole triples can tell their columns.
     let is_whole = schema.required == 3 && table.has_header
         || table.columns.len() > 3 && schema.named(&table).is_none();

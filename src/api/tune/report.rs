@@ -3,7 +3,7 @@
 use crate::api::TrainingReport;
 use crate::error::Error;
 use crate::eval::Metrics;
-use crate::run::{Trial, Tuning, tuning::plain};
+use crate::run::{Trial, Tuning};
 use crate::text::aligned;
 use serde::Serialize;
 use std::fmt;
@@ -39,7 +39,9 @@ impl TuningReport {
         // A column for each trial fits a terminal. The errors come last, and are left out.
         let columns =
             (0..rows[0].len() - 1).map(|at| Vec::from_iter(rows.iter().map(|row| row[at].clone())));
-        Self { training, best_trial, table: aligned(columns), trials: tuning.trials }
+        let table = aligned(columns);
+        let trials = tuning.trials.into_iter().map(|trial| Trial { rungs: Vec::new(), ..trial });
+        Self { training, best_trial, table, trials: trials.collect() }
     }
 }
 
@@ -65,7 +67,7 @@ pub fn line(tuning: &Tuning, trial: &Trial) -> String {
     parts.extend(valid.map(|valid| format!("valid {} {valid:.4}", Metrics::title(&tuning.metric))));
     let changed =
         settings.iter().filter(|(key, value)| tuning.trials[0].settings.get(*key) != Some(value));
-    parts.extend(changed.map(|(key, value)| format!("{key}={}", plain(value))));
+    parts.extend(changed.map(|(key, value)| format!("{key}={value}")));
     parts.extend(error.clone());
     parts.join("  ")
 }

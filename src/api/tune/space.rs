@@ -61,9 +61,16 @@ pub fn usual(
             || space.iter().any(|own| own.key == key);
         let Some(own) = used.get(key).filter(|_| !is_idle && !is_pinned(key)) else { continue };
         let mut dimension = spread.around(key, own);
-        dimension.values.retain(|value| {
-            layers.clone().try_out(key, value).and_then(|layers| base.engine.spec(layers)).is_ok()
-        });
+        let is_valid = |value: &Value| match value.is_null() {
+            // A pretrained model with no limit would learn nothing from any other key.
+            true => !LIMITS.contains(&key),
+            false => layers
+                .clone()
+                .try_out(key, value)
+                .and_then(|layers| base.engine.spec(layers))
+                .is_ok(),
+        };
+        dimension.values.retain(is_valid);
         space.extend((dimension.values.len() > 1).then_some(dimension));
     }
     space
