@@ -6,6 +6,8 @@ import pyarrow as pa
 
 from ._arguments import Frame, StrPath
 
+__all__ = ["VERSION", "Model", "Session", "run_command", "write_tables"]
+
 VERSION: str
 
 @final

@@ -125,8 +125,10 @@ fn format_2_of_ultra() {
 #[test]
 fn format_1_of_a_search() {
     let scratch = with("format-2/tuned-2");
-    let report = scratch.json("tune --config old/search.toml --data old/data-frames --minutes 99 --out old --resume");
-let statuses =
+    let report = scratch.json(
+        "tune --config old/search.toml --data old/data-frames --minutes 99 --out old --resume",
+    );
+    let statuses =
         report["trials"].as_array().unwrap().iter().map(|trial| trial["status"].as_str().unwrap());
     assert_eq!(Vec::from_iter(statuses), ["finished", "finished", "lost"]);
     assert!((number(&report["test"]["roc_auc"]) - 0.718_75).abs() < 1e-4, "{report}");

@@ -50,7 +50,9 @@ impl Schema {
             })
         };
         let columns = Vec::from_iter(self.fields.iter().map(column));
-        let least = self.required.max(cells.len().min(self.len()));
+        // A data frame's index has no name.
+        let index = usize::from(!self.is_open && cells.first().is_some_and(String::is_empty));
+        let least = self.required.max((cells.len() - index).min(self.len()));
         (columns.iter().flatten().count() >= least).then_some(columns)
     }
 

@@ -9,8 +9,6 @@ use std::time::Instant;
 /// The shares of its own training at which a trial must be at least the median of those that came as far.
 /// They are shares and not steps, since a schedule gives its gains at the end, however far off that is.
 const RUNGS: [f64; 2] = [0.25, 0.5];
-/// The fewest trials that have a median.
-const QUORUM: usize = 3;
 
 /// The time of a whole search, in seconds.
 #[derive(Clone, Copy)]
@@ -78,7 +76,7 @@ impl Pruner {
                 tuning.trials.iter().filter_map(|trial| trial.rungs.get(rung).copied()),
             );
             scores.sort_by(f64::total_cmp);
-            (scores.len() >= QUORUM).then(|| scores[(scores.len() - 1) / 2])
+            Some(scores[scores.len().checked_sub(1)? / 2])
         };
         let watched =
             Watched { evaluation_seconds: tuning.evaluation_seconds, ..Watched::default() };
