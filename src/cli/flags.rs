@@ -1,7 +1,8 @@
 //! The flags that several commands share.
 
-use crate::api::{Destination, Engine, Opening};
+use crate::api::{Destination, Engine, Opening, Trainer};
 use crate::cluster::{Backend, Devices};
+use crate::error::Result;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -65,5 +66,34 @@ pub struct ForceFlag {
 impl ForceFlag {
     pub fn destination(self, path: &Path) -> Destination {
         Destination { path: path.into(), force: self.force }
+    }
+}
+
+/// What `train` and `tune` both take beside their config.
+#[derive(clap::Args)]
+pub struct TrainerFlags {
+    /// A file of triples or edges, a folder, or a name from `data list`
+    #[arg(long, value_name = "PATH|NAME")]
+    data: Option<PathBuf>,
+    /// Set a config key, such as model.dim=128
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Continue from where the run or the search has stopped
+    #[arg(long)]
+    resume: bool,
+    #[command(flatten)]
+    force: ForceFlag,
+}
+
+impl TrainerFlags {
+    pub fn apply(self, trainer: Trainer) -> Result<Trainer> {
+        let mut trainer = trainer.assign(&self.set)?;
+        if let Some(data) = &self.data {
+            trainer = trainer.data(data)?;
+        }
+        if self.resume {
+            trainer = trainer.resume();
+        }
+        Ok(if self.force.force { trainer.force() } else { trainer })
     }
 }

@@ -1,5 +1,5 @@
 use super::Output;
-use super::flags::{Compute, ForceFlag};
+use super::flags::{Compute, TrainerFlags};
 use crate::api::{Engine, TrainingReport};
 use crate::error::Result;
 use crate::task::Suggestion;
@@ -17,23 +17,14 @@ pub struct Args {
     /// A TOML file, or a preset
     #[arg(long, value_name = "FILE", help = super::config::help())]
     config: Option<PathBuf>,
-    /// A file of triples or edges, a folder, or a name from `data list`
-    #[arg(long, value_name = "PATH|NAME")]
-    data: Option<PathBuf>,
-    /// Set a config key, such as model.dim=128
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
     /// The run's folder [default: a new one in checkpoints/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Continue from the run's newest whole checkpoint
-    #[arg(long)]
-    resume: bool,
     /// Start from this run's embeddings, matched by label; without --config, also from its config
     #[arg(long, value_name = "RUN")]
     init_from: Option<PathBuf>,
     #[command(flatten)]
-    force: ForceFlag,
+    trainer: TrainerFlags,
     #[command(flatten)]
     compute: Compute,
 }
@@ -45,18 +36,9 @@ impl Args {
             Some(config) => engine.trainer(config)?,
             None => engine.continuation(),
         };
-        let mut trainer = trainer.assign(&self.set)?;
-        if let Some(data) = &self.data {
-            trainer = trainer.data(data)?;
-        }
+        let mut trainer = self.trainer.apply(trainer)?;
         if let Some(run) = &self.init_from {
             trainer = trainer.init_from(run)?;
-        }
-        if self.resume {
-            trainer = trainer.resume();
-        }
-        if self.force.force {
-            trainer = trainer.force();
         }
         let folder = self.out.map_or_else(|| trainer.default_folder(), Ok)?;
         let report = trainer.fit(folder)?;

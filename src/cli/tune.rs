@@ -1,5 +1,5 @@
 use super::Output;
-use super::flags::{Compute, ForceFlag};
+use super::flags::{Compute, TrainerFlags};
 use crate::api::Engine;
 use crate::error::Result;
 use std::path::PathBuf;
@@ -8,43 +8,27 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   graphburn tune --config complex.toml --data triples.csv --minutes 10 --out runs/tuned
-  graphburn tune --config gcn.toml --data my-graph --minutes 5 --out runs/tuned --set 'tune.model.dim=[32,64,128]'")]
+  graphburn tune --config gcn.toml --data my-graph --minutes 5 --out runs/tuned --set 'tune.model.dim=[32,64,128]'
+
+A key that --set gives holds for all trials. With tune.KEY, it gives the values to search.")]
 pub struct Args {
     #[arg(long, value_name = "FILE", help = super::config::help())]
     config: PathBuf,
-    /// A file of triples or edges, a folder, or a name from `data list`
-    #[arg(long, value_name = "PATH|NAME")]
-    data: Option<PathBuf>,
-    /// Set a config key for all trials, such as model.dim=128; or give a key's values, as tune.KEY=[A,B]
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
     /// The whole budget, summed over resumes
     #[arg(long, value_name = "N")]
     minutes: f64,
     /// The folder of the search, and then of the best run
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Continue a search that was stopped
-    #[arg(long)]
-    resume: bool,
     #[command(flatten)]
-    force: ForceFlag,
+    trainer: TrainerFlags,
     #[command(flatten)]
     compute: Compute,
 }
 
 impl Args {
     pub fn run(self, engine: Engine, output: &Output) -> Result<()> {
-        let mut trainer = self.compute.apply(engine).trainer(&self.config)?.assign(&self.set)?;
-        if let Some(data) = &self.data {
-            trainer = trainer.data(data)?;
-        }
-        if self.resume {
-            trainer = trainer.resume();
-        }
-        if self.force.force {
-            trainer = trainer.force();
-        }
+        let trainer = self.trainer.apply(self.compute.apply(engine).trainer(&self.config)?)?;
         let report = trainer.tune(self.minutes, &self.out)?;
         output.print_as(&report, super::train::with_next_steps(&report, &report.training, output))
     }

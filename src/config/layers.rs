@@ -191,23 +191,6 @@ impl Layers {
         })
     }
 
-    /// Sets a key for a trial. It counts as the user's own if their space has it, and else as a preset's.
-    pub fn try_out(&mut self, key: &str, value: &serde_json::Value) -> Result<&mut Self> {
-        let (origin, source) = match self.space.get(key) {
-            Some(given) => (given.origin.clone(), Source::User),
-            None => (Origin::Flag("tune".into()), Source::Preset),
-        };
-        let value =
-            Value::try_from(value).map_err(|_| origin.error(format!("{key} cannot be {value}")))?;
-        self.set(key, Setting { value, origin, source });
-        Ok(self)
-    }
-
-    /// Whether a flag has set `key`, and no file.
-    pub fn has_flag(&self, key: &str) -> bool {
-        self.get(key).is_some_and(|setting| matches!(setting.origin, Origin::Flag(_)))
-    }
-
     /// Unsets `key`, if its value is a run's and not the user's own.
     pub fn disinherit(&mut self, key: &str) {
         if self.get(key).is_some_and(|setting| setting.source == Source::Run) {
@@ -348,19 +331,7 @@ impl Layers {
         Ok(())
     }
 
-    /// Adds a dimension. TOML reads `model.dim = [..]` with no quotes as a table within a table.
-    fn search(&mut self, key: &str, value: Value, origin: Origin) {
-        match value {
-            Value::Table(keys) if !key.contains('.') && !keys.is_empty() => {
-                keys.into_iter().for_each(|(own, value)| {
-                    self.search(&format!("{key}.{own}"), value, origin.clone())
-                });
-            }
-            value => _ = self.space.insert(key.into(), space::Given { value, origin }),
-        }
-    }
-
-    fn set(&mut self, key: &str, setting: Setting) {
+    pub(super) fn set(&mut self, key: &str, setting: Setting) {
         if let Some(key) = key.strip_prefix(space::SECTION) {
             return self.search(key, setting.value, setting.origin);
         }

@@ -1,10 +1,11 @@
 //! The settings that `graphburn tune` searches. Each takes its values from a list, so a search never
 //! repeats itself, and its winner has round numbers.
 
-use super::layers::Origin;
-use crate::error::Result;
+use super::layers::{Layers, Origin, Setting, Source};
+use crate::error::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::fmt::Display;
 
 /// The section of a config that gives a space.
 pub const SECTION: &str = "tune.";
@@ -117,8 +118,39 @@ impl Given {
     }
 
     /// An error at the place where it was written.
-    pub fn error(&self, cause: impl std::fmt::Display) -> crate::error::Error {
+    pub fn error(&self, cause: impl Display) -> Error {
         self.origin.error(cause)
+    }
+}
+
+impl Layers {
+    /// Sets a key for a trial. It counts as the user's own if their space has it, and else as a preset's.
+    pub fn try_out(&mut self, key: &str, value: &Value) -> Result<&mut Self> {
+        let (origin, source) = match self.space.get(key) {
+            Some(given) => (given.origin.clone(), Source::User),
+            None => (Origin::Flag("tune".into()), Source::Preset),
+        };
+        let value = toml::Value::try_from(value)
+            .map_err(|_| origin.error(format!("{key} cannot be {value}")))?;
+        self.set(key, Setting { value, origin, source });
+        Ok(self)
+    }
+
+    /// Whether a flag has set `key`, and no file.
+    pub fn has_flag(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|setting| matches!(setting.origin, Origin::Flag(_)))
+    }
+
+    /// Adds a dimension. TOML reads `model.dim = [..]` with no quotes as a table within a table.
+    pub(super) fn search(&mut self, key: &str, value: toml::Value, origin: Origin) {
+        match value {
+            toml::Value::Table(keys) if !key.contains('.') && !keys.is_empty() => {
+                keys.into_iter().for_each(|(own, value)| {
+                    self.search(&format!("{key}.{own}"), value, origin.clone())
+                });
+            }
+            value => _ = self.space.insert(key.into(), Given { value, origin }),
+        }
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Tuning {
     pub space: Vec<Dimension>,
     /// The name of the metric that trials are compared in.
     pub metric: String,
+    /// The budget that it was last given.
+    pub minutes: f64,
     /// The time spent, over all resumes.
     pub seconds: f64,
     /// The longest that an evaluation has taken.

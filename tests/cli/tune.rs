@@ -77,7 +77,8 @@ fn in_every_task_a_trial_is_what_train_would_make() {
     .into_iter()
     .enumerate()
     {
-        let common = format!("--config {config} {}", set("train.steps=2 eval.test=false"));
+        let common =
+            format!("--config {config} {}", set("train.steps=2 eval.every=9 eval.test=false"));
         let report = scratch
             .json(&format!("tune {common} --minutes 10 --out tuned-{number} {}", set(space)));
         let trial = &trials(&report)[1];
@@ -176,6 +177,14 @@ fn a_config_that_needs_longer_than_the_budget_is_shortened() {
         first["settings"]["model.dim"].is_null() && first["settings"]["train.learning_rate"] == 0.3
     );
     assert!(report["test"]["mrr"].is_number());
+}
+
+#[test]
+fn a_budget_that_ends_no_trial_can_be_raised() {
+    let scratch = with("model.dim = [8]");
+    scratch.fails(&TUNE.replace("10", "1e-9"), 2, "add --resume with more --minutes");
+    let report = scratch.json(&format!("{TUNE} --resume"));
+    assert_eq!(trials(&report)[0]["valid"], scratch.train("alone", "")["valid"]["mrr"]);
 }
 
 #[test]

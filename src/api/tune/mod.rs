@@ -5,27 +5,28 @@ mod pruner;
 mod report;
 mod sampler;
 mod space;
+mod start;
 
 pub use report::TuningReport;
 
 use super::Engine;
 use super::host::Host;
 use super::spec::Spec;
-use super::train::{Claim, Input, Training, require_metrics};
+use super::train::{Input, Training};
 use crate::config::Layers;
-use crate::config::space::{Dimension, SECTION, is_same};
+use crate::config::space::{Dimension, is_same};
 use crate::error::{Error, ErrorKind, Result};
 use crate::eval::Metrics;
-use crate::files;
+
 use crate::observer::{Event, Job};
-use crate::run::{LockedRun, Run, Trial, TrialStatus, Tuning, output::Guard, tuning};
+use crate::run::{Run, Trial, TrialStatus, Tuning, tuning};
 use crate::task::Dataset;
-use crate::train::Plan;
+
 use graphburn_data::{Lock, random::Key};
 use pruner::{Budget, Pruner};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::path::Path;
+
 use std::sync::Arc;
 use std::time::Instant;
 use tracing::subscriber::{NoSubscriber, with_default};
@@ -45,66 +46,7 @@ pub struct Search<'a> {
     lock: Lock,
 }
 
-impl<'a> Search<'a> {
-    /// Reads the data, and starts a search or takes up the one in the folder. The budget runs from `began`.
-    pub(super) fn open(
-        base: Training<'a>,
-        layers: Layers,
-        input: Input,
-        minutes: f64,
-        began: Instant,
-    ) -> Result<Self> {
-        let folder = base.folder;
-        let config = base.spec.config();
-        if !config.eval.enabled {
-            return Err(Error::input(
-                "eval.enabled is false, but trials are compared on the validation split",
-            ));
-        } else if config.train.max_minutes.is_some() {
-            return Err(Error::input(
-                "with train.max_minutes no trial could be repeated; remove it, since --minutes is the budget",
-            ));
-        }
-        check_folder(&base)?;
-        let mut data = base.read(input, None)?;
-        base.spec.keys.refuse_ineffective(&data.ineffective_keys())?;
-        let given = space::given(&base, &layers, &mut data)?;
-        adopt(&mut data, &base.spec)?;
-        let objective = data.clone().objective(&base.workers.process());
-        // A config that does not fit is only a first trial that fails.
-        let plan = objective.as_ref().ok().map(|objective| Plan::new(config, &**objective));
-        if let Ok(objective) = objective {
-            if !objective.can_validate() {
-                return Err(Error::in_file(
-                    &config.data.path,
-                    "there is nothing to validate on, and so trials cannot be compared",
-                ));
-            }
-            require_metrics(&*objective, config)?;
-        }
-
-        let searched = given.iter().map(|own| (format!("{SECTION}{}", own.key), json!(own.values)));
-        let keys = base.spec.keys.values().into_iter().map(|(key, value)| (key.into(), value));
-        let fresh = Tuning {
-            config: keys.chain(searched).collect(),
-            data: data.digest(),
-            space: if given.is_empty() {
-                space::usual(&base, &layers, &*data, plan.as_ref())
-            } else {
-                given
-            },
-            ..Tuning::default()
-        };
-        files::create_folder(folder)?;
-        let lock = LockedRun::lock_folder(folder)?;
-        let tuning = match Tuning::read(folder)? {
-            Some(earlier) => resumed(earlier, &fresh, folder)?,
-            None => fresh,
-        };
-        let budget = Budget { total: 60.0 * minutes, earlier: tuning.seconds, began };
-        Ok(Self { base, layers, data, tuning, budget, lock })
-    }
-
+impl Search<'_> {
     pub fn run(mut self) -> Result<TuningReport> {
         let monitor = &self.base.engine.monitor;
         monitor.tell(Event::Prepared);
@@ -216,6 +158,7 @@ impl<'a> Search<'a> {
 
     /// The validation metrics of a trial's own run.
     fn train(&mut self, engine: &Engine, trial: &Trial) -> Result<Metrics> {
+        engine.monitor.check()?;
         let mut layers = self.layers_of(trial)?;
         let spec = engine.spec(layers.try_out("eval.test", &json!(false))?)?;
         adopt(&mut self.data, &spec)?;
@@ -282,49 +225,4 @@ impl<'a> Search<'a> {
 
 fn adopt(data: &mut Arc<dyn Dataset>, spec: &Spec) -> Result<()> {
     Arc::get_mut(data).expect("no training has the data between trials").adopt(&*spec.task)
-}
-
-/// Refuses a folder where the search would replace anything, before the data is read.
-fn check_folder(base: &Training) -> Result<()> {
-    let folder = base.folder;
-    match (Tuning::read(folder)?, base.resume) {
-        (Some(_), true) => Ok(()),
-        (Some(_), false) => Err(LockedRun::occupied(folder)),
-        (None, _) if Run::exists(folder) => {
-            Err(Error::in_file(folder, "this folder already holds a run; choose another --out"))
-        }
-        (None, _) if folder.join(tuning::FOLDER).exists() => Err(Error::in_file(
-            &folder.join(tuning::FOLDER),
-            "a search needs this name for its trials; choose another --out",
-        )),
-        (None, _) => {
-            Guard { force: base.force, inputs: base.spec.inputs() }
-                .check(&folder.join(tuning::TABLE), |_| false)?;
-            Claim::of(base).map(drop)
-        }
-    }
-}
-
-/// The `earlier` search, if `fresh` would be the same one.
-fn resumed(mut earlier: Tuning, fresh: &Tuning, folder: &Path) -> Result<Tuning> {
-    let refusal = |cause| {
-        Error::in_file(
-            folder,
-            format!("cannot resume: {cause}. To start a new search, choose another --out"),
-        )
-    };
-    let is_space = |key: &&String| key.starts_with(SECTION);
-    // A later release may have more keys.
-    let mut keys = earlier.config.keys().chain(fresh.config.keys().filter(is_space));
-    let is_place = |key: &str| ["data.path", "data.names"].contains(&key);
-    if let Some(key) =
-        keys.find(|key| !is_place(key) && earlier.config.get(*key) != fresh.config.get(*key))
-    {
-        return Err(refusal(format!("the config has changed in {key}")));
-    } else if earlier.data != fresh.data {
-        return Err(refusal("the data has changed".into()));
-    }
-    // All others are judged against the first.
-    earlier.trials.pop_if(|trial| trial.number == 1 && trial.status == TrialStatus::Lost);
-    Ok(earlier)
 }

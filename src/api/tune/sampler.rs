@@ -29,7 +29,11 @@ pub fn propose(tuning: &Tuning, key: Key) -> Option<Settings> {
     let point =
         |trial: &Trial| Vec::from_iter(space.iter().map(|own| own.place(&value(trial, own))));
     let is_in_space = |trial: &&Trial| {
-        space.iter().zip(point(trial)).all(|(own, at)| is_same(&own.values[at], &value(trial, own)))
+        trial.settings.len() == space.len()
+            && space
+                .iter()
+                .zip(point(trial))
+                .all(|(own, at)| is_same(&own.values[at], &value(trial, own)))
     };
     let tried = BTreeSet::from_iter(tuning.trials.iter().filter(is_in_space).map(point));
 

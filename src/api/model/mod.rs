@@ -1,5 +1,7 @@
 //! A trained model as a value.
 
+mod predict;
+
 use super::host::Host;
 use super::submission::Submission;
 use super::{Destination, Engine, Opening};
@@ -12,14 +14,13 @@ use crate::report::Findings;
 use crate::run::Results;
 use crate::run::output::{Contents, Guard};
 use crate::task::{
-    Answer, Evaluation, EvaluationRequest, Form, Known, Origin, Predictor, Purpose, Question,
-    Ranker,
+    Evaluation, EvaluationRequest, Known, Origin, Predictor, Purpose, Question, Ranker,
 };
 use graphburn_data::Names;
-use graphburn_data::table::Encoding;
+
 use graphburn_data::triples::{Split, wikikg};
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// The best model of a run, from [`Engine::open`] or [`Trainer::train`](super::Trainer::train).
@@ -53,74 +54,9 @@ impl Model {
         Self { engine, host, turn: Mutex::default(), loaded }
     }
 
-    /// Answers a question, as `graphburn predict` does.
-    pub fn predict(&self, question: &Question) -> Result<Answer<'_>> {
-        self.check(question)?;
-        self.run(|predictor| predictor.answer(question)).map(|answer| self.described(answer))
-    }
-
-    /// Answers each question exactly as [`Self::predict`] would. Those that ask for the best answers of one
-    /// entity, node or user are scored together, which is several times as fast.
-    pub fn predict_all(&self, questions: &[Question]) -> Vec<Result<Answer<'_>>> {
-        let mut answers = BTreeMap::new();
-        for (first, question) in questions.iter().enumerate() {
-            if answers.contains_key(&first) {
-                continue;
-            }
-            let later =
-                questions.iter().enumerate().skip(first).take_while(|_| question.is_like(question));
-            let (places, alike): (Vec<_>, Vec<_>) =
-                later.filter(|(_, other)| question.is_like(other)).unzip();
-            if alike.len() < 2 {
-                answers.insert(
-                    first,
-                    self.engine.monitor.check().and_then(|()| self.predict(question)),
-                );
-                continue;
-            }
-            let own = self
-                .check(question)
-                .and_then(|()| self.run(|predictor| Ok(predictor.answer_alike(&alike))));
-            let own = own.unwrap_or_else(|error| vec![Err(error); alike.len()]);
-            let own = own.into_iter().map(|answer| answer.map(|answer| self.described(answer)));
-            answers.extend(places.into_iter().zip(own));
-        }
-        answers.into_values().collect()
-    }
-
-    fn check(&self, question: &Question) -> Result<()> {
-        question.check()?;
-        if question.explain && !self.explains() {
-            let kind = &self.loaded.config.kind;
-            return Err(Error::input(format!(
-                "the model {kind} cannot explain its answers; those of paths.toml and ultra.toml can"
-            )));
-        }
-        Ok(())
-    }
-
-    fn described<'a>(&self, answer: Answer<'a>) -> Answer<'a> {
-        let ids = self.loaded.predictors[0].ids().filter(|ids| ids.kinds().is_some());
-        answer.described(self.loaded.names.as_deref(), ids)
-    }
-
     /// Whether its data is what its run was trained on. If so, the [`Purpose`] of its opening makes no difference.
     pub fn has_own_data(&self) -> bool {
         self.loaded.origin == Origin::Same
-    }
-
-    pub(crate) fn explains(&self) -> bool {
-        self.loaded.predictors[0].explains()
-    }
-
-    /// What it can be asked.
-    pub(crate) fn form(&self) -> Form<'_> {
-        self.loaded.predictors[0].form()
-    }
-
-    /// The most rows that the answer can have, for a question that names no file.
-    pub(crate) fn most_rows(&self, question: &Question) -> usize {
-        self.loaded.predictors[0].most_rows(question)
     }
 
     /// The metrics that training has stored for this very model, by the name of their split.
@@ -128,36 +64,6 @@ impl Model {
         let Results { valid, test, .. } = self.loaded.results.clone();
         let splits = [("valid", valid), ("test", test)].into_iter();
         splits.filter_map(|(split, figures)| Some((split.into(), figures?.into()))).collect()
-    }
-
-    /// Answers a question, and writes the answer as a `.csv`, `.tsv` or `.parquet` file.
-    pub fn predict_to(
-        &self,
-        question: &Question,
-        out: impl Into<Destination>,
-    ) -> Result<Answer<'_>> {
-        let out = out.into();
-        let mut guard = self.guard(&out)?;
-        guard.inputs.extend(question.files().cloned());
-        // What can be refused is refused before the answers are computed.
-        let encoding = Encoding::of(&out.path);
-        let header = |path: &Path| encoding?.header(path);
-        guard.prepare_file(&out.path, |path| {
-            header(path).is_some_and(|header| Answer::could_have(&header))
-        })?;
-        let unknown = "a table is written as .csv, .tsv or .parquet; --json prints JSON";
-        let encoding = encoding.ok_or_else(|| Error::in_file(&out.path, unknown))?;
-        let answer = self.predict(question)?;
-        if self.engine.is_lead() {
-            let is_earlier =
-                |path: &Path| header(path).is_some_and(|header| header == answer.header);
-            self.host.run(|| {
-                guard.write_file(&out.path, is_earlier, |file| {
-                    encoding.write(file, &answer.header, &answer.cells)
-                })
-            })?;
-        }
-        Ok(answer)
     }
 
     /// Measures the model, as `graphburn evaluate` does.
