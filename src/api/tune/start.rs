@@ -44,7 +44,7 @@ impl<'a> Search<'a> {
             if !objective.can_validate() {
                 return Err(Error::in_file(
                     &config.data.path,
-                    "there is nothing to validate on, and so trials cannot be compared",
+                    "it has no validation split, on which trials are compared; mark some of its training examples as valid",
                 ));
             }
             require_metrics(&*objective, config)?;
