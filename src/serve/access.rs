@@ -19,16 +19,17 @@ pub struct Access {
 }
 
 impl Access {
-    /// The rules of a server that listens on `address`.
-    pub fn new(address: IpAddr, token: Option<String>) -> Result<Self> {
+    /// The rules of a server that may listen on any of these `addresses`.
+    pub fn new(addresses: impl IntoIterator<Item = IpAddr>, token: Option<String>) -> Result<Self> {
+        let exposed = addresses.into_iter().find(|address| !address.to_canonical().is_loopback());
         let is_fit = |token: &str| {
             token.len() >= SHORTEST_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic())
         };
-        let cause = match &token {
-            None if !address.to_canonical().is_loopback() => {
+        let cause = match (&token, exposed) {
+            (None, Some(address)) => {
                 format!("other machines can reach {address}, so a token is needed")
             }
-            Some(token) if !is_fit(token) => {
+            (Some(token), _) if !is_fit(token) => {
                 format!("a token needs {SHORTEST_TOKEN} or more ASCII characters, and no space")
             }
             _ => return Ok(Self { token }),
@@ -115,8 +116,8 @@ mod tests {
             ("::", false),
             ("192.0.2.1", false),
         ] {
-            let address = address.parse().unwrap();
-            assert_eq!(Access::new(address, None).is_ok(), is_open, "{address}");
+            let address = [address.parse().unwrap()];
+            assert_eq!(Access::new(address, None).is_ok(), is_open, "{address:?}");
             assert!(Access::new(address, token("0123456789abcdef")).is_ok());
             assert!(
                 Access::new(address, token("")).is_err()

@@ -22,7 +22,7 @@ use access::Access;
 use metrics::Metrics;
 use queue::Deadline;
 use routes::App;
-use std::net::{SocketAddr, TcpListener};
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -61,9 +61,12 @@ impl Server {
         let Options { host, port, token, timeout } = options;
         let refusal =
             |error| Error::input(format!("cannot listen on {host}, port {port}: {error}"));
-        let listener = TcpListener::bind((host.trim_matches(['[', ']']), port)).map_err(refusal)?;
+        let addresses = Vec::from_iter(
+            (host.trim_matches(['[', ']']), port).to_socket_addrs().map_err(refusal)?,
+        );
+        let access = Access::new(addresses.iter().map(SocketAddr::ip), token)?;
+        let listener = TcpListener::bind(&addresses[..]).map_err(refusal)?;
         let address = listener.local_addr().map_err(refusal)?;
-        let access = Access::new(address.ip(), token)?;
         let deadline = Deadline::new(timeout);
         let model = engine.with_observer(deadline.clone()).open_with(folder, opening)?;
         // The first question computes a network's results, and the second builds an index.

@@ -1,7 +1,7 @@
 //! `serve`: who may ask, what is refused, and how it ends.
 
 use crate::http::{Reply, Server};
-use crate::scratch::{Scratch, set};
+use crate::scratch::{Scratch, assert_fails, set};
 use serde_json::{Value, json};
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -83,6 +83,9 @@ fn with_a_token_all_but_health_needs_it() {
     const TOKEN: &str = "0123456789abcdef";
     let scratch = Scratch::new();
     scratch.train("run", "");
+    let exposed =
+        scratch.command("serve run --host 0.0.0.0 --port 0").env_remove("GRAPHBURN_TOKEN").output();
+    assert_fails(&exposed.unwrap(), 2, "a token is needed");
     let server = Server::of(Server::command(&scratch, "run").env("GRAPHBURN_TOKEN", TOKEN));
     for line in [
         "POST /predict",
