@@ -33,7 +33,7 @@ pub fn read_labels(
         if table.has_header { table.name(0).is_empty() } else { table.cell(0, 0).is_empty() };
     let follows_index = is_unnamed
         && table.columns.len() > 1
-&& table.len() > top
+        && table.len() > top
         && (top..table.len().min(TOP_ROWS)).all(|row| find(&table.cell(row, 1)).is_ok());
     let usual = usize::from(follows_index);
     let header = |row: usize| {

@@ -17,6 +17,10 @@ use serde::de::DeserializeOwned;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+/// It keeps freed tensors for the next step. glibc's would need a setting that holds for all of Python.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 pyo3::import_exception!(graphburn._errors, Error);
 pyo3::import_exception!(graphburn._errors, InputError);
 

@@ -1,10 +1,12 @@
 """Frames train as files do, and calls behave as Python's own."""
 
+import fcntl
 import multiprocessing
 import os
 import pty
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import termios
@@ -176,7 +178,7 @@ def test_tune_gives_the_best_trials_model():
 
 def test_a_terminal_gets_a_bar():
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, 80))
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     script = "import graphburn; graphburn.train('transe.toml', settings={'train.steps': 60})"
     child = subprocess.Popen([sys.executable, "-c", script], stderr=theirs)
     os.close(theirs)
