@@ -145,7 +145,9 @@ def test_ctrl_c_saves_and_stops_while_other_threads_run():
             time.sleep(0.01)
         os.kill(os.getpid(), signal.SIGINT)
 
-    settings = QUICK | {"train.steps": 600, "eval.patience": 0}
+    # A shell starts a job in the background with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    settings = QUICK | {"train.steps": 1000, "eval.patience": 0}
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt, match=r"checkpoint of step \d+ is kept"):
         graphburn.train("complex.toml", data=teams(), out="run", settings=settings)
