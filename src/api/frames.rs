@@ -87,9 +87,7 @@ impl Frames {
     /// Gives a new run its copy. One that resumes must have the same already.
     pub(super) fn copy_to_run(&self, run: &Path, resume: bool) -> Result<RunCopy> {
         let folder = run.join(FRAMES);
-        let found = Vec::from_iter(
-            folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()),
-        );
+        let found = folder.read_dir().map_or(0, Iterator::count);
         let is_same = |(name, frame): (&String, &Frame)| {
             let mut bytes = Vec::new();
             frame.write(&mut bytes).is_ok()
@@ -97,12 +95,12 @@ impl Frames {
         };
         if is_started(run) && !resume {
             return Err(LockedRun::occupied(run));
-        } else if found.len() == self.0.len() && self.0.iter().all(is_same) {
+        } else if found == self.0.len() && self.0.iter().all(is_same) {
             return Ok(RunCopy { opening: self.opening(&folder), new_in: None });
         } else if is_started(run) {
             let cause = "cannot resume: these are not the tables that it began with. To start a new run, choose another --out";
             return Err(Error::in_file(run, cause));
-        } else if !found.is_empty() {
+        } else if found > 0 {
             return Err(Error::in_file(
                 &folder,
                 "this holds other tables; delete it, or choose another --out",

@@ -1,8 +1,8 @@
 use super::Output;
-use super::flags::{Compute, DataFlag, NamesFlag};
-use crate::api::{Engine, Opening};
+use super::flags::{Compute, OpeningFlags};
+use crate::api::Engine;
 use crate::error::Result;
-use crate::task::EvaluationRequest;
+use crate::task::{EvaluationRequest, Purpose};
 use std::path::PathBuf;
 
 /// Print a run's metrics, by the rule of its data set
@@ -15,20 +15,15 @@ pub struct Args {
     run: PathBuf,
     #[command(flatten)]
     request: EvaluationRequest,
-    /// Say how --data is laid out, such as data.header=true
-    #[arg(long, value_name = "KEY=VALUE", requires = "data")]
-    set: Vec<String>,
     #[command(flatten)]
-    names: NamesFlag,
-    #[command(flatten)]
-    data: DataFlag,
+    flags: OpeningFlags,
     #[command(flatten)]
     compute: Compute,
 }
 
 impl Args {
     pub fn run(self, engine: Engine, output: &Output) -> Result<()> {
-        let opening = Opening { set: self.set, ..self.names.add_to(self.data.opening()) };
+        let opening = self.flags.opening(Purpose::Evaluate);
         let model = self.compute.apply(engine).open_with(self.run, &opening)?;
         output.print(&model.evaluation(&self.request)?)
     }

@@ -3,6 +3,7 @@
 use crate::api::{Destination, Engine, Opening, Trainer};
 use crate::cluster::{Backend, Devices};
 use crate::error::Result;
+use crate::task::Purpose;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -53,6 +54,24 @@ pub struct NamesFlag {
 impl NamesFlag {
     pub fn add_to(&self, opening: Opening) -> Opening {
         Opening { names: self.names.clone(), ..opening }
+    }
+}
+
+/// Other data for a run with its layout, and names.
+#[derive(clap::Args)]
+pub struct OpeningFlags {
+    /// Say how --data is laid out, such as data.header=true
+    #[arg(long, value_name = "KEY=VALUE", requires = "data")]
+    set: Vec<String>,
+    #[command(flatten)]
+    names: NamesFlag,
+    #[command(flatten)]
+    data: DataFlag,
+}
+
+impl OpeningFlags {
+    pub fn opening(self, purpose: Purpose) -> Opening {
+        Opening { set: self.set, purpose, ..self.names.add_to(self.data.opening()) }
     }
 }
 

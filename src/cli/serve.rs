@@ -1,7 +1,7 @@
 use super::Output;
-use super::flags::{Compute, DataFlag, NamesFlag};
+use super::flags::{Compute, OpeningFlags};
 use super::signals::Signals;
-use crate::api::{Engine, Opening};
+use crate::api::Engine;
 use crate::error::{Error, Result};
 use crate::serve::{Options, Server, TOKEN_VARIABLE};
 use crate::task::Purpose;
@@ -27,24 +27,15 @@ pub struct Args {
     /// The longest that a request waits for the model, and the longest that it is then worked on
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
-    /// Say how --data is laid out, such as data.header=true
-    #[arg(long, value_name = "KEY=VALUE", requires = "data")]
-    set: Vec<String>,
     #[command(flatten)]
-    names: NamesFlag,
-    #[command(flatten)]
-    data: DataFlag,
+    flags: OpeningFlags,
     #[command(flatten)]
     compute: Compute,
 }
 
 impl Args {
     pub fn run(self, engine: Engine, output: &Output) -> Result<()> {
-        let opening = Opening {
-            set: self.set,
-            purpose: Purpose::Predict,
-            ..self.names.add_to(self.data.opening())
-        };
+        let opening = self.flags.opening(Purpose::Predict);
         let options = Options {
             host: self.host,
             port: self.port,

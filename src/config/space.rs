@@ -29,8 +29,6 @@ pub enum Spread {
 }
 
 impl Spread {
-    pub const RATE: Self =
-        Self::Times(&[0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1.5, 2.0, 3.0, 5.0, 7.0, 10.0]);
     pub const SIZE: Self = Self::Times(&[0.25, 0.5, 2.0, 4.0]);
     pub const DROPOUT: Self = Self::Among(&[0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8]);
     pub const DECAY: Self =

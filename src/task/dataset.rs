@@ -8,12 +8,11 @@ use crate::run::Checkpoints;
 use crate::store::{Inheritance, Weights};
 use crate::train::Objective;
 use graphburn_data::Labels;
-use std::any::Any;
 use std::path::Path;
 use std::sync::Arc;
 
 /// The data of a task with its settings, which all workers of a process share.
-pub trait Dataset: Any + Send + Sync {
+pub trait Dataset: Send + Sync {
     /// One worker's part in training on it.
     fn objective(self: Arc<Self>, worker: &Worker) -> Result<Box<dyn Objective>>;
 
@@ -54,9 +53,9 @@ pub trait Dataset: Any + Send + Sync {
     }
 
     /// The few keys that matter most on this data, for `graphburn tune`. It passes over those that the
-    /// model does not use, and adds the length of training.
+    /// model does not use, and adds the learning rate and the length of training.
     fn search_space(&self) -> Vec<(&'static str, Spread)> {
-        vec![("train.learning_rate", Spread::RATE)]
+        Vec::new()
     }
 
     /// Takes on the settings of `task`, which is of its own kind, as if it had been read with those. They

@@ -21,11 +21,12 @@ pub trait Predictor: Send + Sync {
     fn answer(&self, question: &Question) -> Result<Answer<'_>>;
 
     /// Answers questions that are [alike](Question::is_like), each exactly as [`Self::answer`] would.
-    fn answer_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
-        questions.iter().map(|question| self.answer(question)).collect()
+    /// The outer error is one that all of them have.
+    fn answer_alike(&self, questions: &[&Question]) -> Result<Vec<Result<Answer<'_>>>> {
+        Ok(questions.iter().map(|question| self.answer(question)).collect())
     }
 
-    /// The most rows that the answer can have, for a question that names no file. It computes nothing.
+    /// The most rows that the answer can have, for a question that names no file. It scores nothing.
     fn most_rows(&self, question: &Question) -> usize;
 
     fn form(&self) -> Form<'_>;

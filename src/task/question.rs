@@ -138,16 +138,18 @@ impl Question {
         }
     }
 
-    /// Whether both ask for the best answers of one query, in the same way, and so can be scored together.
+    /// Whether it asks for the best answers of one query, and so can be scored together with others.
+    pub(crate) fn is_one_query(&self) -> bool {
+        self.head.is_some() != self.tail.is_some()
+            && self.subjects().all(|flag| Self::ONE_QUERY.contains(&flag))
+            && matches!(self.candidates, None | Some(Candidates::All | Candidates::Typed))
+            && !self.explain
+    }
+
+    /// Whether both are [one query](Self::is_one_query), and ask for its answers in the same way.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        let is_one_query = |question: &Self| {
-            question.head.is_some() != question.tail.is_some()
-                && question.subjects().all(|flag| Self::ONE_QUERY.contains(&flag))
-                && matches!(question.candidates, None | Some(Candidates::All | Candidates::Typed))
-                && !question.explain
-        };
-        is_one_query(self)
-            && is_one_query(other)
+        self.is_one_query()
+            && other.is_one_query()
             && self.top == other.top
             && self.include_known == other.include_known
             && self.candidates == other.candidates

@@ -17,9 +17,7 @@ use crate::task::{
     Evaluation, EvaluationRequest, Known, Origin, Predictor, Purpose, Question, Ranker,
 };
 use graphburn_data::Names;
-
 use graphburn_data::triples::{Split, wikikg};
-
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -70,7 +68,7 @@ impl Model {
     pub fn evaluation(&self, request: &EvaluationRequest) -> Result<Evaluation> {
         let Loaded { origin, opening, config, names, .. } = &self.loaded;
         let refusal = |cause| Err(Error::in_file(&config.data.path, cause));
-        if *origin != Origin::Same && opening.purpose == Purpose::Predict {
+        if !self.has_own_data() && opening.purpose == Purpose::Predict {
             return refusal(
                 "it was opened to predict, with nothing held out, and so cannot be evaluated on",
             );

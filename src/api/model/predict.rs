@@ -23,20 +23,16 @@ impl Model {
             if answers.contains_key(&first) {
                 continue;
             }
-            let later =
-                questions.iter().enumerate().skip(first).take_while(|_| question.is_like(question));
-            let (places, alike): (Vec<_>, Vec<_>) =
-                later.filter(|(_, other)| question.is_like(other)).unzip();
-            if alike.len() < 2 {
-                answers.insert(
-                    first,
-                    self.engine.monitor.check().and_then(|()| self.predict(question)),
-                );
+            if !question.is_one_query() {
+                let answer = self.engine.monitor.check().and_then(|()| self.predict(question));
+                answers.insert(first, answer);
                 continue;
             }
-            let own = self
-                .check(question)
-                .and_then(|()| self.run(|predictor| Ok(predictor.answer_alike(&alike))));
+            let later = questions.iter().enumerate().skip(first);
+            let (places, alike): (Vec<_>, Vec<_>) =
+                later.filter(|(_, other)| question.is_like(other)).unzip();
+            let own = self.check(question).and_then(|()| self.engine.monitor.check());
+            let own = own.and_then(|()| self.run(|predictor| predictor.answer_alike(&alike)));
             let own = own.unwrap_or_else(|error| vec![Err(error); alike.len()]);
             let own = own.into_iter().map(|answer| answer.map(|answer| self.described(answer)));
             answers.extend(places.into_iter().zip(own));

@@ -13,6 +13,7 @@ use std::sync::Arc;
 /// The sections whose keys leave the data, its split and the metric as they are.
 const SECTIONS: [&str; 5] = ["model.", "loss.", "train.", "sampling.", "batching."];
 const FIXED: [&str; 3] = ["model.kind", "model.plugin", "train.max_minutes"];
+const RATE: Spread = Spread::Times(&[0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1.5, 2.0, 3.0, 5.0, 7.0, 10.0]);
 const LENGTH: Spread = Spread::Times(&[0.5, 1.5, 2.0, 3.0, 4.0]);
 
 /// The space that the config gives. A value that no trial could take is an error.
@@ -56,7 +57,9 @@ pub fn usual(
             || LIMITS.contains(&key) && LIMITS.iter().any(|limit| layers.has_flag(limit))
     };
     let mut space = Vec::<Dimension>::new();
-    for (key, spread) in data.search_space().into_iter().chain([length]) {
+    for (key, spread) in
+        [vec![("train.learning_rate", RATE)], data.search_space(), vec![length]].concat()
+    {
         let is_idle = ineffective.iter().any(|idle| idle.name == key)
             || space.iter().any(|own| own.key == key);
         let Some(own) = used.get(key).filter(|_| !is_idle && !is_pinned(key)) else { continue };

@@ -69,8 +69,8 @@ impl Predictor for TriplePredictor {
         self.answer_question(question)
     }
 
-    fn answer_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
-        self.answer_queries(questions)
+    fn answer_alike(&self, questions: &[&Question]) -> Result<Vec<Result<Answer<'_>>>> {
+        Ok(self.answer_queries(questions))
     }
 
     fn most_rows(&self, question: &Question) -> usize {

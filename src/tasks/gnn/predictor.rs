@@ -165,14 +165,11 @@ impl Predictor for GnnPredictor {
         Ok(answers::labels(targets, &data.ids, results, &self.weights.calibration))
     }
 
-    fn answer_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
-        match &self.model.data.examples {
-            Examples::Links(links) => match self.links(links) {
-                Ok(links) => links.answer_alike(questions),
-                Err(error) => vec![Err(error); questions.len()],
-            },
+    fn answer_alike(&self, questions: &[&Question]) -> Result<Vec<Result<Answer<'_>>>> {
+        Ok(match &self.model.data.examples {
+            Examples::Links(links) => self.links(links)?.answer_alike(questions),
             _ => questions.iter().map(|question| self.answer(question)).collect(),
-        }
+        })
     }
 
     fn most_rows(&self, question: &Question) -> usize {

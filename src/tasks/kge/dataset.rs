@@ -106,7 +106,6 @@ impl Dataset for KgeData {
 
     fn search_space(&self) -> Vec<(&'static str, Spread)> {
         let mut space = vec![
-            ("train.learning_rate", Spread::RATE),
             ("train.batch_size", Spread::Times(&[0.125, 0.25, 0.5, 2.0])),
             ("model.dim", Spread::SIZE),
             ("model.dropout", Spread::Among(&[0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5])),

@@ -203,17 +203,14 @@ impl Dataset for PathData {
     }
 
     fn search_space(&self) -> Vec<(&'static str, Spread)> {
-        let mut space = vec![("train.learning_rate", Spread::RATE)];
         match self.settings.is_ultra() {
-            true => space
-                .push(("train.steps", Spread::Among(&[25.0, 50.0, 100.0, 200.0, 400.0, 800.0]))),
-            false => space.extend([
+            true => vec![("train.steps", Spread::Among(&[25.0, 50.0, 100.0, 200.0, 400.0, 800.0]))],
+            false => vec![
                 ("train.weight_decay", Spread::DECAY),
                 ("model.dim", Spread::Times(&[0.5, 1.5, 2.0])),
                 ("model.layers", Spread::Among(&[2.0, 3.0, 4.0, 5.0, 6.0])),
-            ]),
+            ],
         }
-        space
     }
 
     fn adopt(&mut self, task: &dyn Task) -> Result<()> {

@@ -162,7 +162,6 @@ impl Dataset for RecommendData {
 
     fn search_space(&self) -> Vec<(&'static str, Spread)> {
         vec![
-            ("train.learning_rate", Spread::RATE),
             ("model.dim", Spread::SIZE),
             ("model.layers", Spread::Among(&[1.0, 2.0, 3.0, 4.0])),
             ("model.own_share", Spread::Among(&[0.0, 0.1, 0.2, 0.35, 0.5])),

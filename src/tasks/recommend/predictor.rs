@@ -57,8 +57,8 @@ impl Predictor for RecommendPredictor {
         }
     }
 
-    fn answer_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
-        self.recommendations_alike(questions)
+    fn answer_alike(&self, questions: &[&Question]) -> Result<Vec<Result<Answer<'_>>>> {
+        Ok(self.recommendations_alike(questions))
     }
 
     fn most_rows(&self, question: &Question) -> usize {

@@ -220,7 +220,6 @@ impl Dataset for TemporalData {
 
     fn search_space(&self) -> Vec<(&'static str, Spread)> {
         vec![
-            ("train.learning_rate", Spread::RATE),
             ("train.weight_decay", Spread::DECAY),
             ("train.batch_size", Spread::SIZE),
             ("model.dim", Spread::SIZE),

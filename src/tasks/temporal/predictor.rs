@@ -75,16 +75,13 @@ impl Predictor for TemporalPredictor {
         }
     }
 
-    fn answer_alike(&self, questions: &[&Question]) -> Vec<Result<Answer<'_>>> {
-        match &self.model.data.problem {
-            Problem::Links(_) => match self.links() {
-                Ok(links) => links.answer_alike(questions),
-                Err(error) => vec![Err(error); questions.len()],
-            },
+    fn answer_alike(&self, questions: &[&Question]) -> Result<Vec<Result<Answer<'_>>>> {
+        Ok(match &self.model.data.problem {
+            Problem::Links(_) => self.links()?.answer_alike(questions),
             Problem::Forecast(_) => {
                 questions.iter().map(|question| self.answer(question)).collect()
             }
-        }
+        })
     }
 
     fn most_rows(&self, question: &Question) -> usize {

@@ -54,7 +54,6 @@ impl Dataset for GnnData {
     fn search_space(&self) -> Vec<(&'static str, Spread)> {
         let is_tabular = self.signature.encoding.is_tabular;
         vec![
-            ("train.learning_rate", Spread::RATE),
             ("train.weight_decay", Spread::DECAY),
             ("model.dim", Spread::SIZE),
             ("model.layers", Spread::Among(&[1.0, 2.0, 3.0, 4.0, 5.0])),
